@@ -1,0 +1,20 @@
+# The development build, driven by cmake-js. Releases and source installs use binding.gyp.
+cmake_minimum_required(VERSION 3.19)
+project(visual_words CXX)
+
+foreach(list sources includes defines cflags ldflags)
+  execute_process(
+    COMMAND node scripts/build-config.cjs ${list}
+    WORKING_DIRECTORY ${CMAKE_SOURCE_DIR}
+    OUTPUT_VARIABLE words
+    COMMAND_ERROR_IS_FATAL ANY)
+  separate_arguments(${list} UNIX_COMMAND "${words}")
+endforeach()
+
+add_library(visual_words SHARED ${sources} ${CMAKE_JS_SRC})
+set_target_properties(visual_words PROPERTIES PREFIX "" SUFFIX ".node")
+target_include_directories(visual_words PRIVATE ${includes} ${CMAKE_JS_INC})
+target_compile_definitions(visual_words PRIVATE ${defines})
+target_compile_options(visual_words PRIVATE ${cflags})
+target_link_options(visual_words PRIVATE ${ldflags})
+target_link_libraries(visual_words PRIVATE ${CMAKE_JS_LIB})

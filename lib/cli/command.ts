@@ -1,0 +1,58 @@
+import { stat } from 'node:fs/promises';
+import { type Command, Option } from 'commander';
+import { readSource, type SourceItem } from '../image/source.js';
+import { readStart, writeAtomically } from '../runtime/container.js';
+import { VisualWordsError } from '../runtime/errors.js';
+import { setThreads } from '../runtime/threads.js';
+import { type Flags, parseNumber, typedFlags } from './flags.js';
+import { Terminal } from './terminal.js';
+
+export interface Invocation<F> {
+  /** The positional arguments. */
+  args: string[];
+  flags: F & Flags;
+  terminal: Terminal;
+}
+
+export const interruption = new AbortController();
+
+/** Refuses a path that holds something other than a page, before any work is done. */
+async function checkPageTarget(file: string): Promise<void> {
+  const start = (await readStart(file, 15))?.toString() ?? '';
+  if (start === '' || /\.html?$/i.test(file) || start === '<!doctype html>') return;
+  throw new VisualWordsError('WRONG_KIND', 'this file is not a page, so it is not overwritten', { file });
+}
+
+/** Completes a command with the flags that all of them share, and its action. */
+export function onRun<F>(command: Command, run: (invocation: Invocation<F>) => Promise<void>): void {
+  command
+    .option('--json', 'print one JSON object a line')
+    .addOption(new Option('--threads <n>', 'threads to use (default: all cores)').argParser(parseNumber))
+    .action(async () => {
+      const flags = typedFlags(command);
+      if (typeof flags.threads === 'number') setThreads(flags.threads);
+      if (typeof flags.html === 'string') await checkPageTarget(flags.html);
+      const terminal = new Terminal(flags.json === true, interruption.signal);
+      try {
+        await run({ args: command.args, flags: flags as F & Flags, terminal });
+      } finally {
+        terminal.clear();
+      }
+    });
+}
+
+/** Writes the page, if one was asked for. */
+export async function writePage(file: string | undefined, make: () => Promise<string>): Promise<void> {
+  if (file !== undefined) await writeAtomically(file, await make());
+}
+
+/** The images that the arguments name. A file keeps the name that the user typed. */
+export async function listImages(paths: readonly string[]): Promise<SourceItem[]> {
+  const items: SourceItem[] = [];
+  for (const path of paths) {
+    const isFolder = await stat(path).then((stats) => stats.isDirectory(), () => false);
+    if (isFolder) for await (const item of readSource(path)) items.push(item);
+    else items.push({ id: path, image: path });
+  }
+  return items;
+}

@@ -1,0 +1,61 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { Rectangle } from '../image/geometry.js';
+import type { Where } from '../retrieval/metadata.js';
+import type { Schema, Setting } from '../runtime/options.js';
+
+/** What the user typed, by option name. Defaults are left to the library. */
+export type Flags = Record<string, unknown>;
+
+const kebab = (name: string): string => name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+
+export function parseNumber(text: string): number {
+  const value = text.trim() === '' ? NaN : Number(text);
+  if (Number.isNaN(value)) throw new InvalidArgumentError('It must be a number.');
+  return value;
+}
+
+function toOption(name: string, setting: Setting<unknown>): Option {
+  const flag = kebab(name);
+  if (setting.kind === 'flag') {
+    return setting.fallback === true ? new Option(`--no-${flag}`, `turn off: ${setting.help}`) : new Option(`--${flag}`, setting.help);
+  }
+  const fallback = setting.fallback === undefined ? '' : ` (default: ${setting.fallback as string})`;
+  const help = `${setting.help}${setting.choices ? `: ${setting.choices.join(', ')}` : ''}${fallback}`;
+  return new Option(`--${flag} <${setting.kind === 'choice' ? 'name' : 'n'}>`, help).argParser((text) => {
+    try {
+      return setting.check(setting.kind === 'choice' ? text : parseNumber(text), 'It');
+    } catch (error) {
+      throw new InvalidArgumentError((error as Error).message);
+    }
+  });
+}
+
+/** Gives a command a flag for every setting that has a description. */
+export function addSettings(command: Command, heading: string, schema: Schema): Command {
+  for (const [name, setting] of Object.entries(schema)) {
+    const taken = command.options.some((option) => option.attributeName() === name);
+    if (setting.help !== '' && !taken) command.addOption(toOption(name, setting).helpGroup(`${heading}:`));
+  }
+  return command;
+}
+
+export function typedFlags(command: Command): Flags {
+  return Object.fromEntries(Object.entries(command.opts()).filter(([name]) => command.getOptionValueSource(name) === 'cli'));
+}
+
+export function parseRectangle(text: string): Rectangle {
+  const parts = text.split(',').map(parseNumber);
+  if (parts.length !== 4) throw new InvalidArgumentError('It must be x,y,width,height.');
+  const [x, y, width, height] = parts as [number, number, number, number];
+  return { x, y, width, height };
+}
+
+export function whereOption(): Option {
+  return new Option('--where <json>', 'only images whose metadata fits, as {"album":"trips"}').argParser((text) => {
+    try {
+      return JSON.parse(text) as Where;
+    } catch {
+      throw new InvalidArgumentError('It must be JSON.');
+    }
+  });
+}

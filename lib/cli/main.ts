@@ -1,0 +1,37 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from 'commander';
+import { codeOf, MISUSE, toError, VisualWordsError } from '../runtime/errors.js';
+import { interruption } from './command.js';
+import { addIndexingCommands } from './indexing.js';
+import { addInspectingCommands } from './inspecting.js';
+import { addSearchingCommands } from './searching.js';
+import { printable } from './terminal.js';
+
+const EXIT = { failed: 1, wrongUsage: 2, interrupted: 130 };
+
+function exitCodeFor(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : EXIT.wrongUsage;
+  if (interruption.signal.aborted) {
+    console.error('stopped; finished work is kept');
+    return EXIT.interrupted;
+  }
+  const known = error instanceof VisualWordsError || codeOf(error) === MISUSE;
+  console.error(known ? `error: ${printable(toError(error).message)}` : error);
+  return codeOf(error) === MISUSE ? EXIT.wrongUsage : EXIT.failed;
+}
+
+const { version } = require('../../package.json') as { version: string };
+const program = new Command('visual-words').description('Search images by their local features.').version(version).exitOverride();
+addIndexingCommands(program);
+addSearchingCommands(program);
+addInspectingCommands(program);
+
+process.once('SIGINT', () => { interruption.abort(); });
+process.stdout.on('error', (error) => {
+  // The reader, such as `head`, has seen enough.
+  if (codeOf(error) === 'EPIPE') process.exit(0);
+  throw error;
+});
+program.parseAsync().catch((error: unknown) => {
+  process.exitCode = exitCodeFor(error);
+});

@@ -1,0 +1,104 @@
+// The commands that compare images.
+import type { Command } from 'commander';
+import { processItems } from '../image/source.js';
+import { describeVerdict, duplicatesPage, matchPage, type SearchResult, searchPage } from '../report/retrieval-pages.js';
+import { DUPLICATE_OPTIONS, type DuplicateOptions } from '../retrieval/duplicates.js';
+import type { ImageIndex } from '../retrieval/image-index.js';
+import { MATCH_OPTIONS, matchImages, type MatchOptions } from '../retrieval/match.js';
+import { type Hit, SEARCH_OPTIONS, type SearchOptions } from '../retrieval/search.js';
+import { VERIFY_SETTINGS } from '../retrieval/verdict.js';
+import { VisualWordsError } from '../runtime/errors.js';
+import { pick, settle } from '../runtime/options.js';
+import { type Invocation, listImages, onRun, writePage } from './command.js';
+import { addSettings, parseRectangle, whereOption } from './flags.js';
+import { counted } from './terminal.js';
+import { INDEX_FLAG, READING, withIndex } from './with-index.js';
+
+interface PageFlags {
+  index: string;
+  html?: string;
+}
+
+function hitLines(query: string, hits: readonly Hit[]): string[] {
+  const line = ({ score, verified, inliers, mirrored, id }: Hit, rank: number): string =>
+    `${String(rank + 1).padStart(4)}  ${score.toFixed(3)}  ${(verified ? `${mirrored ? 'mirrored' : 'verified'} (${inliers})` : '').padEnd(15)}  ${id}`;
+  return [query, ...(hits.length === 0 ? ['      no hits'] : hits.map(line))];
+}
+
+async function searchOne(index: ImageIndex, query: string, byId: boolean, options: SearchOptions): Promise<{ hits: Hit[]; features: number }> {
+  if (byId) return { hits: await index.search({ id: query }, options), features: (await index.get(query))?.features ?? 0 };
+  const features = await index.extract(query, { signal: options.signal });
+  // A region is extracted anew, at the detail that its own size allows.
+  return { hits: await index.search(options.region ? query : features, options), features: features.count };
+}
+
+async function search({ args, flags, terminal }: Invocation<PageFlags & SearchOptions & { id?: boolean }>): Promise<void> {
+  const options = { ...pick(SEARCH_OPTIONS, flags), signal: terminal.job.signal };
+  const settled = settle(SEARCH_OPTIONS, options);
+  await withIndex(flags.index, READING, async (index) => {
+    const results: SearchResult[] = [];
+    let answered = 0;
+    const queries = flags.id ? args.map((id) => ({ id })) : await listImages(args);
+    const outcomes = processItems(queries, options, 'searching', ({ id }) => searchOne(index, id, flags.id === true, options));
+    for await (const { id: query, hits, features, error } of outcomes) {
+      if (error) {
+        terminal.skipped(query, error);
+        continue;
+      }
+      answered++;
+      if (features < (flags.minInliers ?? VERIFY_SETTINGS.minInliers.fallback)) terminal.warn(`${query}: too few features (${features}) to be recognised`);
+      terminal.print({ query, features, hits }, hitLines(query, hits));
+      if (flags.html !== undefined) results.push({ query, hits });
+    }
+    if (answered === 0) throw new VisualWordsError('INVALID_IMAGE', 'no query could be searched for');
+    await writePage(flags.html, () => searchPage(results, { ...index.settings, ...settled }));
+  });
+}
+
+async function match({ args: [a = '', b = ''], flags, terminal }: Invocation<PageFlags & MatchOptions>): Promise<void> {
+  const options = pick(MATCH_OPTIONS, flags);
+  const result = await matchImages(a, b, { ...options, signal: terminal.job.signal });
+  const { verified, inliers, homography, coverage, region, mirrored, tentative } = result;
+  const rows = [0, 3, 6].map((i) => homography?.slice(i, i + 3).map((value) => value.toPrecision(6).padStart(14)).join('') ?? '');
+  const points = Array.from({ length: result.points.length / 4 }, (_, i) => [...result.points.subarray(4 * i, 4 * i + 4)].map((value) => Number(value.toFixed(2))));
+  terminal.print({ verified, inliers, homography, coverage, region, mirrored, tentative, points }, [describeVerdict(result), ...(verified ? rows : [])]);
+  await writePage(flags.html, () => matchPage(a, b, result, settle(MATCH_OPTIONS, options)));
+}
+
+async function duplicates({ args, flags, terminal }: Invocation<PageFlags & DuplicateOptions>): Promise<void> {
+  const options = { ...pick(DUPLICATE_OPTIONS, flags), ids: args.length > 0 ? args : undefined };
+  const groups = await withIndex(flags.index, READING, (index) => index.duplicates({ ...options, ...terminal.job }));
+  for (const group of groups) terminal.print(group, [...group.images.map(({ id, width, height }) => `${`${width}×${height}`.padStart(11)}  ${id}`), '']);
+  terminal.remark(`${counted(groups.length, 'group')} of copies`);
+  await writePage(flags.html, () => duplicatesPage(groups, settle(DUPLICATE_OPTIONS, options)));
+}
+
+export function addSearchingCommands(program: Command): void {
+  const searching = program
+    .command('search')
+    .description('find the indexed images that look like the given ones')
+    .argument('<image...>', 'images, or folders of them')
+    .requiredOption(...INDEX_FLAG)
+    .option('--id', 'the arguments are ids of indexed images, whose files are not needed')
+    .option('--region <x,y,w,h>', 'search for this part of the query only', parseRectangle)
+    .addOption(whereOption())
+    .option('--html <file>', 'write a page of the query and its hits');
+  onRun(addSettings(searching, 'Settings', SEARCH_OPTIONS), search);
+
+  const matching = program
+    .command('match')
+    .description('find the map between two images')
+    .argument('<a>')
+    .argument('<b>')
+    .option('--html <file>', 'write a page that draws the matches');
+  onRun(addSettings(matching, 'Settings', MATCH_OPTIONS), match);
+
+  const grouping = program
+    .command('duplicates')
+    .description('list groups of copies; nothing is deleted')
+    .argument('[id...]', 'find only the copies of these')
+    .requiredOption(...INDEX_FLAG)
+    .addOption(whereOption())
+    .option('--html <file>', 'write a page to review them');
+  onRun(addSettings(grouping, 'Settings', DUPLICATE_OPTIONS), duplicates);
+}

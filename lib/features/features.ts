@@ -1,0 +1,83 @@
+import { types } from 'node:util';
+import { clipTo, type Rectangle } from '../image/geometry.js';
+import { invalid, VisualWordsError } from '../runtime/errors.js';
+import { isBytes } from '../runtime/matrix.js';
+import { isPlainObject, whole } from '../runtime/options.js';
+
+export const DESCRIPTOR_DIMS = 128;
+export const KEYPOINT_DIMS = 5;
+
+/** The settings that every kind of feature records. */
+export interface DescriptorSettings {
+  rootSift: boolean;
+  maxPixels: number;
+}
+
+/** The local features of one image. */
+export interface Features<Settings extends DescriptorSettings = DescriptorSettings> {
+  count: number;
+  /**
+   * `count` × (x, y, size, angle, response), in pixels of the upright original image. Pixel
+   * centres are whole numbers. As in OpenCV, the angle is in degrees, clockwise.
+   */
+  keypoints: Float32Array;
+  /** `count` × 128, scaled by 512 and clamped, with bins in OpenCV's order. */
+  descriptors: Uint8Array;
+  /** Of the upright original image. */
+  width: number;
+  height: number;
+  settings: Settings;
+}
+
+export function isFeatures(value: unknown): value is Features {
+  return typeof value === 'object' && value !== null && 'descriptors' in value;
+}
+
+/** Checks features from the caller, and refuses descriptors of another kind than `rootSift`. */
+export function checkFeatures(features: Features, rootSift?: boolean): Features {
+  const { count, keypoints, descriptors, width, height, settings } = features as Record<keyof Features, unknown>;
+  const size = whole(0, 0, 2 ** 31).check(count, 'features.count');
+  if (!types.isFloat32Array(keypoints) || keypoints.length !== size * KEYPOINT_DIMS) {
+    throw invalid('features.keypoints', `a Float32Array of ${size} × ${KEYPOINT_DIMS}`, keypoints);
+  }
+  if (!isBytes(descriptors) || descriptors.length !== size * DESCRIPTOR_DIMS) {
+    throw invalid('features.descriptors', `a Uint8Array of ${size} × ${DESCRIPTOR_DIMS}`, descriptors);
+  }
+  whole(1, 1, 2 ** 30).check(width, 'features.width');
+  whole(1, 1, 2 ** 30).check(height, 'features.height');
+  if (!isPlainObject(settings) || typeof settings.rootSift !== 'boolean') {
+    throw invalid('features.settings', 'the settings that they were made with', settings);
+  }
+  if (rootSift !== undefined && settings.rootSift !== rootSift) {
+    throw new VisualWordsError('SETTINGS_MISMATCH', `the features were made with rootSift: ${String(settings.rootSift)}, but rootSift: ${String(rootSift)} is needed`);
+  }
+  return features;
+}
+
+/** The side of a working pixel, in pixels of the original. Tolerances are measured in it. */
+export function workingPixel({ width, height, settings }: Features): number {
+  // JSON turns a lifted cap into null.
+  return Math.max(1, Math.sqrt((width * height) / (settings.maxPixels || Infinity)));
+}
+
+/** The features within a region, as if that were the whole image. */
+export function cropFeatures(features: Features, region: Rectangle): Features {
+  const { x, y, width, height } = clipTo(features, region);
+  const keypoints = new Float32Array(features.keypoints.length);
+  const descriptors = new Uint8Array(features.descriptors.length);
+  let count = 0;
+  for (let i = 0; i < features.count; i++) {
+    const [px = 0, py = 0, ...rest] = features.keypoints.subarray(i * KEYPOINT_DIMS, (i + 1) * KEYPOINT_DIMS);
+    if (px < x - 0.5 || py < y - 0.5 || px > x + width - 0.5 || py > y + height - 0.5) continue;
+    keypoints.set([px - x, py - y, ...rest], count * KEYPOINT_DIMS);
+    descriptors.set(features.descriptors.subarray(i * DESCRIPTOR_DIMS, (i + 1) * DESCRIPTOR_DIMS), count++ * DESCRIPTOR_DIMS);
+  }
+  return {
+    count,
+    keypoints: keypoints.subarray(0, count * KEYPOINT_DIMS),
+    descriptors: descriptors.subarray(0, count * DESCRIPTOR_DIMS),
+    width,
+    height,
+    settings: { ...features.settings, maxPixels: (width * height) / workingPixel(features) ** 2 },
+  };
+}

@@ -1,0 +1,78 @@
+import { type Rectangle, type Size, withinArea } from '../image/geometry.js';
+import type { ImageInput } from '../image/input.js';
+import { type Picture, withPicture } from '../image/picture.js';
+import { addon, type Started } from '../runtime/addon.js';
+import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
+import { flag, real, settle, whole, withDefault } from '../runtime/options.js';
+import { checkFeatures, cropFeatures, type Features, isFeatures } from './features.js';
+
+/** How keypoints are found and described. */
+export interface SiftSettings {
+  /** RootSIFT, which matches better than plain SIFT. @defaultValue true */
+  rootSift: boolean;
+  /** Larger images are shrunk to this area first; `Infinity` lifts the cap. */
+  maxPixels: number;
+  /** Only this many, the strongest, are kept; `Infinity` lifts the cap. */
+  maxFeatures: number;
+  /** An image with fewer is topped up with fainter ones, and brightened or enlarged if need be. */
+  minFeatures: number;
+  /** The least contrast of a keypoint, as in OpenCV. @defaultValue 0.04 */
+  contrastThreshold: number;
+  /** The most that a keypoint may look like an edge, as in OpenCV. @defaultValue 10 */
+  edgeThreshold: number;
+}
+
+export interface SiftOptions extends Partial<SiftSettings>, JobOptions {}
+
+export const SIFT_SETTINGS = {
+  rootSift: flag(true, 'RootSIFT descriptors'),
+  maxPixels: whole(2 ** 21, 1, Infinity, 'shrink larger images to this area'),
+  maxFeatures: whole(Infinity, 1, Infinity, 'keep at most this many features of an image'),
+  minFeatures: whole(0, 0, 2 ** 31, 'top up with faint features to this many'),
+  contrastThreshold: real(0.04, 0, 1, 'least contrast of a keypoint'),
+  edgeThreshold: real(10, 1, 1000, 'most edge-likeness of a keypoint'),
+};
+
+/** Indexes and their vocabularies want about as many features from every image. */
+export const RETRIEVAL_SETTINGS = {
+  ...SIFT_SETTINGS,
+  maxPixels: withDefault(SIFT_SETTINGS.maxPixels, 640_000),
+  maxFeatures: withDefault(SIFT_SETTINGS.maxFeatures, 2000),
+  minFeatures: withDefault(SIFT_SETTINGS.minFeatures, 1000),
+};
+
+export type NativeFeatures = Pick<Features, 'count' | 'keypoints' | 'descriptors'>;
+
+interface SiftCalls {
+  sift(args: SiftSettings & { picture: Picture }): Started<NativeFeatures>;
+}
+
+/** With a region, the features are those of that part as an image of its own. */
+export function detect(input: unknown, settings: SiftSettings, job: JobOptions, region?: Rectangle): Promise<Features<SiftSettings>> {
+  const workingSize = (size: Size): Size => withinArea(size, settings.maxPixels);
+  return withPicture(input, { workingSize, region, signal: job.signal }, async (picture) => ({
+    ...(await runJob(() => (addon() as unknown as SiftCalls).sift({ ...settings, picture }), job, 'extracting')),
+    width: picture.originalWidth,
+    height: picture.originalHeight,
+    settings: { ...settings },
+  }));
+}
+
+/** Extracts an image's features, or checks those that the caller has already extracted. */
+export async function featuresOf(input: unknown, settings: SiftSettings, job: JobOptions, region?: Rectangle): Promise<Features> {
+  if (!isFeatures(input)) return detect(input, settings, job, region);
+  checkFeatures(input, settings.rootSift);
+  return region === undefined ? input : cropFeatures(input, region);
+}
+
+/**
+ * Finds and describes the SIFT keypoints of an image, strongest first.
+ * By default it works on up to 2 megapixels and keeps every feature.
+ *
+ * @example
+ * const { count, keypoints, descriptors } = await sift('cat.jpg', { rootSift: false });
+ */
+export async function sift(image: ImageInput, options?: SiftOptions): Promise<Features<SiftSettings>> {
+  const { signal, onProgress, ...settings } = settle({ ...SIFT_SETTINGS, ...JOB_OPTIONS }, options);
+  return detect(image, settings, { signal, onProgress });
+}

@@ -1,0 +1,107 @@
+import type { Stats } from 'node:fs';
+import { readFile, stat } from 'node:fs/promises';
+import { types } from 'node:util';
+import { invalid, onFile, VisualWordsError } from '../runtime/errors.js';
+import { LIMITS, overLimit } from '../runtime/limits.js';
+import { bytesOf, isBytes } from '../runtime/matrix.js';
+import { isPath, toPath, whole } from '../runtime/options.js';
+
+/** Pixels by rows, a byte a channel. A canvas's `ImageData` is one. */
+export interface RawImage {
+  data: Uint8Array | Uint8ClampedArray;
+  width: number;
+  height: number;
+  /** Grey, grey and alpha, RGB or RGBA. By default, what the length of `data` implies. */
+  channels?: 1 | 2 | 3 | 4;
+}
+
+/** A path, a file URL, the bytes of an image file in any form, or raw pixels. */
+export type ImageInput = string | URL | Uint8Array | ArrayBuffer | Blob | AsyncIterable<Uint8Array> | RawImage;
+
+/** The bytes of an image file. They are the library's own, so nothing else can change them. */
+export class EncodedImage {
+  constructor(
+    readonly bytes: Buffer,
+    readonly file?: string,
+    readonly stats?: Stats,
+  ) {}
+}
+
+/** Pixels in any of the layouts that the native core converts. */
+export class Pixels {
+  constructor(
+    readonly data: Uint8Array,
+    readonly layout: {
+      width: number;
+      height: number;
+      channels: number;
+      rowBytes: number;
+      wide?: boolean;
+      blueFirst?: boolean;
+    },
+  ) {}
+}
+
+export type LoadedImage = EncodedImage | Pixels;
+
+export function checkPixelCount(width: number, height: number, file?: string): void {
+  if (width * height > LIMITS.imagePixels) throw overLimit(`pixels (${width}×${height})`, width * height, LIMITS.imagePixels, file);
+}
+
+function checkByteCount(bytes: number, file?: string): void {
+  if (bytes > LIMITS.imageBytes) throw overLimit('bytes', bytes, LIMITS.imageBytes, file);
+}
+
+function fromRaw(image: Partial<Record<keyof RawImage, unknown>>): Pixels {
+  const { data } = image;
+  if (!isBytes(data)) throw invalid('image.data', 'a Uint8Array or a Uint8ClampedArray', data);
+  const side = whole(1, 1, LIMITS.imagePixels);
+  const width = side.check(image.width, 'image.width');
+  const height = side.check(image.height, 'image.height');
+  checkPixelCount(width, height);
+  const implied = Math.min(4, Math.ceil(data.length / (width * height)) || 1);
+  const channels = whole(1, 1, 4).check(image.channels ?? implied, 'image.channels');
+  if (data.length !== width * height * channels) {
+    throw invalid('image.data.length', `${width} × ${height} × ${channels} channels`, data.length, RangeError);
+  }
+  return new Pixels(data, { width, height, channels, rowBytes: width * channels });
+}
+
+async function fromFile(file: string): Promise<EncodedImage> {
+  const stats = await onFile(file, stat(file));
+  if (!stats.isFile()) {
+    throw new VisualWordsError('INVALID_IMAGE', stats.isDirectory() ? 'it is a folder, not an image' : 'it is not an ordinary file', { file });
+  }
+  checkByteCount(stats.size, file);
+  return new EncodedImage(await onFile(file, readFile(file)), file, stats);
+}
+
+async function fromStream(stream: AsyncIterable<unknown>): Promise<EncodedImage> {
+  const pieces: Uint8Array[] = [];
+  let size = 0;
+  for await (const piece of stream) {
+    if (!isBytes(piece)) throw invalid("each chunk of an image's stream", 'bytes', piece);
+    checkByteCount((size += piece.length));
+    pieces.push(Buffer.from(piece));
+  }
+  return new EncodedImage(Buffer.concat(pieces));
+}
+
+/** Takes in any form of image. Whatever is already in memory is taken at once. */
+export function loadImage(input: unknown): LoadedImage | Promise<LoadedImage> {
+  if (input instanceof EncodedImage || input instanceof Pixels) return input;
+  if (isPath(input)) return fromFile(toPath(input, 'image'));
+  if (isBytes(input) || types.isAnyArrayBuffer(input)) {
+    checkByteCount(input.byteLength);
+    return new EncodedImage(Buffer.from(isBytes(input) ? bytesOf(input) : new Uint8Array(input)));
+  }
+  if (input instanceof Blob) {
+    checkByteCount(input.size);
+    return input.arrayBuffer().then((bytes) => new EncodedImage(Buffer.from(bytes)));
+  }
+  if (typeof input === 'object' && input !== null) {
+    if (Symbol.asyncIterator in input) return fromStream(input as AsyncIterable<unknown>);
+    if ('data' in input) return fromRaw(input);
+  }
+  throw invalid('image', 'a path, file URL, bytes, Blob, stream or { data, width, height, channels }', input);
+}

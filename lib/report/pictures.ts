@@ -1,0 +1,63 @@
+import path from 'node:path';
+import { withSharp } from '../image/decode.js';
+import type { Size } from '../image/geometry.js';
+import { type EncodedImage, loadImage } from '../image/input.js';
+import { mapAll } from '../runtime/streams.js';
+import { pipelineWidth } from '../runtime/threads.js';
+import { type Content, markup, type Markup } from './html.js';
+
+/** A small copy of an image, with the size of the original. */
+export interface Thumbnail extends Size {
+  uri: string;
+}
+
+export type Thumbnails = Map<string, Thumbnail | undefined>;
+
+async function thumbnail(file: string, side: number): Promise<Thumbnail | undefined> {
+  try {
+    return await withSharp((await loadImage(file)) as EncodedImage, undefined, async (pipeline, size) => {
+      const jpeg = await pipeline
+        .resize(side, side, { fit: 'inside', withoutEnlargement: true })
+        .flatten({ background: '#ccc' })
+        .jpeg({ quality: 78 })
+        .toBuffer();
+      return { uri: `data:image/jpeg;base64,${jpeg.toString('base64')}`, ...size.autoOrient };
+    });
+  } catch {
+    return undefined; // An id need not be a file, and an index outlives its files.
+  }
+}
+
+export async function makeThumbnails(files: Iterable<string>, side = 360): Promise<Thumbnails> {
+  return new Map(await mapAll(new Set(files), pipelineWidth(), async (file) => [file, await thumbnail(file, side)] as const));
+}
+
+/** The picture in its own pixels, whose centres are whole numbers. */
+export function image({ width, height }: Size, picture: Thumbnail | undefined): Markup {
+  const box = markup`x="-0.5" y="-0.5" width="${width}" height="${height}"`;
+  if (picture) return markup`<image ${box} preserveAspectRatio="none" href="${picture.uri}"/>`;
+  return markup`<rect ${box} fill="#8883"/><text x="${width / 2}" y="${height / 2}" font-size="${width / 14}" text-anchor="middle" fill="#888">no picture</text>`;
+}
+
+export function outline(polygon: readonly (readonly number[])[] | null | undefined): Content {
+  return polygon ? markup`<polygon points="${polygon.map((corner) => corner.map((value) => value.toFixed(1)).join()).join(' ')}"/>` : undefined;
+}
+
+export interface Card {
+  id: string;
+  size?: Size;
+  caption?: Content;
+  overlay?: Content;
+  good?: boolean;
+}
+
+export function card({ id, size, caption, overlay, good }: Card, thumbnails: Thumbnails): Markup {
+  const picture = thumbnails.get(id);
+  const shape = size ?? picture ?? { width: 400, height: 300 };
+  return markup`<figure class="${good === true && 'good'}">
+<svg viewBox="-0.5 -0.5 ${shape.width} ${shape.height}" role="img" aria-label="${id}">${image(shape, picture)}${overlay}</svg>
+<figcaption><b title="${id}">${path.basename(id)}</b><br>${caption}</figcaption>
+</figure>`;
+}
+
+export const percent = (share: number): string => `${Math.round(100 * share)}%`;

@@ -1,0 +1,80 @@
+import { DESCRIPTOR_DIMS, type Features, workingPixel } from '../features/features.js';
+import { RETRIEVAL_SETTINGS, type SiftSettings } from '../features/sift.js';
+import { type Handle, release } from '../runtime/addon.js';
+import { packModel, restoreModel, type Stored } from '../runtime/container.js';
+import { invalid, VisualWordsError } from '../runtime/errors.js';
+import { type JobOptions, runJob } from '../runtime/jobs.js';
+import { takeFloats, toMatrix, withMatrix } from '../runtime/matrix.js';
+import { choice, pick, settle } from '../runtime/options.js';
+import { QUANTIZER, Vocabulary } from '../vocabulary/vocabulary.js';
+import { calls } from './calls.js';
+import type { Encoded, Header, IndexSettings } from './store.js';
+
+export const INDEX_SETTINGS = {
+  scoring: choice(['asmk', 'tfidf'], 'asmk', 'how images are ranked'),
+  quantizer: QUANTIZER,
+  ...RETRIEVAL_SETTINGS,
+};
+
+const MODEL_KIND = 'index model';
+
+/** A query's features go to several words, since a match may have fallen just across a border. */
+const QUERY_ASSIGNMENTS = 5;
+
+/** The header of a new index. Features are extracted as the vocabulary's were, unless `given`. */
+export async function makeHeader(vocabulary: Vocabulary, given: Partial<IndexSettings>): Promise<Header> {
+  if (vocabulary.dims !== DESCRIPTOR_DIMS) throw invalid("the vocabulary's width", String(DESCRIPTOR_DIMS), vocabulary.dims, RangeError);
+  const settings = settle(INDEX_SETTINGS, { ...vocabulary.features, ...pick(INDEX_SETTINGS, given) });
+  if (settings.rootSift !== (vocabulary.features.rootSift ?? settings.rootSift)) {
+    throw new VisualWordsError('SETTINGS_MISMATCH', `the vocabulary is for rootSift: ${String(!settings.rootSift)}; learn one from your images to use the other kind`);
+  }
+  const axes = await takeFloats(await runJob(() => calls().signatureAxes({ seed: 1 })));
+  const model = await packModel(MODEL_KIND, { vocabulary: await vocabulary.store(), axes });
+  return { settings: { ...settings, words: vocabulary.size }, model };
+}
+
+/** Turns features into what one index stores and is queried with. */
+export class Codec {
+  readonly features: SiftSettings;
+
+  private constructor(
+    readonly settings: Readonly<IndexSettings>,
+    readonly vocabulary: Vocabulary,
+    private readonly encoder: Handle<'encoder'>,
+  ) {
+    this.features = pick(RETRIEVAL_SETTINGS, settings);
+  }
+
+  static open({ settings, model }: Header, name: string): Promise<Codec> {
+    return restoreModel(model, name, MODEL_KIND, async (stored) => {
+      const { words, ...rest } = settings;
+      const { scoring, quantizer: method } = settle(INDEX_SETTINGS, rest);
+      const vocabulary = await Vocabulary.restore(stored.vocabulary as Stored);
+      if (vocabulary.size !== words) throw invalid('words', String(vocabulary.size), words);
+      const encoder = await withMatrix(toMatrix(stored.axes, 'axes'), (axes) =>
+        runJob(() => calls().createEncoder({ quantizer: vocabulary.quantizer, method, axes, scoring })),
+      );
+      return new Codec(Object.freeze(settings), vocabulary, encoder);
+    });
+  }
+
+  #encode(features: Features, assignments: number, mirror: boolean, { signal }: JobOptions): Promise<Encoded> {
+    return runJob(() => calls().encode({ encoder: this.encoder, features, pixel: workingPixel(features), assignments, mirror }), { signal });
+  }
+
+  forStorage(features: Features, job: JobOptions): Promise<Encoded> {
+    return this.#encode(features, 1, false, job);
+  }
+
+  forQuery(features: Features, mirror: boolean, job: JobOptions): Promise<Encoded> {
+    return this.#encode(features, QUERY_ASSIGNMENTS, mirror, job);
+  }
+
+  mirrorStored({ entries, sketch }: Encoded, { signal }: JobOptions): Promise<Encoded> {
+    return runJob(() => calls().mirrorStored({ encoder: this.encoder, entries, sketch }), { signal });
+  }
+
+  close(): void {
+    release(this.encoder);
+  }
+}

@@ -1,0 +1,133 @@
+import { VisualWordsError } from '../../runtime/errors.js';
+import { type Condition, toFilter } from '../metadata.js';
+import type { Candidate, Encoded, Header, ImageRecord, IndexSettings, Move, ShortlistQuery, StoredEntry, StoreStatistics } from '../store.js';
+import { Database, explain, hasContent } from './database.js';
+import { entryBytes, Follower } from './follower.js';
+import type { Service } from './protocol.js';
+import { Rows } from './rows.js';
+import { takeTurn, Writer } from './writer.js';
+
+const PAGE = 500;
+const RANKING_ATTEMPTS = 8;
+
+interface Open {
+  rows: Rows;
+  writer: Writer;
+  follower: Follower;
+  settings: IndexSettings;
+}
+
+/** An index in an SQLite file. It runs on its own thread, so its calls are free to block. */
+export class EmbeddedStore implements Service {
+  #file: string | undefined;
+  #database: Database | undefined;
+  #state: Open | undefined;
+
+  get #open(): Open {
+    if (this.#state === undefined) throw new VisualWordsError('CLOSED', 'the index is closed');
+    return this.#state;
+  }
+
+  explain(error: unknown): VisualWordsError {
+    return explain(error, this.#file);
+  }
+
+  async #start(database: Database, { settings }: Header, readOnly: boolean): Promise<void> {
+    if (!readOnly) await takeTurn(() => database.tryEnableLog());
+    const rows = new Rows(database);
+    this.#state = { rows, settings, writer: new Writer(database), follower: new Follower(rows, settings) };
+  }
+
+  async open(file: string | undefined, readOnly: boolean): Promise<Header | undefined> {
+    this.#file = file;
+    if (file === undefined || !hasContent(file)) return undefined;
+    const database = (this.#database = new Database(file, readOnly));
+    const header = database.read(() => database.readHeader());
+    if (header) await this.#start(database, header, readOnly);
+    return header;
+  }
+
+  async create(proposed: Header): Promise<Header> {
+    const database = (this.#database ??= new Database(this.#file, false));
+    const header = database.create(proposed);
+    await this.#start(database, header, false);
+    return header;
+  }
+
+  put(record: ImageRecord, { keepMetadata = false, patient = false }: Parameters<Service['put']>[1]): Promise<void> {
+    const { rows, writer } = this.#open;
+    return writer.write(() => { rows.put(record, keepMetadata); }, patient);
+  }
+
+  remove(ids: string[]): Promise<number> {
+    const { rows, writer } = this.#open;
+    return writer.write(() => ids.filter((id) => rows.remove(id)).length);
+  }
+
+  removeWhere(where: Condition[]): Promise<number> {
+    const { rows, writer } = this.#open;
+    const passes = toFilter(where);
+    return writer.write(() => {
+      let removed = 0;
+      for (let page = rows.afterKey(0, PAGE); page.length > 0; page = rows.afterKey(page.at(-1)?.key ?? 0, PAGE)) {
+        removed += page.filter(({ id, metadata }) => passes(metadata) && rows.remove(id)).length;
+      }
+      return removed;
+    });
+  }
+
+  move(moves: Move[], replace: boolean): Promise<void> {
+    const { rows, writer } = this.#open;
+    return writer.write(() => { rows.move(moves, replace); });
+  }
+
+  get(ids: string[]): Promise<(StoredEntry | undefined)[]> {
+    return Promise.resolve(ids.map((id) => this.#open.rows.byId(id)));
+  }
+
+  load(id: string): Promise<(ImageRecord & Encoded) | undefined> {
+    const { rows, settings } = this.#open;
+    const record = rows.database.read(() => {
+      const image = rows.byId(id);
+      return image && { ...image, entries: rows.blob('entries', image), sketch: rows.blob('sketches', image) };
+    });
+    return Promise.resolve(record && { ...record, words: record.entries.length / entryBytes(settings) });
+  }
+
+  list(after: string): Promise<StoredEntry[]> {
+    return Promise.resolve(this.#open.rows.afterId(after, PAGE));
+  }
+
+  async shortlist(query: ShortlistQuery): Promise<Candidate[]> {
+    const { rows, follower } = this.#open;
+    for (let attempt = 1; ; attempt++) {
+      const ranking = (await follower.rank(query)).filter(({ score }) => score >= (query.minScore ?? 0));
+      const candidates = rows.database.read(() =>
+        ranking.flatMap(({ key, score }, rank): Candidate[] => {
+          const image = rows.byKey(key);
+          return image ? [{ ...image, score, sketch: rank < query.sketches ? rows.blob('sketches', image) : undefined }] : [];
+        }),
+      );
+      // An image that has gone since it was ranked may have been replaced, and must not be missed.
+      if (candidates.length === ranking.length || attempt === RANKING_ATTEMPTS) return candidates;
+    }
+  }
+
+  statistics(): Promise<StoreStatistics> {
+    const { rows, follower } = this.#open;
+    const [totals] = rows.database.all<{ images: number; features: number }>('SELECT count(*) AS images, total(features) AS features FROM images');
+    return Promise.resolve({ images: 0, features: 0, ...totals, memoryBytes: follower.file.bytes, loadedEntries: follower.file.entries });
+  }
+
+  preload(): Promise<void> {
+    return this.#open.follower.catchUp();
+  }
+
+  async close(): Promise<void> {
+    const state = this.#state;
+    this.#state = undefined;
+    await state?.writer.flush();
+    await state?.follower.close();
+    this.#database?.close();
+  }
+}

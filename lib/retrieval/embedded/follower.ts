@@ -1,0 +1,117 @@
+import { addon, release } from '../../runtime/addon.js';
+import { runJob } from '../../runtime/jobs.js';
+import { createMatrix, withMatrix } from '../../runtime/matrix.js';
+import { calls, type InvertedFile } from '../calls.js';
+import { type Metadata, toFilter } from '../metadata.js';
+import type { IndexSettings, ShortlistQuery } from '../store.js';
+import type { Keyed, Rows } from './rows.js';
+
+/** One step of loading, which becomes one segment. */
+const STEP_FEATURES = 6_000_000;
+const STEP_IMAGES = 32_768;
+const PAGE = 512;
+const NO_METADATA: Metadata = {};
+
+export function entryBytes({ scoring }: IndexSettings): number {
+  return scoring === 'asmk' ? 20 : 8;
+}
+
+/**
+ * Keeps the inverted lists in memory in step with the file, whichever process changed it.
+ * Keys only grow, so new images are those past the last key; removals have a log.
+ */
+export class Follower {
+  #file: InvertedFile;
+  #lastKey = 0;
+  #lastRemoval: number;
+  #caughtUp: Promise<void> = Promise.resolve();
+  readonly #metadata = new Map<number, Metadata>();
+  readonly #rows: Rows;
+  readonly #settings: IndexSettings;
+
+  constructor(rows: Rows, settings: IndexSettings) {
+    this.#rows = rows;
+    this.#settings = settings;
+    this.#file = calls().createInvertedFile(settings);
+    this.#lastRemoval = rows.lastRemoval();
+  }
+
+  get file(): InvertedFile {
+    return this.#file;
+  }
+
+  /** Resolves once every change that was committed before the call is in memory. */
+  catchUp(): Promise<void> {
+    const run = async (): Promise<void> => {
+      while (await this.#step());
+    };
+    return (this.#caughtUp = this.#caughtUp.then(run, run));
+  }
+
+  #nextImages(): { images: Keyed[]; features: number; more: boolean } {
+    const images: Keyed[] = [];
+    let features = 0;
+    for (;;) {
+      const page = this.#rows.afterKey(images.at(-1)?.key ?? this.#lastKey, PAGE);
+      for (const image of page) {
+        images.push(image);
+        features += image.features;
+        if (features >= STEP_FEATURES || images.length >= STEP_IMAGES) return { images, features, more: true };
+      }
+      if (page.length < PAGE) return { images, features, more: false };
+    }
+  }
+
+  #removedKeys(): number[] {
+    const logged = this.#rows.removedSince(this.#lastRemoval);
+    if (logged) return logged;
+    const present = this.#rows.keys();
+    return [...this.#metadata.keys()].filter((key) => !present.has(key));
+  }
+
+  /** Applies the next changes, and resolves with whether there may be more. */
+  async #step(): Promise<boolean> {
+    const step = this.#rows.database.read(() => {
+      const removed = this.#removedKeys();
+      const { images, features, more } = this.#nextImages();
+      if (removed.length === 0 && images.length === 0) return undefined;
+      // An image has no more entries than features.
+      const matrix = createMatrix(features, entryBytes(this.#settings), false);
+      let offset = 0;
+      const ends = Uint32Array.from(images, (image) => {
+        const piece = this.#rows.blob('entries', image);
+        addon().writeMatrix({ matrix, offset, piece });
+        return (offset += piece.length);
+      });
+      return { removed, images, more, matrix, ends, lastRemoval: this.#rows.lastRemoval() };
+    });
+    if (step === undefined) return false;
+
+    const { removed, images, ends } = step;
+    const change = { file: this.#file.handle, removed: Float64Array.from(removed), added: Float64Array.from(images, ({ key }) => key), ends };
+    this.#file = await withMatrix(step.matrix, (rows) => runJob(() => calls().changeInvertedFile({ ...change, rows })));
+    release(change.file);
+    for (const key of removed) this.#metadata.delete(key);
+    for (const { key, metadata } of images) this.#metadata.set(key, Object.keys(metadata).length === 0 ? NO_METADATA : metadata);
+    this.#lastKey = images.at(-1)?.key ?? this.#lastKey;
+    this.#lastRemoval = step.lastRemoval;
+    return step.more;
+  }
+
+  async rank({ entries, words, top, where }: ShortlistQuery): Promise<{ key: number; score: number }[]> {
+    await this.catchUp();
+    let allowed: Float64Array | undefined;
+    if (where && where.length > 0) {
+      const passes = toFilter(where);
+      const keys: number[] = [];
+      this.#metadata.forEach((metadata, key) => passes(metadata) && keys.push(key));
+      allowed = Float64Array.from(keys);
+    }
+    return runJob(() => calls().searchInvertedFile({ file: this.#file.handle, entries, words, top, allowed }));
+  }
+
+  async close(): Promise<void> {
+    await this.#caughtUp.catch(() => undefined);
+    release(this.#file.handle);
+  }
+}

@@ -1,0 +1,114 @@
+import path from 'node:path';
+import { resolveReal } from '../image/folder.js';
+import { invalid, VisualWordsError } from '../runtime/errors.js';
+import { isPath, settle, toPath, withDefault } from '../runtime/options.js';
+import { type AnyIterable, isIterable, mapAll, mapInOrder } from '../runtime/streams.js';
+import { locate, readTable } from '../runtime/table.js';
+import { pipelineWidth } from '../runtime/threads.js';
+import type { ImageIndex } from './image-index.js';
+import { type Query, SEARCH_OPTIONS, type SearchOptions } from './search.js';
+
+/** One query. The images of its group that are in the index are its answers. */
+export interface TruthItem {
+  image: Query;
+  /** Empty for an image that matches nothing. */
+  group: string | number;
+  /** Its id in the index, if that is not its path. */
+  id?: string;
+}
+
+export interface RetrievalScores {
+  /** Over the queries that have answers, as are the next two. */
+  meanAveragePrecision: number;
+  /** The N-S score: the mean number of answers among the first four hits. */
+  ns: number;
+  /** The share of queries whose first hit is an answer. */
+  top1: number;
+  queries: number;
+  /** Queries with no answer in the index. */
+  unanswerable: number;
+  /** Those of them that got a verified hit. */
+  falseAccepts: number;
+}
+
+export const EVALUATE_OPTIONS = { ...SEARCH_OPTIONS, top: withDefault(SEARCH_OPTIONS.top, 200) };
+
+async function readTruth(index: ImageIndex, file: string): Promise<TruthItem[]> {
+  const rows = await readTable(file, ['group']);
+  const groups = new Map<string, string>();
+  const items = await mapAll(rows, 16, async ({ image, value, line }) => {
+    const { file: found, exists } = await locate(image, file);
+    // An image that is only in the index is searched by its id.
+    const id = exists ? undefined : ((await index.get(found)) ?? (await index.get(image)))?.id;
+    if (!exists && id === undefined) throw new VisualWordsError('INVALID_TABLE', `line ${line}: "${image}" is neither a file nor an id in the index`, { file });
+    return { item: id === undefined ? { image: found, group: value } : { image: { id }, id, group: value }, name: id ?? (await resolveReal(found)), line };
+  });
+  return items.flatMap(({ item, name, line }) => {
+    const earlier = groups.get(name);
+    if (earlier !== undefined && earlier !== item.group) {
+      throw new VisualWordsError('INVALID_TABLE', `line ${line}: "${path.basename(name)}" is already in the group "${earlier}"`, { file });
+    }
+    groups.set(name, item.group);
+    return earlier === undefined ? [item] : [];
+  });
+}
+
+async function idInIndex(index: ImageIndex, { image, id }: TruthItem): Promise<string | undefined> {
+  const name = id ?? (isPath(image) ? image : (image as { id?: string }).id);
+  return name === undefined ? undefined : (await index.get(name))?.id;
+}
+
+/** The mean of the precision at each answer; those that were not found count as 0. */
+function averagePrecision(correct: readonly boolean[], answers: number): number {
+  let found = 0;
+  return correct.reduce((sum, isAnswer, rank) => (isAnswer ? sum + ++found / (rank + 1) : sum), 0) / answers;
+}
+
+/**
+ * Searches for every image of the truth, and scores the rankings. A query that is in the index is
+ * an answer to itself in N-S, as usual for that score. For mAP and top-1 it is left out of its own
+ * ranking, and counts only if its group has another image in the index.
+ *
+ * @param truth - The items, or a CSV file of `image,group`.
+ * @param options - Those of `search`; `top` is 200 by default.
+ */
+export async function evaluateRetrieval(index: ImageIndex, truth: string | URL | AnyIterable<TruthItem>, options: SearchOptions = {}): Promise<RetrievalScores> {
+  const { top, signal, onProgress } = settle(EVALUATE_OPTIONS, options);
+  if (!isPath(truth) && !isIterable(truth)) throw invalid('truth', 'a CSV file or an iterable of { image, group }', truth);
+  const queries = await mapAll(isPath(truth) ? await readTruth(index, toPath(truth)) : truth, 16, async (item) => {
+    if (typeof item.group !== 'string' && typeof item.group !== 'number') throw invalid('group', 'a string or a number', item.group);
+    return { image: item.image, group: String(item.group), id: await idInIndex(index, item) };
+  }, signal);
+  const members = new Map<string, Set<string>>();
+  for (const { id, group } of queries) if (id !== undefined && group !== '') members.set(group, (members.get(group) ?? new Set<string>()).add(id));
+
+  const sums = { precision: 0, ns: 0, top1: 0, nsQueries: 0, answerable: 0, falseAccepts: 0, done: 0 };
+  const results = mapInOrder(queries, pipelineWidth(), async (query) => ({
+    ...query,
+    hits: await index.search(query.image, { ...options, top: Math.max(top, 4), onProgress: undefined }),
+  }), signal);
+  for await (const { id, group, hits } of results) {
+    const answers = members.get(group) ?? new Set();
+    const others = hits.filter((hit) => hit.id !== id);
+    const otherAnswers = answers.size - Number(id !== undefined && answers.has(id));
+    sums.nsQueries += Number(answers.size > 0);
+    sums.ns += hits.slice(0, 4).filter((hit) => answers.has(hit.id)).length;
+    if (otherAnswers > 0) {
+      const correct = others.map((hit) => answers.has(hit.id));
+      sums.answerable++;
+      sums.precision += averagePrecision(correct, otherAnswers);
+      sums.top1 += Number(correct[0] === true);
+    } else {
+      sums.falseAccepts += Number(others.some(({ verified }) => verified));
+    }
+    onProgress?.({ stage: 'searching', done: ++sums.done, total: queries.length });
+  }
+  return {
+    meanAveragePrecision: sums.precision / (sums.answerable || 1),
+    ns: sums.ns / (sums.nsQueries || 1),
+    top1: sums.top1 / (sums.answerable || 1),
+    queries: queries.length,
+    unanswerable: queries.length - sums.answerable,
+    falseAccepts: sums.falseAccepts,
+  };
+}

@@ -1,0 +1,278 @@
+import path from 'node:path';
+import type { Features } from '../features/features.js';
+import { detect, type SiftSettings } from '../features/sift.js';
+import { isInside, resolveReal } from '../image/folder.js';
+import type { ImageInput } from '../image/input.js';
+import { checkSource, type ImageSource, listSource } from '../image/source.js';
+import { Batch } from '../runtime/batch.js';
+import { invalid, VisualWordsError } from '../runtime/errors.js';
+import { abortable, JOB_OPTIONS, type JobOptions, onAbort } from '../runtime/jobs.js';
+import { custom, isPath, isPlainObject, settle, toPath } from '../runtime/options.js';
+import { mapAll } from '../runtime/streams.js';
+import type { Skipped } from '../vocabulary/learn.js';
+import type { Vocabulary } from '../vocabulary/vocabulary.js';
+import { buildContext, type BuildOptions } from './build.js';
+import { type Context, findEntry, notIndexed } from './context.js';
+import { DUPLICATE_OPTIONS, type DuplicateGroup, type DuplicateOptions, findDuplicates } from './duplicates.js';
+import { type AddResult, prepare, toRecord } from './ingest.js';
+import { checkId, checkMetadata, type Metadata, toFilter, WHERE, type Where } from './metadata.js';
+import { OPEN_OPTIONS, openContext, type OpenOptions } from './open.js';
+import { type Hit, type Identification, identify, IDENTIFY_OPTIONS, type IdentifyOptions, type Query, search, SEARCH_OPTIONS, type SearchOptions } from './search.js';
+import { allEntries, type Entry, type IndexSettings, type Move, publicEntry, type StoreStatistics } from './store.js';
+import { addItems, sync, SYNC_OPTIONS, type SyncCounts, type SyncOptions, type SyncResult } from './sync.js';
+
+export interface AddOptions extends JobOptions {
+  /** By default a file's absolute real path. Any other input needs one. */
+  id?: string;
+  metadata?: Metadata;
+}
+
+export interface AddCounts {
+  added: number;
+  failed: number;
+}
+
+export type IndexInfo = IndexSettings & StoreStatistics;
+
+const ADD_OPTIONS = { id: custom(checkId), metadata: custom(checkMetadata), ...JOB_OPTIONS };
+
+/**
+ * A searchable collection of images, in one SQLite file that several processes may share.
+ * Wherever an id is taken, any path to an indexed file serves as well.
+ *
+ * @example
+ * const index = await ImageIndex.open('photos.vwi');
+ * await index.sync('photos/');
+ * const hits = await index.search('query.jpg');
+ * await index.close();
+ */
+export class ImageIndex implements AsyncDisposable {
+  readonly #context: Context;
+  readonly #readOnly: boolean;
+  readonly #closer = new AbortController();
+  readonly #running = new Set<Promise<unknown>>();
+  #closed: Promise<void> | undefined;
+
+  private constructor(context: Context, readOnly: boolean) {
+    this.#context = context;
+    this.#readOnly = readOnly;
+  }
+
+  /**
+   * Opens an index, or creates it. With no path it is in memory.
+   * Settings apply to a new index; those that an existing one contradicts are refused.
+   */
+  static open(file?: string | URL, options?: OpenOptions): Promise<ImageIndex>;
+  static open(options: OpenOptions): Promise<ImageIndex>;
+  static async open(first?: string | URL | OpenOptions, second?: OpenOptions): Promise<ImageIndex> {
+    const [file, options] = isPlainObject(first) ? [undefined, first] : [first, second];
+    const { readOnly } = settle(OPEN_OPTIONS, options);
+    return new ImageIndex(await openContext(file === undefined ? file : toPath(file), options ?? {}), readOnly);
+  }
+
+  /** Creates an index of the given images, with a vocabulary that is learned from them. */
+  static async build(
+    source: ImageSource<ImageInput | Features, { metadata?: Metadata }>,
+    options?: BuildOptions,
+  ): Promise<{ index: ImageIndex; added: number; skipped: Skipped[] }> {
+    const { context, ...rest } = await buildContext(source, options);
+    return { index: new ImageIndex(context, false), ...rest };
+  }
+
+  get settings(): Readonly<IndexSettings> {
+    return this.#context.codec.settings;
+  }
+
+  get vocabulary(): Vocabulary {
+    return this.#context.codec.vocabulary;
+  }
+
+  /** Runs work that `close` waits for. */
+  async #track<T>(work: () => Promise<T>): Promise<T> {
+    this.#closer.signal.throwIfAborted();
+    const running = work();
+    this.#running.add(running);
+    try {
+      return await running;
+    } finally {
+      this.#running.delete(running);
+    }
+  }
+
+  /** Runs work that `close`, or any of the signals, stops. */
+  #interruptible<T>(signals: (AbortSignal | undefined)[], work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    return this.#track(async () => {
+      const any = new AbortController();
+      const stops = [this.#closer.signal, ...signals].map((signal) => onAbort(signal, () => { any.abort(signal?.reason); }));
+      try {
+        any.signal.throwIfAborted();
+        return await work(any.signal);
+      } finally {
+        // Whatever a failure has left in flight stops too.
+        any.abort(this.#closer.signal.reason ?? any);
+        for (const stop of stops) stop();
+      }
+    });
+  }
+
+  #read<Options extends JobOptions, T>(options: Options, work: (context: Context, options: Options) => Promise<T>): Promise<T> {
+    return this.#interruptible([options.signal], (signal) => abortable(work(this.#context, { ...options, signal }), signal));
+  }
+
+  #checkWritable(): void {
+    if (this.#readOnly) throw new VisualWordsError('READ_ONLY', 'the index was opened read-only');
+  }
+
+  #write<T>(work: (context: Context) => Promise<T>): Promise<T> {
+    return this.#track(() => {
+      this.#checkWritable();
+      return work(this.#context);
+    });
+  }
+
+  #batch<Item, Counts extends Record<keyof Counts, number>>(
+    counts: Counts,
+    statusOf: (item: Item) => keyof Counts,
+    signal: AbortSignal | undefined,
+    run: (signal: AbortSignal) => AsyncIterable<Item>,
+  ): Batch<Item, Counts> {
+    return new Batch(counts, (emit, stop) =>
+      this.#interruptible([signal, stop], async (any) => {
+        this.#checkWritable();
+        for await (const item of run(any)) {
+          counts[statusOf(item)]++;
+          await abortable(emit(item), any).catch(() => undefined);
+        }
+      }),
+    );
+  }
+
+  /** Adds an image, or atomically replaces the one with its id. It is durable when this resolves. */
+  async add(image: ImageInput | Features, options?: AddOptions): Promise<Entry> {
+    const { id: given, metadata, ...job } = settle(ADD_OPTIONS, options);
+    return this.#write(async (context) => {
+      const file = isPath(image) && given === undefined ? await resolveReal(toPath(image, 'image')) : undefined;
+      const id = given ?? file ?? '';
+      const prepared = await prepare({ id, anonymous: id === '', image: file ?? image, given: { metadata } }, context.codec.features, job);
+      const record = await toRecord(context, id, prepared, job);
+      await context.store.put(record, {});
+      return publicEntry(record);
+    });
+  }
+
+  /** Adds many images. A bad one gives its own error, and the rest go on. */
+  addAll(source: ImageSource<ImageInput | Features, { metadata?: Metadata }>, options?: JobOptions): Batch<AddResult, AddCounts> {
+    const { signal, onProgress } = settle(JOB_OPTIONS, options);
+    checkSource(source);
+    const context = this.#context;
+    return this.#batch<AddResult, AddCounts>({ added: 0, failed: 0 }, ({ error }) => (error ? 'failed' : 'added'), signal, async function* (any) {
+      yield* addItems(context, await listSource(source, any), false, { signal: any, onProgress });
+    });
+  }
+
+  /**
+   * Brings the index into line with folders or files. Only new and changed files are extracted.
+   * A moved file is known by its content. Both keep their metadata. Deleted files are dropped.
+   */
+  sync(folders: string | URL | readonly (string | URL)[], options?: SyncOptions): Batch<SyncResult, SyncCounts> {
+    const settings = settle(SYNC_OPTIONS, options);
+    const roots = [folders].flat().map((folder) => toPath(folder, 'folder'));
+    const counts = { added: 0, unchanged: 0, moved: 0, removed: 0, absent: 0, failed: 0 };
+    return this.#batch<SyncResult, SyncCounts>(counts, ({ status }) => status, settings.signal, (signal) => sync(this.#context, roots, { ...settings, signal }));
+  }
+
+  /** Features with this index's settings, which `search`, `identify` and `add` all take. */
+  async extract(image: ImageInput, options?: JobOptions): Promise<Features<SiftSettings>> {
+    return this.#read(settle(JOB_OPTIONS, options), ({ codec }, job) => detect(image, codec.features, job));
+  }
+
+  /** The best hits, verified ones first. A query with no features has none. */
+  async search(query: Query, options?: SearchOptions): Promise<Hit[]> {
+    return (await this.#read(settle(SEARCH_OPTIONS, options), (context, all) => search(context, query, all))).hits;
+  }
+
+  /** Says which indexed image the query shows, if any. */
+  async identify(query: Query, options?: IdentifyOptions): Promise<Identification> {
+    return this.#read(settle(IDENTIFY_OPTIONS, options), (context, all) => identify(context, query, all));
+  }
+
+  /** Groups of copies: cropped, turned, mirrored, captioned or recompressed. It deletes nothing. */
+  async duplicates(options?: DuplicateOptions): Promise<DuplicateGroup[]> {
+    return this.#read(settle(DUPLICATE_OPTIONS, options), findDuplicates);
+  }
+
+  async get(id: string | URL): Promise<Entry | undefined> {
+    const entry = await this.#track(() => findEntry(this.#context, id));
+    return entry && publicEntry(entry);
+  }
+
+  async has(id: string | URL): Promise<boolean> {
+    return (await this.get(id)) !== undefined;
+  }
+
+  /** The indexed images, in the order of their ids. */
+  async *entries(options?: { where?: Where }): AsyncGenerator<Entry, void, undefined> {
+    const passes = toFilter(settle({ where: WHERE }, options).where ?? []);
+    const list = (after: string): Promise<Entry[]> => this.#track(() => this.#context.store.list(after));
+    for await (const entry of allEntries({ list })) if (passes(entry.metadata)) yield publicEntry(entry);
+  }
+
+  /** The settings, and how much the index holds. */
+  async info(): Promise<IndexInfo> {
+    return { ...this.settings, ...(await this.#track(() => this.#context.store.statistics())) };
+  }
+
+  /** Removes images by id or by their metadata, and resolves with how many there were. */
+  async remove(target: string | URL | readonly (string | URL)[] | { where: Where }): Promise<number> {
+    if (isPlainObject(target)) {
+      const { where = [] } = settle({ where: WHERE }, target);
+      if (where.length === 0) throw invalid('where', 'at least one condition', target.where);
+      return this.#write(({ store }) => store.removeWhere(where));
+    }
+    return this.#write(async (context) => {
+      const entries = await mapAll([target].flat(), 16, (id) => findEntry(context, id));
+      return context.store.remove(entries.flatMap((entry) => entry?.id ?? []));
+    });
+  }
+
+  /** Gives an image a new id, which must be free. `sync` no longer follows its file. */
+  async rename(id: string | URL, newId: string): Promise<void> {
+    const to = checkId(newId, 'newId');
+    return this.#write(async (context) => {
+      const entry = await findEntry(context, id);
+      if (entry === undefined) throw notIndexed(id);
+      if (entry.id !== to) await context.store.move([{ from: entry.id, to }], false);
+    });
+  }
+
+  /** Follows a folder to a new place without reading it, and resolves with how many ids changed. */
+  async rebase(from: string | URL, to: string | URL): Promise<number> {
+    const [given, target] = [toPath(from, 'from'), toPath(to, 'to')];
+    return this.#write(async ({ store }) => {
+      // The old place may be gone, or may by now be a link to the new one.
+      const olds = [path.resolve(given), await resolveReal(given)];
+      const base = await resolveReal(target);
+      const moves: Move[] = [];
+      for await (const { id, file } of allEntries(store)) {
+        const old = olds.find((folder) => folder !== base && isInside(id, folder));
+        if (old !== undefined) moves.push({ from: id, to: checkId(path.join(base, id.slice(old.length))), file });
+      }
+      await store.move(moves, false);
+      return moves.length;
+    });
+  }
+
+  /** Lets single writes finish. Searches and batches reject with `CLOSED`, as do later calls. */
+  close(): Promise<void> {
+    return (this.#closed ??= (async (): Promise<void> => {
+      this.#closer.abort(new VisualWordsError('CLOSED', 'the index is closed'));
+      await Promise.allSettled(this.#running);
+      await this.#context.store.close();
+      this.#context.codec.close();
+    })());
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+}

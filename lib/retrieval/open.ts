@@ -1,0 +1,60 @@
+import { invalid, VisualWordsError } from '../runtime/errors.js';
+import { abortable, JOB_OPTIONS, type JobOptions } from '../runtime/jobs.js';
+import { custom, flag, isPath, pick, toPath } from '../runtime/options.js';
+import { Vocabulary } from '../vocabulary/vocabulary.js';
+import { Codec, INDEX_SETTINGS, makeHeader } from './codec.js';
+import type { Context } from './context.js';
+import { connect } from './embedded/client.js';
+import type { IndexSettings } from './store.js';
+
+export interface OpenOptions extends Partial<Omit<IndexSettings, 'words'>>, JobOptions {
+  /** A vocabulary or its file. @defaultValue the built-in one */
+  vocabulary?: Vocabulary | string | URL;
+  /** Refuse every change. @defaultValue false */
+  readOnly?: boolean;
+  /** Create the index if there is none. @defaultValue true, unless `readOnly` */
+  create?: boolean;
+  /** Load the inverted lists now and not at the first search. A process that only writes needs none. @defaultValue true */
+  preload?: boolean;
+}
+
+export const OPEN_OPTIONS = {
+  ...INDEX_SETTINGS,
+  vocabulary: custom((value, name) => {
+    if (value instanceof Vocabulary) return value;
+    if (isPath(value)) return toPath(value, name);
+    throw invalid(name, 'a Vocabulary or the path of one', value);
+  }),
+  readOnly: flag(false),
+  create: flag(true),
+  preload: flag(true),
+  ...JOB_OPTIONS,
+};
+
+export function settingsMismatch(file: string | undefined, what: string): VisualWordsError {
+  return new VisualWordsError('SETTINGS_MISMATCH', `the index was created with ${what}; leave that setting out, or make a new index`, { file });
+}
+
+async function checkAgreement({ settings, vocabulary }: Codec, file: string | undefined, given: OpenOptions, wanted?: Vocabulary): Promise<void> {
+  for (const [name, value] of Object.entries(pick(INDEX_SETTINGS, given))) {
+    const stored = settings[name as keyof IndexSettings];
+    if (stored !== value) throw settingsMismatch(file, `${name}: ${String(stored)}, not ${String(value)}`);
+  }
+  if (wanted && !(await vocabulary.equals(wanted))) throw settingsMismatch(file, 'another vocabulary');
+}
+
+/** Opens or creates an index. The options have been checked, but have no defaults filled in. */
+export async function openContext(file: string | undefined, options: OpenOptions): Promise<Context> {
+  const { readOnly = false, create = true, preload = true, signal } = options;
+  const wanted = isPath(options.vocabulary) ? await Vocabulary.load(options.vocabulary) : options.vocabulary;
+  signal?.throwIfAborted();
+  const { store, header } = await connect(file, readOnly, create && !readOnly ? async () => makeHeader(wanted ?? (await Vocabulary.builtin()), options) : undefined);
+  try {
+    const [codec] = await abortable(Promise.all([Codec.open(header, file ?? 'the index'), preload && store.preload()]), signal);
+    await checkAgreement(codec, file, options, wanted);
+    return { store, codec };
+  } catch (error) {
+    await store.close();
+    throw error;
+  }
+}

@@ -1,0 +1,114 @@
+// What an index asks of the place that keeps it. Extraction, encoding and verification stay outside.
+import type { SiftSettings } from '../features/sift.js';
+import type { SearchMethod } from '../vocabulary/calls.js';
+import type { Condition, Metadata } from './metadata.js';
+
+export type Scoring = 'asmk' | 'tfidf';
+
+/** What is fixed when an index is created. */
+export interface IndexSettings extends SiftSettings {
+  scoring: Scoring;
+  quantizer: SearchMethod;
+  /** The size of the vocabulary. */
+  words: number;
+}
+
+export interface Header {
+  settings: IndexSettings;
+  /** The vocabulary and the signature axes, as a model file's bytes. */
+  model: Uint8Array;
+}
+
+/** An indexed image. */
+export interface Entry {
+  id: string;
+  metadata: Metadata;
+  /** Of the upright original. */
+  width: number;
+  height: number;
+  /** How many features it has. */
+  features: number;
+}
+
+/** How a file was when it was read. Only images whose id is their path have one. */
+export interface FileStamp {
+  size: number;
+  modified: number;
+  /** SHA-256 of its content. */
+  hash: string;
+  device: number;
+  /** The inode of its folder. */
+  folder: number;
+}
+
+export interface StoredEntry extends Entry {
+  file?: FileStamp;
+}
+
+/** An image in the forms that the native core ranks and verifies. */
+export interface Encoded {
+  entries: Uint8Array;
+  sketch: Uint8Array;
+  /** How many entries it would have if it were stored. */
+  words: number;
+}
+
+export interface ImageRecord extends StoredEntry, Omit<Encoded, 'words'> {}
+
+export interface Move {
+  from: string;
+  to: string;
+  /** The entry's stamp from now on. */
+  file?: FileStamp;
+}
+
+export interface ShortlistQuery extends Omit<Encoded, 'sketch'> {
+  top: number;
+  where?: Condition[];
+  /** The first so many candidates come with their sketches. */
+  sketches: number;
+  /** Candidates that score less are left out. */
+  minScore?: number;
+}
+
+export interface Candidate extends Entry {
+  score: number;
+  sketch?: Uint8Array;
+}
+
+export interface StoreStatistics {
+  images: number;
+  features: number;
+  /** Bytes that the inverted lists take in this process; 0 until they are loaded. */
+  memoryBytes: number;
+  /** Entries in those lists. */
+  loadedEntries: number;
+}
+
+/** A write is durable when it resolves, and every read that begins later sees it. */
+export interface Store {
+  /** `patient` writes may wait a moment for others to share their commit. */
+  put(record: ImageRecord, options: { keepMetadata?: boolean; patient?: boolean }): Promise<void>;
+  /** Resolves with how many there were. */
+  remove(ids: string[]): Promise<number>;
+  removeWhere(where: Condition[]): Promise<number>;
+  /** All at once, so ids may be swapped. Without `replace`, a taken id fails them all. */
+  move(moves: Move[], replace: boolean): Promise<void>;
+  get(ids: string[]): Promise<(StoredEntry | undefined)[]>;
+  load(id: string): Promise<(ImageRecord & Encoded) | undefined>;
+  /** The next page of entries in the order of their ids; empty at the end. */
+  list(after: string): Promise<StoredEntry[]>;
+  shortlist(query: ShortlistQuery): Promise<Candidate[]>;
+  statistics(): Promise<StoreStatistics>;
+  /** Gets ready to search, which the first search would otherwise do. */
+  preload(): Promise<void>;
+  close(): Promise<void>;
+}
+
+export async function* allEntries(store: Pick<Store, 'list'>): AsyncGenerator<StoredEntry, void, undefined> {
+  for (let page = await store.list(''); page.length > 0; page = await store.list(page.at(-1)?.id ?? '')) yield* page;
+}
+
+export function publicEntry({ id, metadata, width, height, features }: Entry): Entry {
+  return { id, metadata, width, height, features };
+}

@@ -1,0 +1,96 @@
+import { readFileSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
+import path from 'node:path';
+import { VisualWordsError } from './errors.js';
+
+/** An object that lives in the native core. */
+export interface Handle<Kind extends string = string> {
+  readonly kind?: Kind;
+}
+
+/** What a native call that takes time returns; see `runJob`. */
+export interface Started<T> {
+  promise: Promise<T>;
+  job: Handle<'job'>;
+}
+
+export interface NativeMatrix {
+  handle: Handle<'matrix'>;
+  count: number;
+  dims: number;
+  floats: boolean;
+}
+
+/** How the native core runs in this process. */
+export interface RuntimeInfo {
+  /** The thread budget. */
+  threads: number;
+  threading: 'openmp' | 'threads';
+  /** The instruction set in use, by Highway's name for it. */
+  simd: string;
+  /** All that this CPU could use, best first. */
+  simdTargets: string[];
+}
+
+interface Piece {
+  matrix: NativeMatrix;
+  offset: number;
+  piece: Uint8Array;
+}
+
+interface RuntimeCalls {
+  configure(args: { threads: number; decodes: number }): void;
+  setThreads(args: { threads: number }): void;
+  describe(args: object): RuntimeInfo;
+  release(args: { handle: Handle }): void;
+  cancel(args: { job: Handle<'job'> }): void;
+  progress(args: { job: Handle<'job'> }): number;
+  acquireDecodeSlot(args: object): Promise<void>;
+  releaseDecodeSlot(args: object): void;
+  createMatrix(args: { count: number; dims: number; floats: boolean }): NativeMatrix;
+  writeMatrix(args: Piece): void;
+  readMatrix(args: Piece): void;
+}
+
+export const PACKAGE_ROOT: string = path.join(__dirname, '..', '..');
+
+/** Node 20 counts the cores that a container can see, not the share of them that it may use. */
+function usableCores(): number {
+  try {
+    const [quota, period] = readFileSync('/sys/fs/cgroup/cpu.max', 'utf8').split(' ').map(Number);
+    return Math.min(availableParallelism(), Math.ceil(Number(quota) / Number(period)) || Infinity);
+  } catch {
+    return availableParallelism();
+  }
+}
+
+function load(): RuntimeCalls {
+  let calls: RuntimeCalls;
+  try {
+    calls = (require('node-gyp-build') as (root: string) => RuntimeCalls)(PACKAGE_ROOT);
+  } catch (cause) {
+    throw new VisualWordsError(
+      'NO_BINARY',
+      `visual-words has no binary that loads on ${process.platform}-${process.arch}. ` +
+        'If node_modules came from another system, install again on this one. ' +
+        'To build from source, run "npm rebuild visual-words" with a C++20 compiler, make and Python.',
+      { cause },
+    );
+  }
+  // Decodes run on libuv's pool, which must keep a thread for the file system.
+  const pool = Number(process.env.UV_THREADPOOL_SIZE) || 4;
+  calls.configure({ threads: usableCores(), decodes: Math.max(1, Math.floor(pool) - 1) });
+  return calls;
+}
+
+let loaded: RuntimeCalls | undefined;
+
+/** The native module, loaded on first use. Each stage declares the calls that it adds. */
+export function addon(): RuntimeCalls {
+  return (loaded ??= load());
+}
+
+/** Frees a native object now, or when the last job that uses it ends. */
+export function release(handle: Handle): void {
+  addon().release({ handle });
+}

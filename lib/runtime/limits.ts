@@ -1,0 +1,17 @@
+import { VisualWordsError } from './errors.js';
+
+/** The largest inputs that are accepted. */
+export const LIMITS = {
+  imagePixels: 2 ** 28,
+  imageBytes: 2 ** 30,
+  words: 2 ** 22,
+  dims: 2 ** 16,
+  neighbours: 1024,
+  idBytes: 4096,
+  metadataBytes: 2 ** 16,
+} as const;
+
+export function overLimit(what: string, size: number, limit: number, file?: string): VisualWordsError {
+  const [shown, most] = [size.toLocaleString('en'), limit.toLocaleString('en')];
+  return new VisualWordsError('LIMIT', `${shown} ${what} is over the limit of ${most}`, { file });
+}

@@ -1,0 +1,114 @@
+import { fileURLToPath } from 'node:url';
+import { invalid, misuse } from './errors.js';
+
+/** One option: its default and its check, which the command line's flags are made from too. */
+export interface Setting<T> {
+  readonly kind: 'flag' | 'number' | 'choice' | 'other';
+  readonly fallback: T;
+  readonly help: string;
+  readonly choices?: readonly string[];
+  check(value: unknown, name: string): T;
+}
+
+export type Schema = Record<string, Setting<unknown>>;
+
+/** Options with every default filled in. */
+export type Settled<S extends Schema> = { [K in keyof S]: S[K]['fallback'] };
+
+export function flag(fallback: boolean, help = ''): Setting<boolean> {
+  const check = (value: unknown, name: string): boolean => {
+    if (typeof value !== 'boolean') throw invalid(name, 'true or false', value);
+    return value;
+  };
+  return { kind: 'flag', fallback, help, check };
+}
+
+function numeric<F extends number | undefined>(
+  fallback: F,
+  expected: string,
+  accepts: (value: number) => boolean,
+  help: string,
+): Setting<number | F> {
+  const check = (value: unknown, name: string): number => {
+    if (typeof value !== 'number') throw invalid(name, expected, value);
+    if (!accepts(value)) throw invalid(name, expected, value, RangeError);
+    return value;
+  };
+  return { kind: 'number', fallback, help, check };
+}
+
+/** A whole number. `Infinity` is one too, if `most` is. */
+export function whole<F extends number | undefined>(fallback: F, least: number, most: number, help = ''): Setting<number | F> {
+  const upper = most === Infinity ? ', or Infinity' : ` to ${most}`;
+  const accepts = (value: number): boolean => Math.floor(value) === value && value >= least && value <= most;
+  return numeric(fallback, `a whole number from ${least}${upper}`, accepts, help);
+}
+
+export function real<F extends number | undefined>(fallback: F, least: number, most: number, help = ''): Setting<number | F> {
+  return numeric(fallback, `a number from ${least} to ${most}`, (value) => value >= least && value <= most, help);
+}
+
+export function choice<const T extends string, F extends T | undefined>(choices: readonly T[], fallback: F, help = ''): Setting<T | F> {
+  const check = (value: unknown, name: string): T => {
+    if (choices.includes(value as T)) return value as T;
+    const expected = `one of ${choices.map((each) => `'${each}'`).join(', ')}`;
+    throw invalid(name, expected, value, typeof value === 'string' ? RangeError : TypeError);
+  };
+  return { kind: 'choice', fallback, help, choices, check };
+}
+
+/** An option with a check of its own, no default and no flag. */
+export function custom<T>(check: (value: unknown, name: string) => T): Setting<T | undefined> {
+  return { kind: 'other', fallback: undefined, help: '', check };
+}
+
+export function instance<T>(expected: string, accepts: (value: unknown) => value is T): Setting<T | undefined> {
+  return custom((value, name) => {
+    if (!accepts(value)) throw invalid(name, expected, value);
+    return value;
+  });
+}
+
+export function withDefault<T>(setting: Setting<T>, fallback: NoInfer<T>): Setting<T> {
+  return { ...setting, fallback };
+}
+
+export const SEED: Setting<number> = whole(1, 0, Number.MAX_SAFE_INTEGER, 'seed of the random choices');
+
+export function isPlainObject(value: unknown): value is Record<string, unknown> {
+  return Object.prototype.toString.call(value) === '[object Object]';
+}
+
+/** Checks options against their schema and fills in the defaults. */
+export function settle<S extends Schema>(schema: S, options: unknown = {}): Settled<S> {
+  if (!isPlainObject(options)) throw invalid('options', 'an object', options);
+  const unknown = Object.keys(options).find((name) => !Object.hasOwn(schema, name));
+  if (unknown !== undefined) {
+    throw misuse(TypeError, `unknown option ${unknown}; the options are ${Object.keys(schema).join(', ')}`);
+  }
+  const entries = Object.entries(schema).map(([name, setting]) => {
+    const value = options[name];
+    return [name, value === undefined ? setting.fallback : setting.check(value, name)];
+  });
+  return Object.fromEntries(entries) as Settled<S>;
+}
+
+/** The part of `values` that a schema describes. */
+export function pick<S extends Schema, V extends Partial<Record<keyof S, unknown>>>(schema: S, values: V): Pick<V, keyof S & keyof V> {
+  const present = Object.keys(schema).filter((name) => values[name] !== undefined);
+  return Object.fromEntries(present.map((name) => [name, values[name]])) as Pick<V, keyof S & keyof V>;
+}
+
+export function isPath(value: unknown): value is string | URL {
+  return typeof value === 'string' || value instanceof URL;
+}
+
+export function toPath(value: unknown, name = 'path'): string {
+  if (!isPath(value) || value === '') throw invalid(name, 'a path or a file URL', value);
+  if (value instanceof URL || value.startsWith('file://')) {
+    if (String(value).startsWith('file:')) return fileURLToPath(value);
+  } else if (!/^https?:\/\//i.test(value)) {
+    return value;
+  }
+  throw invalid(name, 'a local path or a file URL, as nothing is downloaded', String(value));
+}

@@ -1,0 +1,30 @@
+import { addon, type RuntimeInfo } from './addon.js';
+import { whole } from './options.js';
+
+/**
+ * Sets how many threads may work at once, in the whole process and all its workers.
+ * The default is the number of cores that the process may use. Results do not depend on it.
+ */
+export function setThreads(threads: number): void {
+  addon().setThreads({ threads: whole(1, 1, 1024).check(threads, 'threads') });
+}
+
+/** The thread budget and the instruction set in use. */
+export function runtimeInfo(): RuntimeInfo {
+  return addon().describe({});
+}
+
+/** How many images a pipeline keeps in hand: enough that no thread waits for a file. */
+export function pipelineWidth(): number {
+  return 2 * runtimeInfo().threads + 1;
+}
+
+/** Runs a decode, which is not the core's own work, within the core's budget. */
+export async function withDecodeSlot<T>(work: () => Promise<T>): Promise<T> {
+  await addon().acquireDecodeSlot({});
+  try {
+    return await work();
+  } finally {
+    addon().releaseDecodeSlot({});
+  }
+}

@@ -1,0 +1,85 @@
+import type { Handle, NativeMatrix } from '../runtime/addon.js';
+import { invalid } from '../runtime/errors.js';
+import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
+import { LIMITS } from '../runtime/limits.js';
+import { type Matrix, type MatrixInput, toMatrix, withMatrix, withWidth } from '../runtime/matrix.js';
+import { SEED, settle, whole } from '../runtime/options.js';
+import { calls, type SearchMethod } from './calls.js';
+
+export interface KdForestOptions extends JobOptions {
+  /** More trees find better neighbours for the same `checks`. @defaultValue 4 */
+  trees?: number;
+  /** @defaultValue 1 */
+  seed?: number;
+}
+
+export interface NeighbourOptions extends JobOptions {
+  /** Neighbours of each query. @defaultValue 1 */
+  k?: number;
+  /** About how many points each query is compared with. @defaultValue Infinity, which is exact */
+  checks?: number;
+}
+
+/** `k` neighbours for each query, nearest first. */
+export interface Neighbours {
+  indices: Int32Array;
+  /** Squared. */
+  distances: Float32Array;
+  k: number;
+}
+
+export const FOREST_SETTINGS = { trees: whole(4, 1, 64, 'trees of a k-d forest') };
+
+export const NEIGHBOUR_OPTIONS = {
+  k: whole(1, 1, LIMITS.neighbours),
+  checks: whole(undefined, 1, Infinity),
+  ...JOB_OPTIONS,
+};
+
+/** Searches a quantizer whose centres have the given shape. */
+export async function findNearest(
+  quantizer: Handle<'quantizer'>,
+  { count, dims }: Pick<NativeMatrix, 'count' | 'dims'>,
+  queries: Matrix,
+  { method, k, checks = 0, ...job }: JobOptions & { method: SearchMethod; k: number; checks?: number },
+): Promise<Neighbours> {
+  if (k > count) throw invalid('k', `at most ${count}`, k, RangeError);
+  const found = await withMatrix(withWidth(queries, dims, 'the queries'), (points) =>
+    runJob(() => calls().findNearest({ quantizer, points, method, k, checks }), job, 'searching'),
+  );
+  return { ...found, k };
+}
+
+/**
+ * Exact or approximate nearest neighbours by Euclidean distance.
+ *
+ * @example
+ * const forest = await KdForest.build({ data, dims: 128 });
+ * const { indices, distances } = await forest.search(queries, { k: 2, checks: 256 });
+ */
+export class KdForest {
+  /** The number of points. */
+  readonly size: number;
+  readonly dims: number;
+  readonly #quantizer: Handle<'quantizer'>;
+
+  private constructor(quantizer: Handle<'quantizer'>, points: NativeMatrix) {
+    this.#quantizer = quantizer;
+    this.size = points.count;
+    this.dims = points.dims;
+  }
+
+  static async build(points: MatrixInput, options?: KdForestOptions): Promise<KdForest> {
+    const { trees, seed, ...job } = settle({ ...FOREST_SETTINGS, seed: SEED, ...JOB_OPTIONS }, options);
+    return withMatrix(toMatrix(points, 'points'), async (centres) => {
+      const { quantizer } = await runJob(() => calls().createQuantizer({ centres, forest: true, trees, seed }), job, 'building');
+      return new KdForest(quantizer, centres);
+    });
+  }
+
+  async search(queries: MatrixInput, options?: NeighbourOptions): Promise<Neighbours> {
+    const { checks = Infinity, ...rest } = settle(NEIGHBOUR_OPTIONS, options);
+    const shape = { count: this.size, dims: this.dims };
+    return findNearest(this.#quantizer, shape, toMatrix(queries, 'queries'), { ...rest, checks, method: 'kd-forest' });
+  }
+}

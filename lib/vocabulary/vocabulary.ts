@@ -1,0 +1,206 @@
+import path from 'node:path';
+import { checkFeatures, DESCRIPTOR_DIMS, type Features, isFeatures } from '../features/features.js';
+import { featuresOf, RETRIEVAL_SETTINGS, type SiftSettings } from '../features/sift.js';
+import type { ImageInput } from '../image/input.js';
+import { type ImageSource, listSource, processItems } from '../image/source.js';
+import { type Handle, type NativeMatrix, PACKAGE_ROOT } from '../runtime/addon.js';
+import { loadModel, saveModel, type Stored } from '../runtime/container.js';
+import { invalid } from '../runtime/errors.js';
+import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
+import { LIMITS } from '../runtime/limits.js';
+import { bytesOf, download, downloadSync, type Matrix, type MatrixInput, rowCount, toMatrix, upload } from '../runtime/matrix.js';
+import { choice, flag, pick, SEED, settle, whole } from '../runtime/options.js';
+import { calls, type SearchMethod } from './calls.js';
+import { findNearest, FOREST_SETTINGS, NEIGHBOUR_OPTIONS } from './kd-forest.js';
+import { CLUSTERING_SETTINGS, type ClusteringOptions } from './kmeans.js';
+import { type Learned, learnFromDescriptors, learnFromImages, type TrainingSummary } from './learn.js';
+import type { BatchSource } from './points.js';
+
+export interface VocabularyOptions extends ClusteringOptions, Partial<SiftSettings> {
+  /** @defaultValue 1000 */
+  words?: number;
+}
+
+export interface CentroidOptions extends JobOptions {
+  /** Whether the centres are of RootSIFT. If it is given, features of the other kind are refused. */
+  rootSift?: boolean;
+  /** Follow each centre, which must be 128 bytes, by its mirror image. @defaultValue false */
+  addMirrored?: boolean;
+  /** @defaultValue 1 */
+  seed?: number;
+}
+
+export interface QuantizeOptions extends JobOptions {
+  /** Words for each descriptor. @defaultValue 1 */
+  k?: number;
+  /** `'auto'` is exact below 8,192 words, and a two-level search from there on. @defaultValue 'auto' */
+  method?: SearchMethod;
+  /** About how many words the approximate methods compare. By default it grows with their number. */
+  checks?: number;
+}
+
+/** `k` words for each descriptor, nearest first. */
+export interface Quantized {
+  words: Int32Array;
+  /** Squared. */
+  distances: Float32Array;
+  k: number;
+}
+
+export const QUANTIZER = choice(['auto', 'exact', 'kd-forest'], 'auto', 'how descriptors find their words');
+
+export const WORD_SETTINGS = {
+  words: whole(1000, 1, LIMITS.words, 'learn a vocabulary of this many words'),
+  ...CLUSTERING_SETTINGS,
+};
+
+const CENTROID_OPTIONS = {
+  rootSift: { ...flag(true), fallback: undefined as boolean | undefined },
+  addMirrored: flag(false),
+  seed: SEED,
+  ...JOB_OPTIONS,
+};
+
+interface Parts {
+  /** With `mirrored`, only every other centre. */
+  centres: NativeMatrix;
+  mirrored?: boolean;
+  cells?: Int32Array;
+  features: Partial<SiftSettings>;
+  seed: number;
+  training?: TrainingSummary;
+}
+
+function isDescriptors(source: unknown): boolean {
+  if (!Array.isArray(source)) return typeof source === 'function' || 'dims' in Object(source);
+  return Array.isArray(source[0]) || source[0] instanceof Float32Array;
+}
+
+let builtin: Promise<Vocabulary> | undefined;
+
+/** Visual words: the centres that descriptors are rounded to. Immutable. */
+export class Vocabulary {
+  /** @internal */
+  static readonly KIND: string = 'vocabulary';
+
+  /** The number of words. */
+  readonly size: number;
+  readonly dims: number;
+  /** What is known of the features that it was learned from. */
+  readonly features: Readonly<Partial<SiftSettings>>;
+  /** Present if it was trained in this process. */
+  readonly training: TrainingSummary | undefined;
+  /** @internal */
+  readonly quantizer: Handle<'quantizer'>;
+  readonly #parts: Parts;
+  readonly #centres: NativeMatrix;
+  #centroids: Matrix<Float32Array> | undefined;
+
+  private constructor(parts: Parts, centres: NativeMatrix, quantizer: Handle<'quantizer'>) {
+    this.#parts = parts;
+    this.#centres = centres;
+    this.quantizer = quantizer;
+    this.size = centres.count;
+    this.dims = centres.dims;
+    this.features = Object.freeze(parts.features);
+    this.training = parts.training;
+  }
+
+  static async #create(parts: Parts, job: JobOptions = {}): Promise<Vocabulary> {
+    const centres = parts.mirrored ? await runJob(() => calls().pairWithMirrors({ rows: parts.centres }), job) : parts.centres;
+    const options = { centres, cells: parts.cells, partition: true, trees: FOREST_SETTINGS.trees.fallback, seed: parts.seed };
+    const { quantizer, cells } = await runJob(() => calls().createQuantizer(options), job);
+    return new Vocabulary({ ...parts, cells }, centres, quantizer);
+  }
+
+  /** @internal */
+  static fromLearned(learned: Learned, features: Partial<SiftSettings>, { seed, signal }: JobOptions & { seed: number }): Promise<Vocabulary> {
+    return Vocabulary.#create({ ...learned, features, seed }, { signal });
+  }
+
+  /**
+   * Learns words by k-means, from images or from descriptors in any form that `kmeans` takes.
+   * Images are decoded once; their descriptors wait on disk, and unless `sample` is given, up to
+   * 750,000 of them are used. Centres of bytes are rounded to bytes.
+   */
+  static async train(source: ImageSource<ImageInput | Features> | Features | MatrixInput | BatchSource, options?: VocabularyOptions): Promise<Vocabulary> {
+    const all = settle({ ...WORD_SETTINGS, ...RETRIEVAL_SETTINGS, ...JOB_OPTIONS }, options);
+    const settings = { ...all, k: all.words };
+    if (isDescriptors(source)) {
+      return Vocabulary.fromLearned(await learnFromDescriptors(source, settings), pick(RETRIEVAL_SETTINGS, options ?? {}), all);
+    }
+    const features = pick(RETRIEVAL_SETTINGS, all);
+    const items = await listSource(isFeatures(source) ? [source] : source, all.signal);
+    const outcomes = processItems(items, all, 'extracting', async ({ image }) => ({
+      features: await featuresOf(image, features, { signal: all.signal }),
+    }));
+    return learnFromImages(outcomes, settings, undefined, (learned) => Vocabulary.fromLearned(learned, features, all));
+  }
+
+  /** Takes centres that were made elsewhere, as they are. For SIFT they are on the scale of 512. */
+  static async fromCentroids(centroids: MatrixInput, options?: CentroidOptions): Promise<Vocabulary> {
+    const { rootSift, addMirrored, seed, ...job } = settle(CENTROID_OPTIONS, options);
+    const matrix = toMatrix(centroids, 'centroids');
+    whole(1, 1, LIMITS.words).check(rowCount(matrix) * (addMirrored ? 2 : 1), 'the number of centroids');
+    const features = rootSift === undefined ? {} : { rootSift };
+    return Vocabulary.#create({ centres: await upload(matrix), mirrored: addMirrored, features, seed }, job);
+  }
+
+  /** The 65,536 RootSIFT words that come with the package. */
+  static builtin(): Promise<Vocabulary> {
+    builtin ??= Vocabulary.load(path.join(PACKAGE_ROOT, 'assets', 'vocabulary.vwv')).catch((error: unknown) => {
+      builtin = undefined;
+      throw error;
+    });
+    return builtin;
+  }
+
+  static load(file: string | URL): Promise<Vocabulary> {
+    return loadModel(file, Vocabulary.KIND, (stored) => Vocabulary.restore(stored));
+  }
+
+  /** @internal */
+  static async restore({ centres, mirrored, cells, features, seed }: Stored): Promise<Vocabulary> {
+    if (!(cells instanceof Int32Array)) throw invalid('cells', 'an Int32Array', cells);
+    settle(RETRIEVAL_SETTINGS, features);
+    return Vocabulary.#create({
+      centres: await upload(toMatrix(centres, 'centres')),
+      mirrored: mirrored === true,
+      cells,
+      features: features as Partial<SiftSettings>,
+      seed: SEED.check(seed, 'seed'),
+    });
+  }
+
+  /** @internal */
+  async store(): Promise<Stored> {
+    const { centres, mirrored = false, cells, features, seed } = this.#parts;
+    return { centres: await download(centres), mirrored, cells, features, seed };
+  }
+
+  /** Whether another vocabulary has the same centres. */
+  async equals(other: Vocabulary): Promise<boolean> {
+    const [mine, theirs] = [await download(this.#centres), await download(other.#centres)];
+    return mine.dims === theirs.dims && Buffer.compare(bytesOf(mine.data), bytesOf(theirs.data)) === 0;
+  }
+
+  /** Writes it atomically. Only a model file is ever overwritten. */
+  async save(file: string | URL): Promise<void> {
+    await saveModel(file, Vocabulary.KIND, await this.store());
+  }
+
+  /** A copy of the centres. */
+  get centroids(): Matrix<Float32Array> {
+    return (this.#centroids ??= { data: new Float32Array(downloadSync(this.#centres).data), dims: this.dims });
+  }
+
+  /** The nearest word or words of each descriptor. */
+  async quantize(descriptors: Features | MatrixInput, options?: QuantizeOptions): Promise<Quantized> {
+    const settings = settle({ method: QUANTIZER, ...NEIGHBOUR_OPTIONS }, options);
+    const points = isFeatures(descriptors)
+      ? { data: checkFeatures(descriptors, this.features.rootSift).descriptors, dims: DESCRIPTOR_DIMS }
+      : toMatrix(descriptors, 'descriptors');
+    const { indices, distances, k } = await findNearest(this.quantizer, this.#centres, points, settings);
+    return { words: indices, distances, k };
+  }
+}

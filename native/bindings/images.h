@@ -1,0 +1,30 @@
+#pragma once
+
+#include "bindings/values.h"
+#include "features/features.h"
+#include "image/grey.h"
+
+// Images and features as the bindings of several stages receive them.
+namespace vw::bindings {
+
+// Pixels, and the size at which to work on them.
+class Picture {
+ public:
+  explicit Picture(const Fields& fields);
+
+  Matrix grey() const;
+
+  size_t original_width;
+  size_t original_height;
+
+ private:
+  std::shared_ptr<const Matrix> pixels_;
+  PixelFormat format_;
+  size_t working_width_;
+  size_t working_height_;
+};
+
+std::shared_ptr<const Features> read_features(const Fields& fields);
+Napi::Value to_features(Napi::Env env, const Features& features);
+
+}  // namespace vw::bindings

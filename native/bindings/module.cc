@@ -1,0 +1,17 @@
+#include "bindings/module.h"
+
+namespace {
+
+Napi::Object initialise(Napi::Env, Napi::Object exports) {
+  using namespace vw::bindings;
+  define_jobs(exports);
+  define_runtime(exports);
+  define_features(exports);
+  define_vocabulary(exports);
+  define_retrieval(exports);
+  return exports;
+}
+
+}  // namespace
+
+NODE_API_MODULE(visual_words, initialise)

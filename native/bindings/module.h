@@ -1,0 +1,13 @@
+#pragma once
+
+#include <napi.h>
+
+namespace vw::bindings {
+
+void define_jobs(Napi::Object exports);
+void define_runtime(Napi::Object exports);
+void define_features(Napi::Object exports);
+void define_vocabulary(Napi::Object exports);
+void define_retrieval(Napi::Object exports);
+
+}  // namespace vw::bindings

@@ -1,0 +1,183 @@
+#include <algorithm>
+#include <cmath>
+
+#include "bindings/images.h"
+#include "bindings/jobs.h"
+#include "bindings/module.h"
+#include "bindings/search_method.h"
+#include "common/parallel.h"
+#include "retrieval/encoder.h"
+#include "retrieval/inverted_file.h"
+#include "retrieval/verification.h"
+
+namespace vw::bindings {
+namespace {
+
+Scoring scoring_of(const Fields& args) {
+  return args.choice<Scoring>("scoring", {"asmk", "tfidf"});
+}
+
+std::vector<Key> keys_of(const Fields& args, const char* name) {
+  std::vector<Key> keys;
+  for (const double key : args.array<double>(name)) {
+    require(key >= 0 && key <= 0x1p53, "a key is out of range");
+    keys.push_back(static_cast<Key>(key));
+  }
+  return keys;
+}
+
+VerifyOptions verify_options(const Fields& args) {
+  return {args.choice<Model>("model", {"similarity", "affine", "homography"}), args.real("tolerance"), args.size("minInliers", 1),
+          args.real("minCoverage")};
+}
+
+Napi::Value to_encoded(Napi::Env env, const EncodedImage& image) {
+  std::vector<uint32_t> nearest;
+  for (size_t row = 0; row < image.sketch.words.size(); row += image.sketch.assignments) {
+    nearest.push_back(image.sketch.words[row]);
+  }
+  std::ranges::sort(nearest);
+  return to_object(env, {{"entries", to_array(env, image.entries)},
+                         {"sketch", to_array(env, image.sketch.serialise())},
+                         {"words", std::unique(nearest.begin(), nearest.end()) - nearest.begin()}});
+}
+
+Napi::Value to_verdict(Napi::Env env, const Verdict& verdict) {
+  const std::span corners(reinterpret_cast<const float*>(verdict.region.data()), 2 * verdict.region.size());
+  return to_object(env, {{"verified", verdict.verified},
+                         {"tentative", verdict.tentative},
+                         {"inliers", verdict.inlier_count},
+                         {"coverage", verdict.coverage},
+                         {"transform", to_array<double>(env, verdict.consensus.transform.h)},
+                         {"region", to_array(env, corners)}});
+}
+
+Napi::Value signature_axes(const Fields& args) {
+  return run_job(args, [seed = args.size("seed")] { return make_signature_axes(seed); }, to_native_matrix);
+}
+
+Napi::Value pair_with_mirrors(const Fields& args) {
+  return run_job(args, [rows = args.matrix("rows")] { return with_mirror_images(rows->rows()); }, to_native_matrix);
+}
+
+Napi::Value create_encoder(const Fields& args) {
+  const auto work = [words = args.handle<const Quantizer>("quantizer"), method = search_method(args),
+                     axes = args.matrix("axes"), scoring = scoring_of(args)] {
+    return std::make_shared<const Encoder>(words, method, axes->rows(), scoring);
+  };
+  return run_job(args, work, [](Napi::Env env, const auto& encoder) { return to_handle(env, encoder); });
+}
+
+Napi::Value encode(const Fields& args) {
+  const Fields given(args["features"]);
+  const auto work = [encoder = args.handle<const Encoder>("encoder"), features = read_features(given),
+                     pixel = args.real("pixel"), assignments = args.size("assignments", 1), flip = args.flag("mirror")] {
+    return flip ? encoder->encode(mirror(*features), pixel, assignments) : encoder->encode(*features, pixel, assignments);
+  };
+  return run_job(args, work, to_encoded);
+}
+
+Napi::Value mirror_stored(const Fields& args) {
+  const auto work = [encoder = args.handle<const Encoder>("encoder"), entries = args.array<uint8_t>("entries"),
+                     sketch = args.array<uint8_t>("sketch")] {
+    return encoder->mirror(Entries::parse(entries, encoder->scoring(), encoder->word_count()), Sketch::parse(sketch));
+  };
+  return run_job(args, work, to_encoded);
+}
+
+Napi::Value to_inverted_file(Napi::Env env, const std::shared_ptr<const InvertedFile>& file) {
+  return to_object(env, {{"handle", to_handle(env, file)}, {"entries", file->entry_count()}, {"bytes", file->memory_bytes()}});
+}
+
+Napi::Value create_inverted_file(const Fields& args) {
+  return to_inverted_file(args.env(), std::make_shared<const InvertedFile>(scoring_of(args), args.size("words", 1)));
+}
+
+// `rows` holds the added images' entries end to end, and `ends` where each image's stop.
+Napi::Value change_inverted_file(const Fields& args) {
+  const auto work = [file = args.handle<const InvertedFile>("file"), removed = keys_of(args, "removed"),
+                     added = keys_of(args, "added"), rows = args.matrix("rows"), ends = args.array<uint32_t>("ends")] {
+    require(ends.size() == added.size(), "each added image needs its entries");
+    std::vector<Entries> images;
+    size_t begin = 0;
+    for (const size_t end : ends) {
+      require(begin <= end && end <= rows->byte_size(), "the entries lie outside their matrix");
+      images.push_back(Entries::parse({rows->bytes(0) + begin, end - begin}, file->scoring(), file->word_count()));
+      begin = end;
+    }
+    return file->change(removed, added, images);
+  };
+  return run_job(args, work, to_inverted_file);
+}
+
+Napi::Value search_inverted_file(const Fields& args) {
+  std::optional<std::vector<Key>> allowed;
+  if (args.has("allowed")) allowed = keys_of(args, "allowed");
+  const auto work = [file = args.handle<const InvertedFile>("file"), entries = args.array<uint8_t>("entries"),
+                     words = args.size("words"), top = args.size("top", 1), allowed]() mutable {
+    if (allowed && !std::ranges::is_sorted(*allowed)) std::ranges::sort(*allowed);
+    return file->search({Entries::parse(entries, file->scoring(), file->word_count()), words, top, allowed ? &*allowed : nullptr});
+  };
+  return run_job(args, work, [](Napi::Env env, const std::vector<Ranked>& ranking) {
+    return to_list(env, ranking, [](Napi::Env env, const Ranked& one) {
+      return to_object(env, {{"key", one.key}, {"score", one.score}});
+    });
+  });
+}
+
+Napi::Value verify_sketches(const Fields& args) {
+  std::vector<Bytes> candidates;
+  for (const Napi::Value& candidate : args.list("candidates")) candidates.push_back(copy_array<uint8_t>(candidate));
+  auto work = [query = args.array<uint8_t>("query"), candidates = std::move(candidates),
+               flipped = args.flag("mirrored"), options = verify_options(args)] {
+    Sketch sketch = Sketch::parse(query);
+    const auto width = static_cast<float>(sketch.width);
+    const SketchMatcher matcher(std::move(sketch));
+    std::vector<Verdict> verdicts(candidates.size());
+    parallel_blocks(candidates.size(), 8, [&](size_t begin, size_t end) {
+      for (size_t i = begin; i < end; ++i) {
+        verdicts[i] = matcher.verify(Sketch::parse(candidates[i]), options);
+        if (flipped) verdicts[i].unmirror(width);
+      }
+    });
+    return verdicts;
+  };
+  return run_job(args, std::move(work), [](Napi::Env env, const std::vector<Verdict>& verdicts) {
+    return to_list(env, verdicts, [](Napi::Env env, const Verdict& verdict) {
+      return verdict.consensus.inliers.empty() ? env.Undefined() : to_verdict(env, verdict);
+    });
+  });
+}
+
+Napi::Value match_features(const Fields& args) {
+  const auto work = [a = read_features(Fields(args["a"])), a_pixel = args.real("aPixel"),
+                     b = read_features(Fields(args["b"])), b_pixel = args.real("bPixel"), ratio = args.real("ratio"),
+                     flip = args.flag("mirror"), options = verify_options(args)] {
+    if (!flip) return verify_features(*a, a_pixel, *b, b_pixel, ratio, options);
+    Verdict verdict = verify_features(mirror(*a), a_pixel, *b, b_pixel, ratio, options);
+    verdict.unmirror(static_cast<float>(a->width));
+    return verdict;
+  };
+  return run_job(args, work, [](Napi::Env env, const Verdict& verdict) {
+    const std::vector<Match>& inliers = verdict.consensus.inliers;
+    const std::span indices(reinterpret_cast<const uint32_t*>(inliers.data()), 2 * inliers.size());
+    return to_object(env, {{"verdict", to_verdict(env, verdict)}, {"indices", to_array(env, indices)}});
+  });
+}
+
+}  // namespace
+
+void define_retrieval(Napi::Object exports) {
+  define(exports, "signatureAxes", signature_axes);
+  define(exports, "pairWithMirrors", pair_with_mirrors);
+  define(exports, "createEncoder", create_encoder);
+  define(exports, "encode", encode);
+  define(exports, "mirrorStored", mirror_stored);
+  define(exports, "createInvertedFile", create_inverted_file);
+  define(exports, "changeInvertedFile", change_inverted_file);
+  define(exports, "searchInvertedFile", search_inverted_file);
+  define(exports, "verifySketches", verify_sketches);
+  define(exports, "matchFeatures", match_features);
+}
+
+}  // namespace vw::bindings

@@ -1,0 +1,81 @@
+#include <algorithm>
+
+#include "bindings/jobs.h"
+#include "bindings/module.h"
+#include "common/scheduler.h"
+#include "common/team.h"
+#include "simd/targets.h"
+
+namespace vw::bindings {
+namespace {
+
+Napi::Value configure(const Fields& args) {
+  configure_scheduler(args.size("threads", 1), args.size("decodes", 1));
+  return args.env().Undefined();
+}
+
+Napi::Value set_threads(const Fields& args) {
+  set_thread_budget(args.size("threads", 1));
+  return args.env().Undefined();
+}
+
+Napi::Value describe(const Fields& args) {
+  const auto targets = to_list(args.env(), simd::available_targets(), [](Napi::Env env, const std::string& name) {
+    return Napi::String::New(env, name);
+  });
+  return to_object(args.env(), {{"threads", thread_budget()},
+                                {"threading", team_kind()},
+                                {"simd", simd::current_target()},
+                                {"simdTargets", targets}});
+}
+
+Napi::Value release(const Fields& args) {
+  release_handle(args["handle"]);
+  return args.env().Undefined();
+}
+
+// Large matrices cross the boundary in pieces, so that the event loop can run in between.
+Napi::Value create_matrix(const Fields& args) {
+  const size_t count = args.size("count");
+  const size_t dims = args.size("dims", 1);
+  require(count < size_t{1} << 31 && dims < size_t{1} << 31, "a matrix has under 2^31 rows and columns");
+  Matrix matrix(args.flag("floats") ? Element::kFloat : Element::kByte, count, dims);
+  return to_native_matrix(args.env(), matrix);
+}
+
+template <bool kWrite>
+Napi::Value copy_piece(const Fields& args) {
+  const auto matrix = args.matrix("matrix");
+  const size_t offset = args.size("offset");
+  const std::span<const uint8_t> piece = bytes_of(args["piece"]);
+  require(offset + piece.size() <= matrix->byte_size(), "the piece lies outside the matrix");
+  if constexpr (kWrite) {
+    std::ranges::copy(piece, matrix->bytes(0) + offset);
+  } else {
+    std::copy_n(matrix->bytes(0) + offset, piece.size(), const_cast<uint8_t*>(piece.data()));
+  }
+  return args.env().Undefined();
+}
+
+}  // namespace
+
+Napi::Value to_native_matrix(Napi::Env env, Matrix& matrix) {
+  const Rows rows = matrix.rows();
+  const size_t bytes = matrix.byte_size();
+  return to_object(env, {{"handle", to_handle(env, std::make_shared<Matrix>(std::move(matrix)), bytes)},
+                         {"count", rows.count},
+                         {"dims", rows.dims},
+                         {"floats", !rows.is_bytes()}});
+}
+
+void define_runtime(Napi::Object exports) {
+  define(exports, "configure", configure);
+  define(exports, "setThreads", set_threads);
+  define(exports, "describe", describe);
+  define(exports, "release", release);
+  define(exports, "createMatrix", create_matrix);
+  define(exports, "writeMatrix", copy_piece<true>);
+  define(exports, "readMatrix", copy_piece<false>);
+}
+
+}  // namespace vw::bindings

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <functional>
+#include <memory>
+
+// One budget of slots for the whole process, worker threads included. A running job holds a slot,
+// as does each thread that helps with one of its loops, and each image decode in flight.
+namespace vw {
+
+class Job {
+ public:
+  virtual ~Job() = default;
+
+  // Called once, on a thread of the scheduler's.
+  virtual void run() noexcept = 0;
+
+  // Called after run(), once the slot is free again.
+  virtual void finish() noexcept = 0;
+
+  std::atomic<bool> cancelled{false};
+  std::atomic<double> progress{0};
+};
+
+// Only the first call in the process has an effect.
+void configure_scheduler(size_t threads, size_t decode_limit);
+
+void set_thread_budget(size_t threads);
+size_t thread_budget();
+
+// Jobs and decodes start in the order in which they ask.
+void submit(std::shared_ptr<Job> job);
+
+// `grant` is called from any thread, under the scheduler's lock. It returns false to decline.
+void request_decode_slot(std::function<bool()> grant);
+void release_decode_slot();
+
+}  // namespace vw

@@ -1,0 +1,113 @@
+#include "features/scale_space.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/reflect.h"
+
+namespace vw {
+namespace {
+
+constexpr int kMostRadius = 10;
+
+struct Blur {
+  int radius;
+  std::array<uint16_t, kMostRadius + 1> weights;
+};
+
+Blur make_blur(double sigma) {
+  Blur blur{std::min(kMostRadius, static_cast<int>(std::ceil(3 * sigma))), {}};
+  const auto tap = [&](int k) { return std::exp(-k * k / (2 * sigma * sigma)); };
+  double total = 0;
+  for (int k = -blur.radius; k <= blur.radius; ++k) total += tap(k);
+  long rest = 65536;
+  for (int k = 1; k <= blur.radius; ++k) {
+    rest -= blur.weights[k] = static_cast<uint16_t>(std::lround(2 * 65536 * tap(k) / total));
+  }
+  blur.weights[0] = static_cast<uint16_t>(rest);
+  return blur;
+}
+
+// The blur that leads to `layer` from the one before it.
+const Blur& blur_into(int layer) {
+  static const std::array<Blur, kLayers> blurs = [] {
+    std::array<Blur, kLayers> made;
+    double before = 1;  // A photo is taken to have a blur of half a pixel, which doubling doubles.
+    for (int i = 0; i < kLayers; ++i) {
+      const double sigma = kBaseSigma * std::exp2(static_cast<double>(i) / kScales);
+      made[i] = make_blur(std::sqrt(sigma * sigma - before * before));
+      before = sigma;
+    }
+    return made;
+  }();
+  return blurs[layer];
+}
+
+}  // namespace
+
+std::vector<Octave> plan_octaves(Rows grey, int smallest, Buffer<Level>& storage) {
+  std::vector<Octave> octaves;
+  size_t total = simd::kRowMargin;
+  for (int width = 2 * static_cast<int>(grey.dims), height = 2 * static_cast<int>(grey.count);
+       std::min(width, height) >= smallest; width /= 2, height /= 2) {
+    // An odd number of cache lines keeps the rows of a column out of each other's cache sets.
+    const size_t stride = round_up(width, simd::kRowMargin) + simd::kRowMargin * 3 / 2;
+    octaves.push_back({width, height, stride, nullptr});
+    total += stride * height * kScales;
+  }
+  storage.reset(total);
+  Level* next = storage.data() + simd::kRowMargin;
+  for (Octave& octave : octaves) {
+    octave.kept = next;
+    next += octave.stride * octave.height * kScales;
+  }
+  return octaves;
+}
+
+LayerStream::LayerStream(Rows grey, const Octave* previous, const Octave& octave, int begin,
+                         int end)
+    : grey_(grey), previous_(previous), octave_(octave), begin_(begin), end_(end) {
+  thread_local Buffer<Level> storage;
+  storage.reset(simd::kRowMargin + (1 + (kLayers + 1) * kRingRows) * octave.stride);
+  scratch_ = storage.data() + simd::kRowMargin;
+  rings_ = scratch_ + octave.stride;
+
+  int first = begin - kReach;
+  for (int layer = kLayers - 1; layer >= kDoubled; --layer) {
+    next_row_[layer - kDoubled] = std::max(0, first);
+    if (layer >= 0) first -= blur_into(layer).radius;
+  }
+}
+
+void LayerStream::advance_to(int y) {
+  produce_through(kLayers - 1, y + kReach);
+}
+
+Level* LayerStream::locate(int layer, int y) const {
+  if (layer >= 1 && layer <= kScales && y >= begin_ && y < end_) return octave_.row(layer, y);
+  return rings_ + ((layer - kDoubled) * kRingRows + y % kRingRows) * octave_.stride;
+}
+
+void LayerStream::produce_through(int layer, int last) {
+  last = std::min(last, octave_.height - 1);
+  for (int& y = next_row_[layer - kDoubled]; y <= last; ++y) {
+    if (layer == kDoubled) {
+      const int near = y / 2;
+      const int far = std::clamp(y % 2 == 0 ? near - 1 : near + 1, 0, octave_.height / 2 - 1);
+      simd::double_row(grey_.bytes(near), grey_.bytes(far), grey_.dims, scratch_, locate(layer, y));
+    } else if (layer == 0 && previous_ != nullptr) {
+      simd::halve_row(previous_->row(kScales, 2 * y), octave_.width, locate(layer, y));
+    } else {
+      const Blur& blur = blur_into(layer);
+      produce_through(layer - 1, y + blur.radius);
+      std::array<const Level*, 2 * kMostRadius + 1> rows;
+      for (int k = -blur.radius; k <= blur.radius; ++k) {
+        rows[k + blur.radius] = locate(layer - 1, reflect(y + k, octave_.height));
+      }
+      simd::blur_row(rows.data(), std::span(blur.weights).first(blur.radius + 1), octave_.width,
+                     scratch_, locate(layer, y));
+    }
+  }
+}
+
+}  // namespace vw

@@ -1,0 +1,153 @@
+#include "features/sift.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <tuple>
+
+#include "common/error.h"
+#include "common/parallel.h"
+#include "features/extrema.h"
+#include "features/orientation.h"
+#include "image/grey.h"
+
+namespace vw {
+namespace {
+
+// Topping up accepts features with this share of the usual contrast.
+constexpr float kFaintShare = 0.25f;
+// Stretching a nearly flat image further would only turn its noise into features.
+constexpr float kMostGain = 6;
+constexpr size_t kSmallImage = 200 * 200;
+constexpr size_t kPointsPerTask = 128;
+
+struct Oriented {
+  Extremum extremum;
+  float angle;
+};
+
+simd::Patch patch_of(const Extremum& point, const std::vector<Octave>& octaves) {
+  const Octave& octave = octaves[point.octave];
+  return {octave.row(point.layer, 0), octave.stride, octave.width, octave.height, point.x, point.y,
+          point.sigma};
+}
+
+Keypoint keypoint_of(const Oriented& point) {
+  // Doubling puts pixel i of the image at 2i + 1/2.
+  const Extremum& found = point.extremum;
+  const float step = std::ldexp(0.5f, found.octave);
+  return {found.x * step - 0.25f, found.y * step - 0.25f, 2 * found.sigma * step, point.angle,
+          found.response};
+}
+
+// Calls `body(i)` for `count` points, visited from top to bottom of each layer for the cache's sake.
+template <class Locate, class Body>
+void visit_in_image_order(size_t count, const Locate& locate, const Body& body) {
+  std::vector<uint64_t> order(count);
+  for (size_t i = 0; i < count; ++i) {
+    const Extremum& point = locate(i);
+    const auto place = (uint64_t(point.octave * kLayers + point.layer) << 24) + uint64_t(point.y) / 16;
+    order[i] = place << 32 | i;
+  }
+  std::ranges::sort(order);
+  parallel_blocks(count, kPointsPerTask, [&](size_t begin, size_t end) {
+    for (size_t i = begin; i < end; ++i) body(static_cast<uint32_t>(order[i]));
+  });
+}
+
+void sort_strongest_first(std::vector<Extremum>& extrema) {
+  std::ranges::sort(extrema, {}, [](const Extremum& e) {
+    return std::tuple(-e.response, e.octave, e.layer, e.y, e.x);
+  });
+  // Two candidates can settle on one point.
+  extrema.erase(std::unique(extrema.begin(), extrema.end()), extrema.end());
+}
+
+// Gives the strongest extrema their orientations until there are enough features.
+std::vector<Oriented> orient(const std::vector<Extremum>& extrema,
+                             const std::vector<Octave>& octaves, const SiftOptions& options) {
+  const size_t fewest = std::min(options.fewest_features, options.most_features);
+  const size_t strong = std::ranges::count_if(
+      extrema, [&](const Extremum& e) { return e.response * kScales >= options.contrast; });
+  std::vector<Oriented> points;
+  for (size_t done = 0; done < extrema.size();) {
+    const size_t wanted = done < strong ? options.most_features : fewest;
+    if (points.size() >= wanted) break;
+    // An extremum gives about 1.2 features, so this seldom overshoots by much.
+    const size_t count = std::min((wanted - points.size()) * 7 / 8 + 1, (done < strong ? strong : extrema.size()) - done);
+    std::vector<Orientations> found(count);
+    visit_in_image_order(
+        count, [&](size_t i) -> const Extremum& { return extrema[done + i]; },
+        [&](size_t i) { found[i] = find_orientations(patch_of(extrema[done + i], octaves)); });
+    for (size_t i = 0; i < count; ++i) {
+      for (int j = 0; j < found[i].count && points.size() < wanted; ++j) {
+        points.push_back({extrema[done + i], found[i].angles[j]});
+      }
+    }
+    done += count;
+  }
+  return points;
+}
+
+Features extract(Rows grey, const SiftOptions& options) {
+  require(grey.count * grey.dims <= size_t{1} << 28, "the image is too large to work on");
+  thread_local Buffer<Level> storage;
+  const std::vector<Octave> octaves = plan_octaves(grey, 2 * kBorder + 2, storage);
+  const float contrast = options.contrast * (options.fewest_features > 0 ? kFaintShare : 1);
+  std::vector<Extremum> extrema = scan_octaves(grey, octaves, {contrast / kScales, options.edge_ratio});
+  report_progress(0.5);
+  sort_strongest_first(extrema);
+  const std::vector<Oriented> points = orient(extrema, octaves, options);
+
+  Features features{std::vector<Keypoint>(points.size()), Matrix(Element::kByte, points.size(), kDescriptorDims),
+                    grey.dims, grey.count};
+  visit_in_image_order(
+      points.size(), [&](size_t i) -> const Extremum& { return points[i].extremum; },
+      [&](size_t i) {
+        features.keypoints[i] = keypoint_of(points[i]);
+        simd::describe_patch(patch_of(points[i].extremum, octaves),
+                             points[i].angle * (std::numbers::pi_v<float> / 180), options.root,
+                             features.descriptors.bytes(i));
+      });
+  // The pyramid of an ordinary image is kept for the next one.
+  if (storage.size() > size_t{64} << 20) storage = Buffer<Level>();
+  return features;
+}
+
+// Spreads a dark or washed-out image over the grey range. Returns nothing if it is neither.
+Matrix stretch(Rows grey) {
+  size_t histogram[256] = {};
+  const size_t pixels = grey.count * grey.dims;
+  const size_t step = pixels / 8192 * 2 + 1;
+  for (size_t i = 0; i < pixels; i += step) ++histogram[grey.data[i]];
+  std::partial_sum(histogram, histogram + 256, histogram);
+  const size_t outliers = histogram[255] / 2000;
+  const auto low = static_cast<float>(std::ranges::upper_bound(histogram, outliers) - histogram);
+  const auto high = static_cast<float>(std::ranges::lower_bound(histogram, histogram[255] - outliers) - histogram);
+  if (high - low >= 128 || high == low) return {};
+
+  const float gain = std::min(kMostGain, 200 / (high - low));
+  uint8_t table[256];
+  for (int i = 0; i < 256; ++i) {
+    const float value = 128 + (static_cast<float>(i) - (low + high) / 2) * gain;
+    table[i] = static_cast<uint8_t>(std::clamp(value, 0.0f, 255.0f));
+  }
+  Matrix stretched(Element::kByte, grey.count, grey.dims);
+  std::transform(grey.data, grey.data + pixels, stretched.bytes(0), [&](uint8_t v) { return table[v]; });
+  return stretched;
+}
+
+}  // namespace
+
+Features sift(Rows grey, const SiftOptions& options) {
+  if (options.fewest_features == 0) return extract(grey, options);
+  Matrix improved = stretch(grey);
+  const auto current = [&] { return improved.count() > 0 ? improved.rows() : grey; };
+  if (grey.count * grey.dims < kSmallImage) improved = resize(current(), 2 * grey.dims, 2 * grey.count);
+  Features features = extract(current(), options);
+  rescale(features, grey.dims, grey.count);
+  return features;
+}
+
+}  // namespace vw

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "common/matrix.h"
+#include "features/features.h"
+
+namespace vw {
+
+struct SiftOptions {
+  bool root;
+  float contrast;  // As OpenCV's contrastThreshold.
+  float edge_ratio;
+  size_t most_features;
+  // An image with fewer is topped up with fainter features, after being brightened or enlarged.
+  size_t fewest_features;
+};
+
+// Features come strongest first.
+Features sift(Rows grey, const SiftOptions& options);
+
+}  // namespace vw

@@ -1,0 +1,186 @@
+#include "retrieval/encoder.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "common/error.h"
+#include "common/orthonormal.h"
+#include "common/parallel.h"
+#include "simd/linear.h"
+
+namespace vw {
+namespace {
+
+constexpr size_t kDims = kDescriptorDims;
+
+bool is_paired(Rows centres) {
+  if (centres.count % 2 != 0) return false;
+  for (size_t word = 0; word < centres.count; word += 2) {
+    for (size_t bin = 0; bin < kDims / 2; ++bin) {
+      if (centres.at(word, bin) != centres.at(word + 1, mirrored_bin(bin))) return false;
+      if (centres.at(word + 1, bin) != centres.at(word, mirrored_bin(bin))) return false;
+    }
+  }
+  return true;
+}
+
+// Collects entries, which must come in the order of their words.
+class EntryWriter {
+ public:
+  template <class Payload>
+  void add(uint32_t word, const Payload& payload) {
+    append<uint32_t>(words_, {&word, 1});
+    append<Payload>(payloads_, {&payload, 1});
+  }
+
+  Bytes finish() {
+    words_.insert(words_.end(), payloads_.begin(), payloads_.end());
+    return std::move(words_);
+  }
+
+ private:
+  Bytes words_;
+  Bytes payloads_;
+};
+
+Signature mirrored(Signature signature) {
+  return {signature.low, ~signature.high};
+}
+
+}  // namespace
+
+Matrix make_signature_axes(uint64_t seed) {
+  Random random(seed);
+  Matrix axes(Element::kFloat, kDims, kDims);
+  for (const size_t half : {0, 1}) {
+    const Matrix basis = random_orthonormal(kDims / 2, kDims / 2, random);
+    for (size_t i = 0; i < kDims / 2; ++i) {
+      float* axis = axes.floats(half * kDims / 2 + i);
+      // Mirroring swaps the first 64 bins with the last.
+      for (size_t bin = 0; bin < kDims / 2; ++bin) {
+        axis[bin] = basis.floats(i)[bin] * std::sqrt(0.5f);
+        axis[mirrored_bin(bin)] = half == 0 ? axis[bin] : -axis[bin];
+      }
+    }
+  }
+  return axes;
+}
+
+Matrix with_mirror_images(Rows centres) {
+  require(centres.is_bytes() && centres.dims == kDims, "only SIFT descriptors can be mirrored");
+  Matrix both(Element::kByte, 2 * centres.count, kDims);
+  for (size_t i = 0; i < centres.count; ++i) {
+    both.set_row(2 * i, centres, i);
+    mirror_descriptor(centres.bytes(i), both.bytes(2 * i + 1));
+  }
+  return both;
+}
+
+Encoder::Encoder(std::shared_ptr<const Quantizer> words, SearchMethod method, Rows axes, Scoring scoring)
+    : words_(std::move(words)),
+      method_(method),
+      axes_(Matrix::floats_of(axes)),
+      axes_by_column_(Element::kFloat, kDims, kDims),
+      scoring_(scoring) {
+  require(words_->centres().dims == kDims, "an index needs a vocabulary of 128 dimensions");
+  require_intact(axes.count == kDims && axes.dims == kDims, "the signature axes have the wrong shape");
+  for (size_t i = 0; i < kDims * kDims; ++i) axes_by_column_.floats(0)[i] = axes.at(i % kDims, i / kDims);
+  paired_ = is_paired(words_->centres());
+}
+
+EncodedImage Encoder::encode(const Features& features, float pixel, size_t assignments) const {
+  const Rows centres = words_->centres();
+  const Rows descriptors = features.descriptors.rows();
+  assignments = std::min(assignments, centres.count);
+  const Neighbours nearest = words_->find(descriptors, {method_, assignments, 0});
+  const size_t rows = nearest.indices.size();
+
+  Sketch sketch{static_cast<uint32_t>(features.width), static_cast<uint32_t>(features.height), pixel,
+                static_cast<uint32_t>(assignments), features.keypoints,
+                {nearest.indices.begin(), nearest.indices.end()}, std::vector<Signature>(rows)};
+  std::vector<uint64_t> by_word(rows);
+  for (size_t row = 0; row < rows; ++row) by_word[row] = uint64_t{sketch.words[row]} << 32 | row;
+  std::ranges::sort(by_word);
+
+  // Rotation is linear, so the sum of a word's rotated residuals gives its entry.
+  constexpr size_t kBlock = 48;
+  EntryWriter entries;
+  float sum[kDims] = {};
+  uint32_t count = 0;
+  for (size_t begin = 0; begin < rows; begin += kBlock) {
+    const size_t size = std::min(kBlock, rows - begin);
+    alignas(kVectorBytes) float residuals[kBlock][kDims];
+    alignas(kVectorBytes) float rotated[kBlock][kDims] = {};
+    for (size_t i = 0; i < size; ++i) {
+      if (begin + i + 8 < rows) prefetch(centres.bytes(by_word[begin + i + 8] >> 32), centres.row_bytes());
+      const uint64_t item = by_word[begin + i];
+      simd::subtract_rows(descriptors, static_cast<uint32_t>(item) / assignments, centres, item >> 32, residuals[i]);
+    }
+    simd::multiply_add({residuals[0], kDims}, {axes_by_column_.floats(0), kDims}, {size, kDims, kDims}, rotated[0], kDims);
+    for (size_t i = 0; i < size; ++i) {
+      const auto row = static_cast<uint32_t>(by_word[begin + i]);
+      const uint32_t word = sketch.words[row];
+      sketch.signatures[row] = simd::signs_of(rotated[i]);
+      simd::add_scaled(rotated[i], 1, kDims, sum);
+      count += row % assignments == 0;
+      if (begin + i + 1 < rows && by_word[begin + i + 1] >> 32 == word) continue;
+      if (scoring_ == Scoring::kAsmk) {
+        entries.add(word, simd::signs_of(sum));
+      } else if (count > 0) {
+        entries.add(word, count);
+      }
+      std::ranges::fill(sum, 0.0f);
+      count = 0;
+    }
+  }
+  return {entries.finish(), std::move(sketch)};
+}
+
+// The likeliest descriptors: each word's centre, moved a typical distance along its signs.
+Features Encoder::reconstruct(const Sketch& sketch) const {
+  constexpr float kTypicalResidual = 14;  // Along one axis.
+  const size_t count = sketch.keypoints.size();
+  Matrix steps(Element::kFloat, count, kDims);
+  Matrix values(Element::kFloat, count, kDims);
+  for (size_t i = 0; i < count; ++i) {
+    words_->centres().copy_row(sketch.words[i], values.floats(i));
+    for (size_t axis = 0; axis < kDims; ++axis) {
+      const uint64_t bits = axis < 64 ? sketch.signatures[i].low : sketch.signatures[i].high;
+      steps.floats(i)[axis] = kTypicalResidual * (static_cast<float>(bits >> axis % 64 & 1) * 2 - 1);
+    }
+  }
+  simd::multiply_add({steps.floats(0), kDims}, {axes_.floats(0), kDims}, {count, kDims, kDims}, values.floats(0), kDims);
+  return {sketch.keypoints, Matrix::bytes_of(values.rows()), sketch.width, sketch.height};
+}
+
+EncodedImage Encoder::mirror(const Entries& entries, const Sketch& sketch) const {
+  require_intact(sketch.assignments == 1 && std::ranges::all_of(sketch.words, [&](uint32_t word) { return word < word_count(); }),
+                 "an image's words are not in the vocabulary");
+  if (!paired_) return encode(vw::mirror(reconstruct(sketch)), sketch.pixel, 3);
+
+  Sketch flipped = sketch;
+  for (Keypoint& keypoint : flipped.keypoints) keypoint = vw::mirror(keypoint, sketch.width);
+  for (uint32_t& word : flipped.words) word ^= 1;
+  for (Signature& signature : flipped.signatures) signature = mirrored(signature);
+
+  EntryWriter writer;
+  const auto add = [&](size_t i) {
+    const uint8_t* payload = entries.payloads + i * payload_bytes(scoring_);
+    if (scoring_ == Scoring::kAsmk) {
+      writer.add(entries.words[i] ^ 1, mirrored(read_unaligned<Signature>(payload)));
+    } else {
+      writer.add(entries.words[i] ^ 1, read_unaligned<uint32_t>(payload));
+    }
+  };
+  for (size_t i = 0; i < entries.words.size(); ++i) {
+    // Both words of a pair change places.
+    const bool both = i + 1 < entries.words.size() && (entries.words[i] ^ 1) == entries.words[i + 1];
+    if (both) add(i + 1);
+    add(i);
+    i += both;
+  }
+  return {writer.finish(), std::move(flipped)};
+}
+
+}  // namespace vw

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+
+#include "features/features.h"
+#include "retrieval/records.h"
+#include "vocabulary/quantizer.h"
+
+namespace vw {
+
+struct EncodedImage {
+  Bytes entries;
+  Sketch sketch;
+};
+
+// A random rotation of descriptor space, one axis a row. Its first 64 axes are unchanged by
+// mirroring and the rest reversed, so a mirrored residual has the same signs with half inverted.
+Matrix make_signature_axes(uint64_t seed);
+
+// Each centre followed by its mirror image.
+Matrix with_mirror_images(Rows centres);
+
+// Turns features into what an index stores and is queried with.
+class Encoder {
+ public:
+  Encoder(std::shared_ptr<const Quantizer> words, SearchMethod method, Rows axes, Scoring scoring);
+
+  // Each feature is given to its `assignments` nearest words. TF-IDF counts only the nearest.
+  EncodedImage encode(const Features& features, float pixel, size_t assignments) const;
+
+  // A stored image as if it had been flipped left to right.
+  EncodedImage mirror(const Entries& entries, const Sketch& sketch) const;
+
+  Scoring scoring() const { return scoring_; }
+  size_t word_count() const { return words_->centres().count; }
+
+ private:
+  Features reconstruct(const Sketch& sketch) const;
+
+  std::shared_ptr<const Quantizer> words_;
+  SearchMethod method_;
+  Matrix axes_;
+  Matrix axes_by_column_;
+  Scoring scoring_;
+  bool paired_;  // Word 2i + 1 is the mirror image of word 2i.
+};
+
+}  // namespace vw

@@ -1,0 +1,61 @@
+#include "retrieval/inverted_file.h"
+
+#include <algorithm>
+
+namespace vw {
+namespace {
+
+// A merge holds its inputs and its result at once, so this bounds the memory above the index.
+constexpr size_t kMostMergedEntries = size_t{8} << 20;
+
+// Merging neighbours of similar size keeps their number logarithmic, and the work too.
+bool should_merge(const LiveSegment& older, const LiveSegment& newer, size_t word_count) {
+  return older.live_entries <= 2 * newer.live_entries + word_count / 4 &&
+         older.live_entries + newer.live_entries <= kMostMergedEntries &&
+         older.live_images + newer.live_images <= Segment::kMostImages;
+}
+
+}  // namespace
+
+std::shared_ptr<const InvertedFile> InvertedFile::change(std::vector<Key> removed, std::span<const Key> added,
+                                                         std::span<const Entries> images) const {
+  auto next = std::make_shared<InvertedFile>(scoring_, word_count_);
+  std::vector<LiveSegment>& parts = next->parts_;
+  const auto append = [&](LiveSegment part) {
+    if (part.live_images == 0) return;
+    const bool hollow = 5 * part.live_entries < 4 * part.segment->entry_count();
+    parts.push_back(hollow ? LiveSegment(merge_segments({&part, 1})) : std::move(part));
+    while (parts.size() >= 2 && should_merge(parts.end()[-2], parts.back(), word_count_)) {
+      LiveSegment merged(merge_segments(std::span(parts).last(2)));
+      parts.pop_back();
+      parts.back() = std::move(merged);
+    }
+  };
+
+  std::ranges::sort(removed);
+  for (LiveSegment part : parts_) {
+    for (size_t image = 0; image < part.removed.size() && !removed.empty(); ++image) {
+      if (part.removed[image] || !std::ranges::binary_search(removed, part.segment->keys[image])) continue;
+      part.removed[image] = 1;
+      --part.live_images;
+      part.live_entries -= part.segment->sizes[image];
+    }
+    append(std::move(part));
+  }
+  if (!added.empty()) append(LiveSegment(build_segment(added, images, scoring_, word_count_)));
+  return next;
+}
+
+size_t InvertedFile::entry_count() const {
+  size_t total = 0;
+  for (const LiveSegment& part : parts_) total += part.live_entries;
+  return total;
+}
+
+size_t InvertedFile::memory_bytes() const {
+  size_t total = 0;
+  for (const LiveSegment& part : parts_) total += part.segment->memory_bytes();
+  return total;
+}
+
+}  // namespace vw

@@ -1,0 +1,101 @@
+#include "retrieval/records.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstring>
+
+#include "common/error.h"
+
+namespace vw {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+struct SketchHeader {
+  uint32_t count;
+  uint32_t assignments;
+  uint32_t width;
+  uint32_t height;
+  float pixel;
+};
+
+struct PackedKeypoint {
+  uint16_t x;  // In 65,535ths of the width.
+  uint16_t y;
+  uint8_t size;   // In 16ths of an octave above a quarter of a working pixel.
+  uint8_t angle;  // In 256ths of a turn.
+};
+
+template <class T>
+T rounded(float value, float most) {
+  return static_cast<T>(std::fmin(std::fmax(value + 0.5f, 0.0f), most));
+}
+
+template <class T>
+std::vector<T> take(std::span<const uint8_t>& bytes, size_t count) {
+  require_intact(count <= bytes.size() / sizeof(T), "an image's record is too short");
+  std::vector<T> values(count);
+  std::copy_n(bytes.data(), count * sizeof(T), reinterpret_cast<uint8_t*>(values.data()));
+  bytes = bytes.subspan(count * sizeof(T));
+  return values;
+}
+
+}  // namespace
+
+Entries Entries::parse(std::span<const uint8_t> bytes, Scoring scoring, size_t word_count) {
+  const size_t entry_bytes = sizeof(uint32_t) + payload_bytes(scoring);
+  require_intact(bytes.size() % entry_bytes == 0, "an image's entries are cut short");
+  const std::span words(reinterpret_cast<const uint32_t*>(bytes.data()), bytes.size() / entry_bytes);
+  uint32_t disorder = 0;
+  for (size_t i = 1; i < words.size(); ++i) disorder |= words[i - 1] >= words[i];
+  require_intact(disorder == 0 && (words.empty() || words.back() < word_count),
+                 "an image's words are out of order or not in the vocabulary");
+  return {words, bytes.data() + words.size_bytes()};
+}
+
+Bytes Sketch::serialise() const {
+  std::vector<PackedKeypoint> packed;
+  packed.reserve(keypoints.size());
+  for (const Keypoint& point : keypoints) {
+    packed.push_back({rounded<uint16_t>((point.x + 0.5f) / static_cast<float>(width) * 65535, 65535),
+                      rounded<uint16_t>((point.y + 0.5f) / static_cast<float>(height) * 65535, 65535),
+                      rounded<uint8_t>(16 * std::log2(4 * point.size / pixel), 255),
+                      static_cast<uint8_t>(rounded<uint16_t>(point.angle * (256.0f / 360), 256))});
+  }
+  const SketchHeader header{static_cast<uint32_t>(keypoints.size()), assignments, width, height, pixel};
+  Bytes bytes;
+  append<SketchHeader>(bytes, {&header, 1});
+  append<uint32_t>(bytes, words);
+  append<Signature>(bytes, signatures);
+  append<PackedKeypoint>(bytes, packed);
+  return bytes;
+}
+
+Sketch Sketch::parse(std::span<const uint8_t> bytes) {
+  static const std::array<float, 256> sizes = [] {
+    std::array<float, 256> table;
+    for (size_t i = 0; i < table.size(); ++i) table[i] = std::exp2(static_cast<float>(i) / 16) / 4;
+    return table;
+  }();
+  const SketchHeader header = take<SketchHeader>(bytes, 1)[0];
+  require_intact(header.assignments > 0 && header.width > 0 && header.height > 0 &&
+                     header.pixel > 0 && header.pixel < 1e6f,
+                 "an image's record has an impossible header");
+  const size_t rows = size_t{header.count} * header.assignments;
+  Sketch sketch{header.width, header.height, header.pixel, header.assignments, {}, {}, {}};
+  sketch.words = take<uint32_t>(bytes, rows);
+  sketch.signatures = take<Signature>(bytes, rows);
+  const float across = static_cast<float>(header.width) / 65535;
+  const float down = static_cast<float>(header.height) / 65535;
+  sketch.keypoints.reserve(header.count);
+  for (const PackedKeypoint& point : take<PackedKeypoint>(bytes, header.count)) {
+    sketch.keypoints.push_back({point.x * across - 0.5f, point.y * down - 0.5f,
+                                sizes[point.size] * header.pixel, point.angle * (360.0f / 256), 0});
+  }
+  require_intact(bytes.empty(), "an image's record is too long");
+  return sketch;
+}
+
+}  // namespace vw

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "common/buffer.h"
+#include "retrieval/records.h"
+
+namespace vw {
+
+// The store's number for an image. It is never used twice.
+using Key = uint64_t;
+
+// The inverted lists of a few thousand images, laid end to end. Never changed once built.
+struct Segment {
+  // Images are numbered in 16 bits within their segment.
+  static constexpr size_t kMostImages = 65535;
+
+  size_t payload_bytes;
+  std::vector<Key> keys;
+  std::vector<uint32_t> sizes;   // Entries of each image.
+  std::vector<uint32_t> starts;  // Of each word's list, and then the end.
+  Buffer<uint16_t> images;
+  Buffer<uint8_t> payloads;
+
+  size_t entry_count() const { return starts.back(); }
+  size_t memory_bytes() const;
+
+  template <class Payload>
+  const Payload* payloads_from(size_t entry) const {
+    return reinterpret_cast<const Payload*>(payloads.data()) + entry;
+  }
+};
+
+// A segment, less the images that have been removed since it was built.
+struct LiveSegment {
+  std::shared_ptr<const Segment> segment;
+  std::vector<uint8_t> removed;  // A flag for each image.
+  size_t live_images;
+  size_t live_entries;
+
+  explicit LiveSegment(Segment built);
+};
+
+Segment build_segment(std::span<const Key> keys, std::span<const Entries> images, Scoring scoring,
+                      size_t word_count);
+
+// The live images of `parts`, in order.
+Segment merge_segments(std::span<const LiveSegment> parts);
+
+}  // namespace vw

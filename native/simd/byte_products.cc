@@ -1,0 +1,207 @@
+#include "simd/byte_products.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "simd/config.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "simd/byte_products.cc"
+#include "hwy/foreach_target.h"
+#include "hwy/highway.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace vw::simd::HWY_NAMESPACE {
+using namespace hwy::HWY_NAMESPACE;
+
+constexpr ScalableTag<float> d;
+constexpr ScalableTag<int32_t> d32;
+constexpr ScalableTag<int8_t> d8;
+constexpr size_t kLanes = MaxLanes(d);
+using V = Vec<decltype(d)>;
+using V32 = Vec<decltype(d32)>;
+
+// Older x86 has only a pairwise product that saturates, unless one side keeps to seven bits.
+constexpr bool kPairwise = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3_DL;
+constexpr size_t kVectors = HWY_REGISTERS >= 32 ? 4 : 2;
+constexpr size_t kTileRows = HWY_REGISTERS >= 32 ? 6 : 4;
+constexpr size_t kWidth = kVectors * kLanes;
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+CodeLayout Layout() {
+  return {kWidth, kTileRows, kPairwise ? 63.0f : 127.0f};
+}
+
+HWY_INLINE V32 AddProducts(V32 point, Vec<decltype(d8)> centres, V32 sum) {
+  const auto unsigned_codes = BitCast(RebindToUnsigned<decltype(d8)>(), point);
+  if constexpr (kPairwise) {
+    const ScalableTag<int16_t> d16;
+    const auto pairs = SatWidenMulPairwiseAdd(d16, unsigned_codes, centres);
+    return Add(sum, WidenMulPairwiseAdd(d32, pairs, Set(d16, 1)));
+  } else {
+    return SumOfMulQuadAccumulate(d32, unsigned_codes, centres, sum);
+  }
+}
+
+template <size_t kRows>
+HWY_INLINE void MultiplyPanel(const int8_t* HWY_RESTRICT codes, size_t groups,
+                              const CodedPoint* points, int32_t* HWY_RESTRICT products) {
+  V32 sums[kRows][kVectors];
+  VW_EACH(r, kRows) VW_EACH(v, kVectors) sums[r][v] = Zero(d32);
+  size_t group = 0;
+  do {
+    Vec<decltype(d8)> centres[kVectors];
+    VW_EACH(v, kVectors) centres[v] = Load(d8, codes + 4 * (group * kWidth + v * kLanes));
+    VW_EACH(r, kRows) {
+      int32_t four;
+      std::memcpy(&four, points[r].codes + 4 * group, sizeof(four));
+      const V32 point = Set(d32, four);
+      VW_EACH(v, kVectors) sums[r][v] = AddProducts(point, centres[v], sums[r][v]);
+    }
+  } while (++group < groups);
+  VW_EACH(r, kRows) VW_EACH(v, kVectors) Store(sums[r][v], d32, products + r * kWidth + v * kLanes);
+}
+
+template <size_t kRows>
+HWY_NOINLINE void MultiplyRows(const int8_t* codes, size_t groups, std::span<const CodedPoint> points,
+                               int32_t* products) {
+  if constexpr (kRows > 1) {
+    if (points.size() < kRows) return MultiplyRows<kRows - 1>(codes, groups, points, products);
+  }
+  MultiplyPanel<kRows>(codes, groups, points.data(), products);
+}
+
+template <bool kRounded>
+HWY_INLINE void BoundPanels(const PanelRange& panels, std::span<const CodedPoint> points,
+                            float* HWY_RESTRICT bounds, float* HWY_RESTRICT least) {
+  HWY_ALIGN int32_t products[kTileRows * kWidth];
+  V minima[kTileRows];
+  VW_EACH(r, kTileRows) minima[r] = Set(d, kInfinity);
+  for (size_t panel = 0; panel < panels.count; ++panel) {
+    MultiplyRows<kTileRows>(panels.codes + panel * panels.groups * 4 * kWidth, panels.groups, points, products);
+    const float* terms = panels.terms + panel * kCentreTerms * kWidth;
+    for (size_t r = 0; r < points.size(); ++r) {
+      V minimum = minima[r];
+      VW_EACH(v, kVectors) {
+        const auto term = [&](CentreTerm which) HWY_ATTR { return Load(d, terms + which * kWidth + v * kLanes); };
+        V32 product = Load(d32, products + r * kWidth + v * kLanes);
+        V bound = MulAdd(Set(d, points[r].norm), term(kErrorTerm), term(kRounded ? kFloatBiasTerm : kByteBiasTerm));
+        V scale = term(kScaleTerm);
+        if constexpr (kRounded) {
+          product = Add(product, BitCast(d32, term(kCodeSumTerm)));
+          scale = Mul(scale, Set(d, points[r].step));
+          bound = MulAdd(Set(d, points[r].error), term(kNormTerm), bound);
+        }
+        bound = MulAdd(ConvertTo(d, product), scale, bound);
+        Store(bound, d, bounds + (r * panels.count + panel) * kWidth + v * kLanes);
+        minimum = Min(minimum, bound);
+      }
+      minima[r] = minimum;
+    }
+  }
+  for (size_t r = 0; r < points.size(); ++r) least[r] = ReduceMin(d, minima[r]);
+}
+
+void LowerBounds(const PanelRange& panels, std::span<const CodedPoint> points, bool rounded,
+                 float* bounds, float* least) {
+  if (rounded) {
+    BoundPanels<true>(panels, points, bounds, least);
+  } else {
+    BoundPanels<false>(panels, points, bounds, least);
+  }
+}
+
+size_t SelectBounds(const float* bounds, size_t count, float low, float high, uint32_t* positions) {
+  size_t found = 0;
+  for (size_t i = 0; i < count; i += kWidth) {
+    uint64_t bits = 0;
+    VW_EACH(v, kVectors) {
+      const V bound = Load(d, bounds + i + v * kLanes);
+      bits |= BitsFromMask(d, And(Gt(bound, Set(d, low)), Le(bound, Set(d, high)))) << (v * kLanes);
+    }
+    // Most panels have none or one, and which of the two is not predictable.
+    positions[found] = static_cast<uint32_t>(i + hwy::Num0BitsBelowLS1Bit_Nonzero64(bits | uint64_t{1} << 63));
+    found += bits != 0;
+    for (bits &= bits - 1; bits != 0; bits &= bits - 1) {
+      positions[found++] = static_cast<uint32_t>(i + hwy::Num0BitsBelowLS1Bit_Nonzero64(bits));
+    }
+  }
+  return found;
+}
+
+float LimitForRank(const float* bounds, size_t count, float least, size_t rank) {
+  V most = Set(d, least);
+  for (size_t i = 0; i < count; i += kLanes) {
+    const V bound = Load(d, bounds + i);
+    most = MaskedMaxOr(most, Lt(bound, Set(d, kInfinity)), most, bound);
+  }
+  float low = least;
+  float high = ReduceMax(d, most);
+  for (int step = 0; step < 12; ++step) {
+    // The answer usually lies near the low end.
+    const float middle = low + (high - low) * (step == 0 ? 0.25f : 0.5f);
+    size_t within = 0;
+    for (size_t i = 0; i < count; i += kLanes) within += CountTrue(d, Le(Load(d, bounds + i), Set(d, middle)));
+    (within >= rank ? high : low) = middle;
+    if (within >= rank && within <= rank + rank / 8) break;
+  }
+  return high;
+}
+
+Rounding RoundToCodes(const float* values, const float* origin, size_t count, float largest,
+                      int offset, uint8_t* codes) {
+  const auto centred = [&](size_t i) HWY_ATTR {
+    return i + kLanes <= count ? Sub(LoadU(d, values + i), LoadU(d, origin + i))
+                               : Sub(LoadN(d, values + i, count - i), LoadN(d, origin + i, count - i));
+  };
+  V peak = Zero(d);
+  for (size_t i = 0; i < count; i += kLanes) peak = Max(peak, Abs(centred(i)));
+  const float step = std::max(ReduceMax(d, peak) / largest, 1e-30f);
+
+  const Rebind<uint8_t, decltype(d)> bytes;
+  V norm = Zero(d);
+  V error = Zero(d);
+  for (size_t i = 0; i < count; i += kLanes) {
+    const V value = centred(i);
+    const V32 code = NearestInt(Mul(value, Set(d, 1 / step)));
+    const V lost = NegMulAdd(ConvertTo(d, code), Set(d, step), value);
+    norm = MulAdd(value, value, norm);
+    error = MulAdd(lost, lost, error);
+    const auto stored = BitCast(RebindToUnsigned<decltype(d)>(), Add(code, Set(d32, offset)));
+    StoreN(TruncateTo(bytes, stored), bytes, codes + i, count - i);
+  }
+  return {step, std::sqrt(ReduceSum(d, norm)), std::sqrt(ReduceSum(d, error))};
+}
+
+}  // namespace vw::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace vw::simd {
+
+CodeLayout code_layout() {
+  VW_DISPATCH(Layout);
+}
+
+void lower_bounds(const PanelRange& panels, std::span<const CodedPoint> points, bool rounded,
+                  float* bounds, float* least) {
+  VW_DISPATCH(LowerBounds, panels, points, rounded, bounds, least);
+}
+
+size_t select_bounds(const float* bounds, size_t count, float low, float high, uint32_t* positions) {
+  VW_DISPATCH(SelectBounds, bounds, count, low, high, positions);
+}
+
+float limit_for_rank(const float* bounds, size_t count, float least, size_t rank) {
+  VW_DISPATCH(LimitForRank, bounds, count, least, rank);
+}
+
+Rounding round_to_codes(const float* values, const float* origin, size_t count, float largest,
+                        int offset, uint8_t* codes) {
+  VW_DISPATCH(RoundToCodes, values, origin, count, largest, offset, codes);
+}
+
+}  // namespace vw::simd
+#endif

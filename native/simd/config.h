@@ -1,0 +1,17 @@
+#pragma once
+
+// Included before any Highway header, so that every file agrees on the targets.
+// x86 keeps SSE2, SSE4, AVX2, AVX3 and AVX3_DL (VNNI); Arm keeps NEON, whose width is fixed.
+#define HWY_DISABLED_TARGETS \
+  (HWY_SSSE3 | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | HWY_AVX10_2 | HWY_ALL_SVE | HWY_NEON_BF16)
+#define HWY_WANT_AVX3_DL
+
+#include "hwy/detect_targets.h"
+
+// Calls the best version of a kernel that is defined in namespace HWY_NAMESPACE of this file.
+#define VW_DISPATCH(kernel, ...) \
+  HWY_EXPORT_T(table, kernel);   \
+  return HWY_DYNAMIC_DISPATCH_T(table)(__VA_ARGS__)
+
+// A loop that is always unrolled, so that the small arrays that it indexes stay in registers.
+#define VW_EACH(index, count) _Pragma("GCC unroll 32") for (size_t index = 0; index < (count); ++index)

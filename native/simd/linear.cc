@@ -1,0 +1,231 @@
+#include "simd/linear.h"
+
+#include <algorithm>
+
+#include "simd/config.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "simd/linear.cc"
+#include "hwy/foreach_target.h"
+#include "hwy/highway.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace vw::simd::HWY_NAMESPACE {
+using namespace hwy::HWY_NAMESPACE;
+
+constexpr ScalableTag<float> d;
+constexpr size_t kLanes = MaxLanes(d);
+using V = Vec<decltype(d)>;
+
+// Lanes from `count` on are zero.
+HWY_INLINE V LoadFloats(const float* values, size_t count) {
+  return count >= kLanes ? LoadU(d, values) : LoadN(d, values, count);
+}
+
+HWY_INLINE V LoadFloats(const uint8_t* values, size_t count) {
+  const Rebind<uint8_t, decltype(d)> d8;
+  const auto bytes = count >= kLanes ? LoadU(d8, values) : LoadN(d8, values, count);
+  return ConvertTo(d, PromoteTo(RebindToSigned<decltype(d)>(), bytes));
+}
+
+HWY_INLINE void StoreFloats(V values, float* out, size_t count) {
+  count >= kLanes ? StoreU(values, d, out) : StoreN(values, d, out, count);
+}
+
+// Folds pairs of values into four independent sums with `step(a, b, sum)`.
+template <class A, class B, class Step>
+HWY_INLINE float Fold(const A* a, const B* b, size_t count, const Step& step) {
+  V sums[4] = {Zero(d), Zero(d), Zero(d), Zero(d)};
+  size_t i = 0;
+  for (; i + 4 * kLanes <= count; i += 4 * kLanes) {
+    for (size_t v = 0; v < 4; ++v) {
+      const size_t at = i + v * kLanes;
+      sums[v] = step(LoadFloats(a + at, kLanes), LoadFloats(b + at, kLanes), sums[v]);
+    }
+  }
+  for (; i < count; i += kLanes) {
+    sums[0] = step(LoadFloats(a + i, count - i), LoadFloats(b + i, count - i), sums[0]);
+  }
+  return ReduceSum(d, Add(Add(sums[0], sums[1]), Add(sums[2], sums[3])));
+}
+
+float Dot(const float* a, const float* b, size_t count) {
+  return Fold(a, b, count, [](V x, V y, V sum) HWY_ATTR { return MulAdd(x, y, sum); });
+}
+
+void AddScaled(const float* x, float scale, size_t count, float* y) {
+  for (size_t i = 0; i < count; i += kLanes) {
+    const size_t rest = count - i;
+    StoreFloats(MulAdd(LoadFloats(x + i, rest), Set(d, scale), LoadFloats(y + i, rest)), y + i, rest);
+  }
+}
+
+HWY_INLINE float ByteDistance(const uint8_t* a, const uint8_t* b, size_t count) {
+  const ScalableTag<int16_t> d16;
+  const ScalableTag<int32_t> d32;
+  const Rebind<uint8_t, decltype(d16)> d8;
+  auto sum = Zero(d32);
+  size_t i = 0;
+  for (; i + Lanes(d16) <= count; i += Lanes(d16)) {
+    const auto gap = Sub(PromoteTo(d16, LoadU(d8, a + i)), PromoteTo(d16, LoadU(d8, b + i)));
+    sum = Add(sum, WidenMulPairwiseAdd(d32, gap, gap));
+  }
+  const RebindToUnsigned<decltype(d32)> du;
+  uint32_t total = ReduceSum(du, BitCast(du, sum));
+  for (; i < count; ++i) total += static_cast<uint32_t>((a[i] - b[i]) * (a[i] - b[i]));
+  return static_cast<float>(total);
+}
+
+float SquaredDistance(const Rows& a, size_t i, const Rows& b, size_t j) {
+  const auto step = [](V x, V y, V sum) HWY_ATTR { return MulAdd(Sub(x, y), Sub(x, y), sum); };
+  if (a.is_bytes()) {
+    return b.is_bytes() ? ByteDistance(a.bytes(i), b.bytes(j), a.dims)
+                        : Fold(a.bytes(i), b.floats(j), a.dims, step);
+  }
+  return b.is_bytes() ? Fold(a.floats(i), b.bytes(j), a.dims, step)
+                      : Fold(a.floats(i), b.floats(j), a.dims, step);
+}
+
+void SubtractRows(const Rows& a, size_t i, const Rows& b, size_t j, float* out) {
+  const auto subtract = [out, first = a.bytes(i), count = a.dims](const auto* second) HWY_ATTR {
+    for (size_t x = 0; x < count; x += kLanes) {
+      StoreFloats(Sub(LoadFloats(first + x, count - x), LoadFloats(second + x, count - x)), out + x, count - x);
+    }
+  };
+  b.is_bytes() ? subtract(b.bytes(j)) : subtract(b.floats(j));
+}
+
+template <class T>
+HWY_INLINE void AddValues(const T* HWY_RESTRICT values, size_t count, double* HWY_RESTRICT sums) {
+  const ScalableTag<double> d64;
+  const Half<decltype(d)> half;
+  size_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) {
+    const V v = LoadFloats(values + i, kLanes);
+    double* upper = sums + i + kLanes / 2;
+    StoreU(Add(LoadU(d64, sums + i), PromoteTo(d64, LowerHalf(half, v))), d64, sums + i);
+    StoreU(Add(LoadU(d64, upper), PromoteTo(d64, UpperHalf(half, v))), d64, upper);
+  }
+  for (; i < count; ++i) sums[i] += values[i];
+}
+
+void AddRow(const Rows& rows, size_t i, double* sums) {
+  if (rows.is_bytes()) {
+    AddValues(rows.bytes(i), rows.dims, sums);
+  } else {
+    AddValues(rows.floats(i), rows.dims, sums);
+  }
+}
+
+bool AllWithin(const float* values, size_t count, float limit) {
+  auto within = FirstN(d, kLanes);
+  for (size_t i = 0; i < count; i += kLanes) {
+    within = And(within, Le(Abs(LoadFloats(values + i, count - i)), Set(d, limit)));
+  }
+  return AllTrue(d, within);
+}
+
+// A tile of the product fills the registers, and a panel of b the first-level cache.
+constexpr size_t kTileRows = 6;
+constexpr size_t kTileVectors = HWY_REGISTERS >= 32 ? 4 : 2;
+constexpr size_t kPanelDepth = 128;
+
+template <size_t kRows, size_t kVectors>
+HWY_INLINE void MultiplyTile(Strided a, const float* HWY_RESTRICT panel, size_t depth,
+                             size_t columns, float* HWY_RESTRICT out, size_t out_step) {
+  V sums[kRows][kVectors];
+  VW_EACH(r, kRows) VW_EACH(v, kVectors) sums[r][v] = Zero(d);
+  for (size_t k = 0; k < depth; ++k, panel += kVectors * kLanes) {
+    VW_EACH(r, kRows) {
+      const V factor = Set(d, a.data[r * a.row_step + k * a.column_step]);
+      VW_EACH(v, kVectors) sums[r][v] = MulAdd(factor, Load(d, panel + v * kLanes), sums[r][v]);
+    }
+  }
+  VW_EACH(r, kRows) VW_EACH(v, kVectors) {
+    float* at = out + r * out_step + v * kLanes;
+    const size_t count = v + 1 < kVectors ? kLanes : columns - v * kLanes;
+    StoreFloats(Add(LoadFloats(at, count), sums[r][v]), at, count);
+  }
+}
+
+// Handles `shape.columns` of at most kVectors vectors, and a depth of at most kPanelDepth.
+template <size_t kVectors>
+HWY_NOINLINE void MultiplyPanel(Strided a, Strided b, ProductShape shape, float* out, size_t out_step) {
+  if constexpr (kVectors > 1) {
+    if (shape.columns <= (kVectors - 1) * kLanes) {
+      return MultiplyPanel<kVectors - 1>(a, b, shape, out, out_step);
+    }
+  }
+  constexpr size_t kWidth = kVectors * kLanes;
+  HWY_ALIGN float panel[kPanelDepth * kWidth];
+  for (size_t k = 0; k < shape.depth; ++k) {
+    const float* source = b.data + k * b.row_step;
+    if (b.column_step == 1) {
+      VW_EACH(v, kVectors) {
+        Store(LoadFloats(source + v * kLanes, shape.columns - v * kLanes), d, panel + k * kWidth + v * kLanes);
+      }
+    } else {
+      for (size_t j = 0; j < kWidth; ++j) {
+        panel[k * kWidth + j] = j < shape.columns ? source[j * b.column_step] : 0;
+      }
+    }
+  }
+  size_t row = 0;
+  const auto from = [&](size_t first) { return Strided{a.data + first * a.row_step, a.row_step, a.column_step}; };
+  for (; row + kTileRows <= shape.rows; row += kTileRows) {
+    MultiplyTile<kTileRows, kVectors>(from(row), panel, shape.depth, shape.columns, out + row * out_step, out_step);
+  }
+  for (; row < shape.rows; ++row) {
+    MultiplyTile<1, kVectors>(from(row), panel, shape.depth, shape.columns, out + row * out_step, out_step);
+  }
+}
+
+void MultiplyAdd(Strided a, Strided b, ProductShape shape, float* out, size_t out_step) {
+  constexpr size_t kWidth = kTileVectors * kLanes;
+  for (size_t k = 0; k < shape.depth; k += kPanelDepth) {
+    for (size_t j = 0; j < shape.columns; j += kWidth) {
+      MultiplyPanel<kTileVectors>(
+          {a.data + k * a.column_step, a.row_step, a.column_step},
+          {b.data + k * b.row_step + j * b.column_step, b.row_step, b.column_step},
+          {shape.rows, std::min(kPanelDepth, shape.depth - k), std::min(kWidth, shape.columns - j)},
+          out + j, out_step);
+    }
+  }
+}
+
+}  // namespace vw::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace vw::simd {
+
+float dot(const float* a, const float* b, size_t count) {
+  VW_DISPATCH(Dot, a, b, count);
+}
+
+void add_scaled(const float* x, float scale, size_t count, float* y) {
+  VW_DISPATCH(AddScaled, x, scale, count, y);
+}
+
+float squared_distance(const Rows& a, size_t i, const Rows& b, size_t j) {
+  VW_DISPATCH(SquaredDistance, a, i, b, j);
+}
+
+void subtract_rows(const Rows& a, size_t i, const Rows& b, size_t j, float* out) {
+  VW_DISPATCH(SubtractRows, a, i, b, j, out);
+}
+
+void add_row(const Rows& rows, size_t i, double* sums) {
+  VW_DISPATCH(AddRow, rows, i, sums);
+}
+
+bool all_within(const float* values, size_t count, float limit) {
+  VW_DISPATCH(AllWithin, values, count, limit);
+}
+
+void multiply_add(Strided a, Strided b, ProductShape shape, float* out, size_t out_step) {
+  VW_DISPATCH(MultiplyAdd, a, b, shape, out, out_step);
+}
+
+}  // namespace vw::simd
+#endif

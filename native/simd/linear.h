@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "common/matrix.h"
+
+// Dense linear algebra on vectors of any length and alignment.
+namespace vw::simd {
+
+float dot(const float* a, const float* b, size_t count);
+
+// y += scale × x.
+void add_scaled(const float* x, float scale, size_t count, float* y);
+
+// The squared distance from row `i` of `a` to row `j` of `b`, which are equally wide.
+float squared_distance(const Rows& a, size_t i, const Rows& b, size_t j);
+
+// out = row `i` of the bytes `a`, less row `j` of `b`.
+void subtract_rows(const Rows& a, size_t i, const Rows& b, size_t j, float* out);
+
+// sums += row `i` of `rows`.
+void add_row(const Rows& rows, size_t i, double* sums);
+
+// Whether every value is a number no larger in size than `limit`.
+bool all_within(const float* values, size_t count, float limit);
+
+// Element (i, j) is at data[i × row_step + j × column_step], so a transpose costs nothing.
+struct Strided {
+  const float* data;
+  size_t row_step;
+  size_t column_step = 1;
+
+  Strided transposed() const { return {data, column_step, row_step}; }
+};
+
+struct ProductShape {
+  size_t rows;
+  size_t depth;
+  size_t columns;
+};
+
+// out += a × b. Each sum is taken in an order that depends on the depth alone.
+void multiply_add(Strided a, Strided b, ProductShape shape, float* out, size_t out_step);
+
+}  // namespace vw::simd

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <span>
+
+#include "common/matrix.h"
+#include "vocabulary/neighbours.h"
+
+namespace vw {
+
+// The nearest centre of each point among the neighbours of its `previous` one. After the first
+// passes of k-means, points hardly move further than that.
+Neighbours assign_locally(Rows points, Rows centres, std::span<const int32_t> previous);
+
+}  // namespace vw

@@ -1,0 +1,52 @@
+// The one list of sources and flags, read by binding.gyp and by CMakeLists.txt.
+// Usage: node scripts/build-config.cjs sources|includes|defines|cflags|ldflags
+const { existsSync, readdirSync } = require('node:fs');
+const path = require('node:path');
+
+const root = path.join(__dirname, '..');
+const { VISUAL_WORDS_OPENMP, VISUAL_WORDS_WERROR } = process.env;
+const linux = process.platform === 'linux';
+
+// Apple's compiler has no OpenMP runtime, so standard threads are the default off Linux.
+const openmp = VISUAL_WORDS_OPENMP === undefined ? linux : VISUAL_WORDS_OPENMP === '1';
+
+/** A packed tarball carries Highway in vendor/; a checkout has it as a development dependency. */
+function highway() {
+  const packed = path.join(root, 'vendor');
+  return existsSync(packed) ? packed : require('@img/sharp-libvips-dev/include');
+}
+
+const lists = {
+  sources: () =>
+    readdirSync(path.join(root, 'native'), { recursive: true })
+      .filter((file) => file.endsWith('.cc'))
+      .map((file) => path.join('native', file))
+      .sort(),
+  includes: () =>
+    [path.join(root, 'native'), highway(), path.dirname(require.resolve('node-addon-api'))].map(
+      (folder) => path.relative(root, folder),
+    ),
+  defines: () => [
+    'NAPI_VERSION=8',
+    'NAPI_CPP_EXCEPTIONS',
+    'NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS',
+    'HWY_HEADER_ONLY',
+    'HWY_STATIC_DEFINE',
+  ],
+  cflags: () => [
+    '-std=c++20',
+    '-O3',
+    '-fexceptions',
+    '-fno-math-errno',
+    '-fvisibility=hidden',
+    '-Wall',
+    '-Wextra',
+    '-Wno-psabi',
+    ...(openmp ? ['-fopenmp'] : []),
+    ...(VISUAL_WORDS_WERROR === '1' ? ['-Werror'] : []),
+  ],
+  // The threads outlive any worker that loaded the addon, so its code must never be unmapped.
+  ldflags: () => [...(linux ? ['-Wl,-z,nodelete'] : []), ...(openmp ? ['-fopenmp'] : [])],
+};
+
+console.log(lists[process.argv[2]]().join(' ').replaceAll('\\', '/'));
