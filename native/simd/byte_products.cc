@@ -59,6 +59,7 @@ HWY_INLINE void MultiplyPanel(const int8_t* HWY_RESTRICT codes, size_t groups,
       std::memcpy(&four, points[r].codes + 4 * group, sizeof(four));
       const V32 point = Set(d32, four);
       VW_EACH(v, kVectors) sums[r][v] = AddProducts(point, centres[v], sums[r][v]);
+      VW_EACH(v, kVectors) VW_KEEP_ONE_COPY(sums[r][v]);
     }
   } while (++group < groups);
   VW_EACH(r, kRows) VW_EACH(v, kVectors) Store(sums[r][v], d32, products + r * kWidth + v * kLanes);

@@ -15,3 +15,11 @@
 
 // A loop that is always unrolled, so that the small arrays that it indexes stay in registers.
 #define VW_EACH(index, count) _Pragma("GCC unroll 32") for (size_t index = 0; index < (count); ++index)
+
+// GCC keeps two copies of an integer sum in a loop, one for each of its vector types, and spills.
+// Hiding where the value came from leaves it one.
+#if HWY_COMPILER_GCC_ACTUAL && HWY_ARCH_X86
+#define VW_KEEP_ONE_COPY(vector) asm("" : "+v"((vector).raw))
+#else
+#define VW_KEEP_ONE_COPY(vector) static_cast<void>(vector)
+#endif

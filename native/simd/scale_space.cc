@@ -55,6 +55,7 @@ HWY_INLINE void BlurVectors(const Tap& tap, std::span<const uint16_t> weights, s
     for (size_t v = 0; v < kVectors; ++v) {
       const auto pair = Add(LoadU(d, before + v * kLanes), LoadU(d, after + v * kLanes));
       sums[v] = Add(sums[v], MulHigh(pair, weight));
+      VW_KEEP_ONE_COPY(sums[v]);
     }
   }
   // Each product has lost half a unit on average.

@@ -1,0 +1,81 @@
+import { execFile } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import { extractFeatures, type Matrix, runtimeInfo } from 'visual-words';
+import type { Data } from '../support/data.mjs';
+import { median } from '../support/maths.mjs';
+import type { Peer } from '../support/peer.mjs';
+
+export interface Timing {
+  seconds: number;
+  quality?: number;
+}
+
+/** A piece of work beside its peer. */
+export interface Comparison {
+  work: string;
+  peer: string;
+  target?: number;
+  /** What the quality figures are. */
+  measure?: string;
+  ours: Timing;
+  theirs: Timing;
+}
+
+/** A figure that has a limit and no peer. */
+export interface Reading {
+  work: string;
+  value: number;
+  unit: string;
+  limit?: number;
+}
+
+export interface Environment {
+  data: Data;
+  peer: Peer;
+  rounds: number;
+}
+
+export interface Benchmark {
+  name: string;
+  run(environment: Environment): AsyncIterable<Comparison | Reading>;
+}
+
+/** With one thread, the process's CPU time counts if it is more: decoding and SQLite have threads of their own. */
+export async function time<T>(work: () => PromiseLike<T>): Promise<{ seconds: number; result: T }> {
+  const [start, cpu] = [performance.now(), process.cpuUsage()];
+  const result = await work();
+  const { user, system } = process.cpuUsage(cpu);
+  const wall = (performance.now() - start) / 1e3;
+  return { seconds: runtimeInfo().threads === 1 ? Math.max(wall, (user + system) / 1e6) : wall, result };
+}
+
+/** Runs both sides by turns, and gives their medians. */
+export async function compare(rounds: number, ours: () => Promise<Timing>, theirs: () => Promise<Timing>): Promise<Pick<Comparison, 'ours' | 'theirs'>> {
+  const runs: [Timing[], Timing[]] = [[], []];
+  for (let round = 0; round < rounds; round++) {
+    runs[0].push(await ours());
+    runs[1].push(await theirs());
+  }
+  const middle = (timings: Timing[]): Timing => ({ seconds: median(timings.map(({ seconds }) => seconds)), quality: timings[0]?.quality });
+  return { ours: middle(runs[0]), theirs: middle(runs[1]) };
+}
+
+export async function descriptorsOf(files: readonly string[], count: number): Promise<Matrix<Uint8Array>> {
+  const data = new Uint8Array(count * 128);
+  let filled = 0;
+  for await (const { features } of extractFeatures(files, { maxFeatures: 1000 })) {
+    const piece = features?.descriptors.subarray(0, data.length - filled) ?? [];
+    data.set(piece, filled);
+    if ((filled += piece.length) === data.length) return { data, dims: 128 };
+  }
+  throw new Error(`the images have fewer than ${count} descriptors`);
+}
+
+/** Runs a task of fresh-process.mts, whose memory and start-up nothing earlier has touched. */
+export async function inFreshProcess<T>(task: string, args: object): Promise<T> {
+  const script = fileURLToPath(new URL('fresh-process.mts', import.meta.url));
+  const request = JSON.stringify({ task, args, threads: runtimeInfo().threads });
+  const { stdout } = await promisify(execFile)(process.execPath, [...process.execArgv, script, request]);
+  return JSON.parse(stdout) as T;
+}

@@ -1,0 +1,42 @@
+import { matchImages, readImage, sift } from 'visual-words';
+import { cornerError, mean, sum } from '../support/maths.mjs';
+import { type Benchmark, compare, time, type Timing } from './bench.mjs';
+
+export const featureBenchmarks: Benchmark[] = [
+  {
+    name: 'sift',
+    async *run({ data, peer, rounds }) {
+      const files = data.files('ukbench').filter((_, i) => i % 10 === 0);
+      const images = await Promise.all(files.map((file) => readImage(file)));
+      const ours = async (): Promise<Timing> => {
+        const counts: number[] = [];
+        const { seconds } = await time(async () => {
+          for (const image of images) counts.push((await sift(image, { rootSift: false })).count);
+        });
+        return { seconds, quality: mean(counts) };
+      };
+      const timings = await compare(rounds, ours, () => peer.call('sift', { files }));
+      yield { work: 'SIFT, 100 decoded photos of 640×480', peer: 'OpenCV', target: 3, measure: 'keypoints', ...timings };
+    },
+  },
+  {
+    name: 'match',
+    async *run({ data, peer, rounds }) {
+      const pairs = await Promise.all(data.affinePairs().map(async (pair) => ({ ...pair, size: await readImage(pair.a) })));
+      const over = (find: (a: string, b: string) => Promise<{ seconds: number; homography: number[] | null }>) => async (): Promise<Timing> => {
+        const runs = [];
+        for (const { a, b, truth, size } of pairs) {
+          const { seconds, homography } = await find(a, b);
+          runs.push({ seconds, error: cornerError(homography, truth, size.width, size.height) });
+        }
+        return { seconds: sum(runs.map(({ seconds }) => seconds)), quality: mean(runs.map(({ error }) => error)) };
+      };
+      const ours = over(async (a, b) => {
+        const { seconds, result } = await time(() => matchImages(a, b));
+        return { seconds, homography: result.homography };
+      });
+      const timings = await compare(rounds, ours, over((a, b) => peer.call('homography', { a, b })));
+      yield { work: 'homographies of the 9 affine pairs, from files', peer: 'OpenCV, MAGSAC', measure: 'corner error, px', ...timings };
+    },
+  },
+];
