@@ -15,9 +15,15 @@ export default defineConfig(
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
       // Heavy dependencies load on first use.
-      '@typescript-eslint/no-require-imports': ['error', { allow: ['^(sharp|node-gyp-build|cli-progress)$', 'package.json$'] }],
+      '@typescript-eslint/no-require-imports': [
+        'error',
+        { allow: ['^(sharp|node-gyp-build|cli-progress)$', 'package.json$'] },
+      ],
       // Whatever a caller's signal or callback has thrown is passed on as it is.
-      '@typescript-eslint/prefer-promise-reject-errors': ['error', { allowThrowingAny: true, allowThrowingUnknown: true }],
+      '@typescript-eslint/prefer-promise-reject-errors': [
+        'error',
+        { allowThrowingAny: true, allowThrowingUnknown: true },
+      ],
     },
   },
 );

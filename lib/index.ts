@@ -16,21 +16,48 @@ export type { DescriptorSettings, Features } from './features/features.js';
 export { sift, type SiftOptions, type SiftSettings } from './features/sift.js';
 
 export type { SearchMethod } from './vocabulary/calls.js';
-export { KdForest, type KdForestOptions, type NeighbourOptions, type Neighbours } from './vocabulary/kd-forest.js';
-export { kmeans, type ClusteringOptions, type KMeansOptions, type KMeansResult } from './vocabulary/kmeans.js';
+export {
+  KdForest,
+  type KdForestOptions,
+  type NeighbourOptions,
+  type Neighbours,
+} from './vocabulary/kd-forest.js';
+export {
+  kmeans,
+  type ClusteringOptions,
+  type KMeansOptions,
+  type KMeansResult,
+} from './vocabulary/kmeans.js';
 export type { Skipped, TrainingSummary } from './vocabulary/learn.js';
 export type { BatchSource } from './vocabulary/points.js';
-export { Vocabulary, type CentroidOptions, type Quantized, type QuantizeOptions, type VocabularyOptions } from './vocabulary/vocabulary.js';
+export {
+  Vocabulary,
+  type CentroidOptions,
+  type Quantized,
+  type QuantizeOptions,
+  type VocabularyOptions,
+} from './vocabulary/vocabulary.js';
 
 export type { BuildOptions } from './retrieval/build.js';
 export type { DuplicateGroup, DuplicateOptions, DuplicatePair } from './retrieval/duplicates.js';
 export { evaluateRetrieval, type RetrievalScores, type TruthItem } from './retrieval/evaluate.js';
-export { ImageIndex, type AddCounts, type AddOptions, type IndexInfo } from './retrieval/image-index.js';
+export {
+  ImageIndex,
+  type AddCounts,
+  type AddOptions,
+  type IndexInfo,
+} from './retrieval/image-index.js';
 export type { AddResult } from './retrieval/ingest.js';
 export { matchImages, type MatchOptions, type MatchResult } from './retrieval/match.js';
 export type { Metadata, Scalar, Where } from './retrieval/metadata.js';
 export type { OpenOptions } from './retrieval/open.js';
-export type { Hit, Identification, IdentifyOptions, Query, SearchOptions } from './retrieval/search.js';
+export type {
+  Hit,
+  Identification,
+  IdentifyOptions,
+  Query,
+  SearchOptions,
+} from './retrieval/search.js';
 export type { Entry, IndexSettings, Scoring, StoreStatistics } from './retrieval/store.js';
 export type { SyncCounts, SyncOptions, SyncResult } from './retrieval/sync.js';
 export type { Polygon, Transform, Verdict, VerifySettings } from './retrieval/verdict.js';

@@ -4,11 +4,16 @@ import type { Data } from '../support/data.mjs';
 import { applyEdit, COPIES, OVERLAYS } from '../support/edits.mjs';
 import type { Check } from './check.mjs';
 
-const every = <T,>(items: readonly T[], step: number, start = 0): T[] => items.filter((_, i) => i % step === start);
+const every = <T,>(items: readonly T[], step: number, start = 0): T[] =>
+  items.filter((_, i) => i % step === start);
 
 /** Photos of different things: one view of each ukbench object, outdoor scenes and small pictures. */
 function originals(data: Data): string[] {
-  return [...every(data.files('ukbench'), 8), ...every(data.files('msrc', 'images'), 8), ...every(data.files('scene15', 'train'), 20)];
+  return [
+    ...every(data.files('ukbench'), 8),
+    ...every(data.files('msrc', 'images'), 8),
+    ...every(data.files('scene15', 'train'), 20),
+  ];
 }
 
 async function share<T>(items: readonly T[], test: (item: T) => Promise<boolean>): Promise<number> {
@@ -18,10 +23,18 @@ async function share<T>(items: readonly T[], test: (item: T) => Promise<boolean>
 }
 
 /** Unrelated photos at one size, so that an overlay is the very same on all of them. */
-async function withOverlay(files: readonly string[], name: string): Promise<{ id: string; image: Buffer }[]> {
+async function withOverlay(
+  files: readonly string[],
+  name: string,
+): Promise<{ id: string; image: Buffer }[]> {
   const edit = OVERLAYS[name];
   if (edit === undefined) throw new Error(`there is no overlay ${name}`);
-  return Promise.all(files.map(async (file) => ({ id: `${file}#${name}`, image: await applyEdit(await sharp(file).resize(640, 480).toBuffer(), edit) })));
+  return Promise.all(
+    files.map(async (file) => ({
+      id: `${file}#${name}`,
+      image: await applyEdit(await sharp(file).resize(640, 480).toBuffer(), edit),
+    })),
+  );
 }
 
 const sourceOf = (id: string): string => id.split('#')[0] ?? id;
@@ -35,7 +48,9 @@ export const copyChecks: Check[] = [
       await index.addAll(files);
       for (const [name, edit] of Object.entries(COPIES)) {
         const value = await share(files, async (file) => {
-          const [hit] = await index.search(await applyEdit(file, edit), { mirror: name === 'mirrored' });
+          const [hit] = await index.search(await applyEdit(file, edit), {
+            mirror: name === 'mirrored',
+          });
           return hit?.id === file && hit.verified;
         });
         yield { name: `${name}, found and verified`, value, floor: 0.95 };
@@ -47,9 +62,20 @@ export const copyChecks: Check[] = [
     async *run(data) {
       await using index = await ImageIndex.open();
       await index.addAll(data.path('ukbench'));
-      const queries = [...data.files('scene15'), ...data.files('caltech34'), ...data.files('actions')];
-      const value = await share(queries, async (query) => (await index.identify(query)).hit !== undefined);
-      yield { name: `verified hits per 1,000 of ${queries.length} queries`, value: 1000 * value, ceiling: 1 };
+      const queries = [
+        ...data.files('scene15'),
+        ...data.files('caltech34'),
+        ...data.files('actions'),
+      ];
+      const value = await share(
+        queries,
+        async (query) => (await index.identify(query)).hit !== undefined,
+      );
+      yield {
+        name: `verified hits per 1,000 of ${queries.length} queries`,
+        value: 1000 * value,
+        ceiling: 1,
+      };
     },
   },
   {
@@ -65,7 +91,11 @@ export const copyChecks: Check[] = [
           const hits = await index.search(image, { top: files.length, shortlist: files.length });
           verified += hits.filter((hit) => hit.verified && hit.id !== id).length;
         }
-        yield { name: `${name}, share of unrelated pairs verified`, value: verified / (files.length * (files.length - 1)), ceiling: 0.01 };
+        yield {
+          name: `${name}, share of unrelated pairs verified`,
+          value: verified / (files.length * (files.length - 1)),
+          ceiling: 0.01,
+        };
       }
     },
   },
@@ -77,17 +107,40 @@ export const copyChecks: Check[] = [
       await using index = await ImageIndex.open();
       await index.addAll(files);
       for (const [name, edit] of edits) {
-        await index.addAll(await Promise.all(files.map(async (file) => ({ id: `${file}#${name}`, image: await applyEdit(file, edit) }))));
+        await index.addAll(
+          await Promise.all(
+            files.map(async (file) => ({
+              id: `${file}#${name}`,
+              image: await applyEdit(file, edit),
+            })),
+          ),
+        );
       }
-      const others = [...every(data.files('ukbench'), 8, 4), ...every(data.files('scene15', 'test'), 5)];
-      for (const [i, name] of Object.keys(OVERLAYS).entries()) await index.addAll(await withOverlay(every(others, 5, i), name));
+      const others = [
+        ...every(data.files('ukbench'), 8, 4),
+        ...every(data.files('scene15', 'test'), 5),
+      ];
+      for (const [i, name] of Object.keys(OVERLAYS).entries())
+        await index.addAll(await withOverlay(every(others, 5, i), name));
 
       const groups = await index.duplicates();
-      const together = groups.flatMap(({ ids }) => ids.flatMap((a, i) => ids.slice(0, i).map((b) => sourceOf(a) === sourceOf(b))));
-      yield { name: 'precision over all pairs within groups', value: together.filter(Boolean).length / together.length, floor: 0.99 };
+      const together = groups.flatMap(({ ids }) =>
+        ids.flatMap((a, i) => ids.slice(0, i).map((b) => sourceOf(a) === sourceOf(b))),
+      );
+      yield {
+        name: 'precision over all pairs within groups',
+        value: together.filter(Boolean).length / together.length,
+        floor: 0.99,
+      };
       for (const [name] of edits) {
-        const found = files.filter((file) => groups.some(({ ids }) => ids.includes(file) && ids.includes(`${file}#${name}`)));
-        yield { name: `${name}, grouped with its original`, value: found.length / files.length, floor: 0.95 };
+        const found = files.filter((file) =>
+          groups.some(({ ids }) => ids.includes(file) && ids.includes(`${file}#${name}`)),
+        );
+        yield {
+          name: `${name}, grouped with its original`,
+          value: found.length / files.length,
+          floor: 0.95,
+        };
       }
     },
   },

@@ -47,21 +47,34 @@ export async function time<T>(work: () => PromiseLike<T>): Promise<{ seconds: nu
   const result = await work();
   const { user, system } = process.cpuUsage(cpu);
   const wall = (performance.now() - start) / 1e3;
-  return { seconds: runtimeInfo().threads === 1 ? Math.max(wall, (user + system) / 1e6) : wall, result };
+  return {
+    seconds: runtimeInfo().threads === 1 ? Math.max(wall, (user + system) / 1e6) : wall,
+    result,
+  };
 }
 
 /** Runs both sides by turns, and gives their medians. */
-export async function compare(rounds: number, ours: () => Promise<Timing>, theirs: () => Promise<Timing>): Promise<Pick<Comparison, 'ours' | 'theirs'>> {
+export async function compare(
+  rounds: number,
+  ours: () => Promise<Timing>,
+  theirs: () => Promise<Timing>,
+): Promise<Pick<Comparison, 'ours' | 'theirs'>> {
   const runs: [Timing[], Timing[]] = [[], []];
   for (let round = 0; round < rounds; round++) {
     runs[0].push(await ours());
     runs[1].push(await theirs());
   }
-  const middle = (timings: Timing[]): Timing => ({ seconds: median(timings.map(({ seconds }) => seconds)), quality: timings[0]?.quality });
+  const middle = (timings: Timing[]): Timing => ({
+    seconds: median(timings.map(({ seconds }) => seconds)),
+    quality: timings[0]?.quality,
+  });
   return { ours: middle(runs[0]), theirs: middle(runs[1]) };
 }
 
-export async function descriptorsOf(files: readonly string[], count: number): Promise<Matrix<Uint8Array>> {
+export async function descriptorsOf(
+  files: readonly string[],
+  count: number,
+): Promise<Matrix<Uint8Array>> {
   const data = new Uint8Array(count * 128);
   let filled = 0;
   for await (const { features } of extractFeatures(files, { maxFeatures: 1000 })) {
@@ -76,6 +89,10 @@ export async function descriptorsOf(files: readonly string[], count: number): Pr
 export async function inFreshProcess<T>(task: string, args: object): Promise<T> {
   const script = fileURLToPath(new URL('fresh-process.mts', import.meta.url));
   const request = JSON.stringify({ task, args, threads: runtimeInfo().threads });
-  const { stdout } = await promisify(execFile)(process.execPath, [...process.execArgv, script, request]);
+  const { stdout } = await promisify(execFile)(process.execPath, [
+    ...process.execArgv,
+    script,
+    request,
+  ]);
   return JSON.parse(stdout) as T;
 }

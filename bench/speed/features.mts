@@ -16,27 +16,51 @@ export const featureBenchmarks: Benchmark[] = [
         return { seconds, quality: mean(counts) };
       };
       const timings = await compare(rounds, ours, () => peer.call('sift', { files }));
-      yield { work: 'SIFT, 100 decoded photos of 640×480', peer: 'OpenCV', target: 3, measure: 'keypoints', ...timings };
+      yield {
+        work: 'SIFT, 100 decoded photos of 640×480',
+        peer: 'OpenCV',
+        target: 3,
+        measure: 'keypoints',
+        ...timings,
+      };
     },
   },
   {
     name: 'match',
     async *run({ data, peer, rounds }) {
-      const pairs = await Promise.all(data.affinePairs().map(async (pair) => ({ ...pair, size: await readImage(pair.a) })));
-      const over = (find: (a: string, b: string) => Promise<{ seconds: number; homography: number[] | null }>) => async (): Promise<Timing> => {
-        const runs = [];
-        for (const { a, b, truth, size } of pairs) {
-          const { seconds, homography } = await find(a, b);
-          runs.push({ seconds, error: cornerError(homography, truth, size.width, size.height) });
-        }
-        return { seconds: sum(runs.map(({ seconds }) => seconds)), quality: mean(runs.map(({ error }) => error)) };
-      };
+      const pairs = await Promise.all(
+        data.affinePairs().map(async (pair) => ({ ...pair, size: await readImage(pair.a) })),
+      );
+      const over =
+        (
+          find: (a: string, b: string) => Promise<{ seconds: number; homography: number[] | null }>,
+        ) =>
+        async (): Promise<Timing> => {
+          const runs = [];
+          for (const { a, b, truth, size } of pairs) {
+            const { seconds, homography } = await find(a, b);
+            runs.push({ seconds, error: cornerError(homography, truth, size.width, size.height) });
+          }
+          return {
+            seconds: sum(runs.map(({ seconds }) => seconds)),
+            quality: mean(runs.map(({ error }) => error)),
+          };
+        };
       const ours = over(async (a, b) => {
         const { seconds, result } = await time(() => matchImages(a, b));
         return { seconds, homography: result.homography };
       });
-      const timings = await compare(rounds, ours, over((a, b) => peer.call('homography', { a, b })));
-      yield { work: 'homographies of the 9 affine pairs, from files', peer: 'OpenCV, MAGSAC', measure: 'corner error, px', ...timings };
+      const timings = await compare(
+        rounds,
+        ours,
+        over((a, b) => peer.call('homography', { a, b })),
+      );
+      yield {
+        work: 'homographies of the 9 affine pairs, from files',
+        peer: 'OpenCV, MAGSAC',
+        measure: 'corner error, px',
+        ...timings,
+      };
     },
   },
 ];

@@ -13,7 +13,12 @@ async function watch(work: () => PromiseLike<unknown>): Promise<object> {
   delay.enable();
   await work();
   clearInterval(sampler);
-  return { seconds: (performance.now() - start) / 1e3, stallMs: delay.max / 1e6, growthMb: megabytes(peak - before), keptMb: megabytes(process.memoryUsage.rss() - before) };
+  return {
+    seconds: (performance.now() - start) / 1e3,
+    stallMs: delay.max / 1e6,
+    growthMb: megabytes(peak - before),
+    keptMb: megabytes(process.memoryUsage.rss() - before),
+  };
 }
 
 const tasks = {
@@ -24,7 +29,9 @@ const tasks = {
 
   async open({ file }: { file: string }): Promise<object> {
     let index: ImageIndex | undefined;
-    const result = await watch(async () => (index = await ImageIndex.open(file, { readOnly: true })));
+    const result = await watch(
+      async () => (index = await ImageIndex.open(file, { readOnly: true })),
+    );
     return { ...result, ...(await index?.info()) };
   },
 
@@ -37,6 +44,10 @@ const tasks = {
   },
 };
 
-const { task, args, threads } = JSON.parse(process.argv[2] ?? '') as { task: keyof typeof tasks; args: never; threads: number };
+const { task, args, threads } = JSON.parse(process.argv[2] ?? '') as {
+  task: keyof typeof tasks;
+  args: never;
+  threads: number;
+};
 setThreads(threads);
 console.log(JSON.stringify(await tasks[task](args)));

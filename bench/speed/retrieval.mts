@@ -17,11 +17,19 @@ let indexes = 0;
 const newIndexFile = (): string => scratch(`index-${indexes++}.vwi`);
 
 /** Made-up images, each of runs of real features from many photos, at random places. */
-export async function* recombined(data: Data, count: number, seed: number): AsyncGenerator<{ id: string; image: Features }> {
+export async function* recombined(
+  data: Data,
+  count: number,
+  seed: number,
+): AsyncGenerator<{ id: string; image: Features }> {
   const [size, run, next] = [1200, 10, random(seed)];
   const pool: Features[] = [];
   const sources = ['scene15', 'caltech34', 'actions', 'books'].map((name) => data.path(name));
-  for await (const { features } of extractFeatures(sources, { minFeatures: 1000, maxFeatures: 2000 })) if (features && features.count > run) pool.push(features);
+  for await (const { features } of extractFeatures(sources, {
+    minFeatures: 1000,
+    maxFeatures: 2000,
+  }))
+    if (features && features.count > run) pool.push(features);
   for (let n = 0; n < count; n++) {
     const [keypoints, descriptors] = [new Float32Array(5 * size), new Uint8Array(128 * size)];
     for (let at = 0; at < size; at += run) {
@@ -32,7 +40,10 @@ export async function* recombined(data: Data, count: number, seed: number): Asyn
       for (let i = at; i < at + run; i++) keypoints.set([639 * next(), 479 * next()], 5 * i);
     }
     const settings = { rootSift: true, maxPixels: Infinity };
-    yield { id: `made-up ${seed}/${n}`, image: { count: size, keypoints, descriptors, width: 640, height: 480, settings } };
+    yield {
+      id: `made-up ${seed}/${n}`,
+      image: { count: size, keypoints, descriptors, width: 640, height: 480, settings },
+    };
   }
 }
 
@@ -54,11 +65,26 @@ export const retrievalBenchmarks: Benchmark[] = [
           await using index = await ImageIndex.open(newIndexFile());
           await index.sync(files);
         });
-      const timings = await compare(rounds, ours, () => peer.call('index_folder', { files, centres, ...HNSW }));
-      yield { work: 'index 500 photos, files to saved index', peer: 'OpenCV and faiss HNSW', target: 2.5, ...timings };
+      const timings = await compare(rounds, ours, () =>
+        peer.call('index_folder', { files, centres, ...HNSW }),
+      );
+      yield {
+        work: 'index 500 photos, files to saved index',
+        peer: 'OpenCV and faiss HNSW',
+        target: 2.5,
+        ...timings,
+      };
 
-      const { stallMs, growthMb } = await inFreshProcess<Watched>('index', { folder: data.path('ukbench'), file: newIndexFile() });
-      yield { work: 'indexing 1,000 photos, longest stall of the event loop', value: stallMs, unit: 'ms', limit: 20 };
+      const { stallMs, growthMb } = await inFreshProcess<Watched>('index', {
+        folder: data.path('ukbench'),
+        file: newIndexFile(),
+      });
+      yield {
+        work: 'indexing 1,000 photos, longest stall of the event loop',
+        value: stallMs,
+        unit: 'ms',
+        limit: 20,
+      };
       yield { work: 'indexing 1,000 photos, memory', value: growthMb, unit: 'MB', limit: 300 };
     },
   },
@@ -76,12 +102,29 @@ export const retrievalBenchmarks: Benchmark[] = [
           held = size;
         }
         plainReadSeconds(file);
-        const opened = await inFreshProcess<Watched & { loadedEntries: number; memoryBytes: number; features: number }>('open', { file });
+        const opened = await inFreshProcess<
+          Watched & { loadedEntries: number; memoryBytes: number; features: number }
+        >('open', { file });
         const limited = size === 100_000;
-        yield { work: `${label}: open`, value: opened.seconds, unit: 's', limit: limited ? 5 * plainReadSeconds(file) : undefined };
+        yield {
+          work: `${label}: open`,
+          value: opened.seconds,
+          unit: 's',
+          limit: limited ? 5 * plainReadSeconds(file) : undefined,
+        };
         yield { work: `${label}: the whole process's growth`, value: opened.keptMb, unit: 'MB' };
-        yield { work: `${label}: memory of the lists`, value: opened.memoryBytes / opened.loadedEntries, unit: 'bytes an entry', limit: 24 };
-        yield { work: `${label}: file`, value: statSync(file).size / opened.features, unit: 'bytes a feature', limit: 64 };
+        yield {
+          work: `${label}: memory of the lists`,
+          value: opened.memoryBytes / opened.loadedEntries,
+          unit: 'bytes an entry',
+          limit: 24,
+        };
+        yield {
+          work: `${label}: file`,
+          value: statSync(file).size / opened.features,
+          unit: 'bytes a feature',
+          limit: 64,
+        };
 
         await using index = await ImageIndex.open(file, { readOnly: true });
         const ours = (): Promise<Timing> =>
@@ -89,9 +132,20 @@ export const retrievalBenchmarks: Benchmark[] = [
             for (const query of queries) await index.search(query);
           });
         const timings = await compare(rounds, ours, () => peer.call('sift', { files: queries }));
-        yield { work: `${label}: 50 searches, from files, verified`, peer: "OpenCV's SIFT alone", target: 1, ...timings };
-        const { seconds } = await time(() => index.duplicates(limited ? { ids: photos.slice(0, 100) } : {}));
-        yield { work: `${label}: duplicates of ${limited ? '100' : 'all'}`, value: seconds, unit: 's' };
+        yield {
+          work: `${label}: 50 searches, from files, verified`,
+          peer: "OpenCV's SIFT alone",
+          target: 1,
+          ...timings,
+        };
+        const { seconds } = await time(() =>
+          index.duplicates(limited ? { ids: photos.slice(0, 100) } : {}),
+        );
+        yield {
+          work: `${label}: duplicates of ${limited ? '100' : 'all'}`,
+          value: seconds,
+          unit: 's',
+        };
       }
     },
   },

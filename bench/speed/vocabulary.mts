@@ -1,7 +1,22 @@
-import { kmeans, type KMeansOptions, type Matrix, type QuantizeOptions, Vocabulary } from 'visual-words';
+import {
+  kmeans,
+  type KMeansOptions,
+  type Matrix,
+  type QuantizeOptions,
+  Vocabulary,
+} from 'visual-words';
 import { random } from '../support/maths.mjs';
 import { share } from '../support/peer.mjs';
-import { type Benchmark, compare, type Comparison, descriptorsOf, type Environment, inFreshProcess, time, type Timing } from './bench.mjs';
+import {
+  type Benchmark,
+  compare,
+  type Comparison,
+  descriptorsOf,
+  type Environment,
+  inFreshProcess,
+  time,
+  type Timing,
+} from './bench.mjs';
 
 export const HNSW = { method: 'hnsw', effort: 16 };
 
@@ -20,18 +35,29 @@ function floatPoints(count: number, dims: number): Matrix {
   const data = new Float32Array(count * dims);
   for (let row = 0; row < count; row++) {
     const centre = Math.floor(next() * 500) * dims;
-    for (let i = 0; i < dims; i++) data[row * dims + i] = (centres[centre + i] ?? 0) + 1.5 * noise();
+    for (let i = 0; i < dims; i++)
+      data[row * dims + i] = (centres[centre + i] ?? 0) + 1.5 * noise();
   }
   return { data, dims };
 }
 
 /** Gives our side the fewest checks at which it is at least as often right as the peer. */
-async function quantizing({ peer, rounds }: Environment, vocabulary: Vocabulary, points: Matrix, method: QuantizeOptions['method'], rival: object): Promise<Pick<Comparison, 'ours' | 'theirs'>> {
+async function quantizing(
+  { peer, rounds }: Environment,
+  vocabulary: Vocabulary,
+  points: Matrix,
+  method: QuantizeOptions['method'],
+  rival: object,
+): Promise<Pick<Comparison, 'ours' | 'theirs'>> {
   const truth = (await vocabulary.quantize(points, { method: 'exact' })).words;
-  const recall = (words: ArrayLike<number>): number => truth.filter((word, i) => word === words[i]).length / truth.length;
+  const recall = (words: ArrayLike<number>): number =>
+    truth.filter((word, i) => word === words[i]).length / truth.length;
   const request = { points: share(points), centres: share(vocabulary.centroids), ...rival };
   const theirs = async (): Promise<Timing> => {
-    const { seconds, words } = await peer.call<{ seconds: number; words: number[] }>('quantize', request);
+    const { seconds, words } = await peer.call<{ seconds: number; words: number[] }>(
+      'quantize',
+      request,
+    );
     return { seconds, quality: recall(words) };
   };
   let checks = 128;
@@ -51,10 +77,28 @@ export const vocabularyBenchmarks: Benchmark[] = [
       const descriptors = await descriptorsOf(data.files('ukbench'), 200_000);
       const points = share(descriptors);
       const measure = 'objective';
-      const full = await compare(rounds, clustering(descriptors, { k: 1000, iterations: 20 }), () => peer.call('kmeans', { points, k: 1000, passes: 20 }));
-      yield { work: 'k-means, 200,000 descriptors, k 1,000, 20 passes', peer: 'faiss', target: 5, measure, ...full };
-      const quick = await compare(rounds, clustering(descriptors, { k: 1000, algorithm: 'mini-batch' }), () => peer.call('mini_batch', { points, k: 1000 }));
-      yield { work: 'mini-batch k-means, the same data', peer: 'scikit-learn', target: 3, measure, ...quick };
+      const full = await compare(rounds, clustering(descriptors, { k: 1000, iterations: 20 }), () =>
+        peer.call('kmeans', { points, k: 1000, passes: 20 }),
+      );
+      yield {
+        work: 'k-means, 200,000 descriptors, k 1,000, 20 passes',
+        peer: 'faiss',
+        target: 5,
+        measure,
+        ...full,
+      };
+      const quick = await compare(
+        rounds,
+        clustering(descriptors, { k: 1000, algorithm: 'mini-batch' }),
+        () => peer.call('mini_batch', { points, k: 1000 }),
+      );
+      yield {
+        work: 'mini-batch k-means, the same data',
+        peer: 'scikit-learn',
+        target: 3,
+        measure,
+        ...quick,
+      };
     },
   },
   {
@@ -63,8 +107,16 @@ export const vocabularyBenchmarks: Benchmark[] = [
       for (const dims of [32, 768]) {
         const floats = floatPoints(50_000, dims);
         const points = share(floats);
-        const timings = await compare(rounds, clustering(floats, { k: 256, iterations: 20 }), () => peer.call('kmeans', { points, k: 256, passes: 20 }));
-        yield { work: `k-means, 50,000 synthetic floats × ${dims}, k 256`, peer: 'faiss', target: 1.5, measure: 'objective', ...timings };
+        const timings = await compare(rounds, clustering(floats, { k: 256, iterations: 20 }), () =>
+          peer.call('kmeans', { points, k: 256, passes: 20 }),
+        );
+        yield {
+          work: `k-means, 50,000 synthetic floats × ${dims}, k 256`,
+          peer: 'faiss',
+          target: 1.5,
+          measure: 'objective',
+          ...timings,
+        };
       }
     },
   },
@@ -73,12 +125,34 @@ export const vocabularyBenchmarks: Benchmark[] = [
     async *run(environment) {
       const many = await descriptorsOf(environment.data.files('ukbench'), 200_000);
       const some = { data: many.data.subarray(0, 20_000 * 128), dims: 128 };
-      const [small, large, measure] = [await Vocabulary.train(many, { words: 1000 }), await Vocabulary.builtin(), 'recall'];
-      const exact = await quantizing(environment, small, many, 'exact', { method: 'flat', effort: 0 });
-      yield { work: 'exact quantising, 200,000 descriptors, 1,000 words', peer: 'faiss flat', target: 2, measure, ...exact };
+      const [small, large, measure] = [
+        await Vocabulary.train(many, { words: 1000 }),
+        await Vocabulary.builtin(),
+        'recall',
+      ];
+      const exact = await quantizing(environment, small, many, 'exact', {
+        method: 'flat',
+        effort: 0,
+      });
+      yield {
+        work: 'exact quantising, 200,000 descriptors, 1,000 words',
+        peer: 'faiss flat',
+        target: 2,
+        measure,
+        ...exact,
+      };
       const cells = await quantizing(environment, large, some, 'auto', HNSW);
-      yield { work: 'quantising, 20,000 descriptors, 65,536 words', peer: 'faiss HNSW', target: 3, measure, ...cells };
-      const forest = await quantizing(environment, large, some, 'kd-forest', { method: 'flann', effort: 512 });
+      yield {
+        work: 'quantising, 20,000 descriptors, 65,536 words',
+        peer: 'faiss HNSW',
+        target: 3,
+        measure,
+        ...cells,
+      };
+      const forest = await quantizing(environment, large, some, 'kd-forest', {
+        method: 'flann',
+        effort: 512,
+      });
       yield { work: 'k-d forest, the same', peer: 'FLANN, 8 trees', target: 3, measure, ...forest };
     },
   },
@@ -86,8 +160,16 @@ export const vocabularyBenchmarks: Benchmark[] = [
     name: 'stream',
     async *run({ data }) {
       const { file } = share(await descriptorsOf(data.files('ukbench'), 65_536));
-      const { growthMb } = await inFreshProcess<{ growthMb: number }>('streamKMeans', { file, repeats: 256 });
-      yield { work: 'streaming k-means over 2 GB, memory', value: growthMb, unit: 'MB', limit: 200 };
+      const { growthMb } = await inFreshProcess<{ growthMb: number }>('streamKMeans', {
+        file,
+        repeats: 256,
+      });
+      yield {
+        work: 'streaming k-means over 2 GB, memory',
+        value: growthMb,
+        unit: 'MB',
+        limit: 200,
+      };
     },
   },
 ];

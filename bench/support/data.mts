@@ -26,7 +26,10 @@ export class Data {
       [2, 3, 4].map((n) => ({
         a: this.path('affine', scene, 'img1.png'),
         b: this.path('affine', scene, `img${n}.png`),
-        truth: readFileSync(this.path('affine', scene, `H1to${n}p`), 'utf8').trim().split(/\s+/).map(Number),
+        truth: readFileSync(this.path('affine', scene, `H1to${n}p`), 'utf8')
+          .trim()
+          .split(/\s+/)
+          .map(Number),
       })),
     );
   }
@@ -38,7 +41,9 @@ let scratchFolder: string | undefined;
 export function scratch(name: string): string {
   if (scratchFolder === undefined) {
     const folder = (scratchFolder = mkdtempSync(path.join(tmpdir(), 'visual-words-')));
-    process.on('exit', () => { rmSync(folder, { recursive: true }); });
+    process.on('exit', () => {
+      rmSync(folder, { recursive: true });
+    });
   }
   return path.join(scratchFolder, name);
 }

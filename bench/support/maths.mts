@@ -24,9 +24,19 @@ export function project(h: readonly number[], x: number, y: number): [number, nu
 }
 
 /** The mean distance between where two homographies put an image's corners. */
-export function cornerError(found: readonly number[] | null, truth: readonly number[], width: number, height: number): number {
+export function cornerError(
+  found: readonly number[] | null,
+  truth: readonly number[],
+  width: number,
+  height: number,
+): number {
   if (found === null) return Infinity;
-  const corners = [[0, 0], [width - 1, 0], [width - 1, height - 1], [0, height - 1]] as const;
+  const corners = [
+    [0, 0],
+    [width - 1, 0],
+    [width - 1, height - 1],
+    [0, height - 1],
+  ] as const;
   return mean(
     corners.map(([x, y]) => {
       const [[ax, ay], [bx, by]] = [project(found, x, y), project(truth, x, y)];

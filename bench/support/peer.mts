@@ -30,12 +30,20 @@ export class Peer {
   constructor() {
     if (!existsSync(PYTHON)) throw new Error('the peers are missing; run: npm run bench:peers');
     // OpenBLAS is left to pick its best kernels.
-    const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('OPENBLAS_')));
-    this.#process = spawn(PYTHON, [fileURLToPath(new URL('../peers.py', import.meta.url))], { env, stdio: ['pipe', 'pipe', 'inherit'] });
+    const env = Object.fromEntries(
+      Object.entries(process.env).filter(([name]) => !name.startsWith('OPENBLAS_')),
+    );
+    this.#process = spawn(PYTHON, [fileURLToPath(new URL('../peers.py', import.meta.url))], {
+      env,
+      stdio: ['pipe', 'pipe', 'inherit'],
+    });
     this.#answers = createInterface(this.#process.stdout)[Symbol.asyncIterator]();
   }
 
-  async call<T = { seconds: number; quality?: number }>(call: string, args: object = {}): Promise<T> {
+  async call<T = { seconds: number; quality?: number }>(
+    call: string,
+    args: object = {},
+  ): Promise<T> {
     this.#process.stdin.write(`${JSON.stringify({ call, args })}\n`);
     const { value } = await this.#answers.next();
     if (value === undefined) throw new Error(`the peer failed in ${call}`);

@@ -20,14 +20,21 @@ export const interruption = new AbortController();
 async function checkPageTarget(file: string): Promise<void> {
   const start = (await readStart(file, 15))?.toString() ?? '';
   if (start === '' || /\.html?$/i.test(file) || start === '<!doctype html>') return;
-  throw new VisualWordsError('WRONG_KIND', 'this file is not a page, so it is not overwritten', { file });
+  throw new VisualWordsError('WRONG_KIND', 'this file is not a page, so it is not overwritten', {
+    file,
+  });
 }
 
 /** Completes a command with the flags that all of them share, and its action. */
-export function onRun<F>(command: Command, run: (invocation: Invocation<F>) => Promise<void>): void {
+export function onRun<F>(
+  command: Command,
+  run: (invocation: Invocation<F>) => Promise<void>,
+): void {
   command
     .option('--json', 'print one JSON object a line')
-    .addOption(new Option('--threads <n>', 'threads to use (default: all cores)').argParser(parseNumber))
+    .addOption(
+      new Option('--threads <n>', 'threads to use (default: all cores)').argParser(parseNumber),
+    )
     .action(async () => {
       const flags = typedFlags(command);
       if (typeof flags.threads === 'number') setThreads(flags.threads);
@@ -42,7 +49,10 @@ export function onRun<F>(command: Command, run: (invocation: Invocation<F>) => P
 }
 
 /** Writes the page, if one was asked for. */
-export async function writePage(file: string | undefined, make: () => Promise<string>): Promise<void> {
+export async function writePage(
+  file: string | undefined,
+  make: () => Promise<string>,
+): Promise<void> {
   if (file !== undefined) await writeAtomically(file, await make());
 }
 
@@ -50,7 +60,10 @@ export async function writePage(file: string | undefined, make: () => Promise<st
 export async function listImages(paths: readonly string[]): Promise<SourceItem[]> {
   const items: SourceItem[] = [];
   for (const path of paths) {
-    const isFolder = await stat(path).then((stats) => stats.isDirectory(), () => false);
+    const isFolder = await stat(path).then(
+      (stats) => stats.isDirectory(),
+      () => false,
+    );
     if (isFolder) for await (const item of readSource(path)) items.push(item);
     else items.push({ id: path, image: path });
   }

@@ -6,7 +6,8 @@ import type { Schema, Setting } from '../runtime/options.js';
 /** What the user typed, by option name. Defaults are left to the library. */
 export type Flags = Record<string, unknown>;
 
-const kebab = (name: string): string => name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+const kebab = (name: string): string =>
+  name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
 
 export function parseNumber(text: string): number {
   const value = text.trim() === '' ? NaN : Number(text);
@@ -17,30 +18,38 @@ export function parseNumber(text: string): number {
 function toOption(name: string, setting: Setting<unknown>): Option {
   const flag = kebab(name);
   if (setting.kind === 'flag') {
-    return setting.fallback === true ? new Option(`--no-${flag}`, `turn off: ${setting.help}`) : new Option(`--${flag}`, setting.help);
+    return setting.fallback === true
+      ? new Option(`--no-${flag}`, `turn off: ${setting.help}`)
+      : new Option(`--${flag}`, setting.help);
   }
-  const fallback = setting.fallback === undefined ? '' : ` (default: ${setting.fallback as string})`;
+  const fallback =
+    setting.fallback === undefined ? '' : ` (default: ${setting.fallback as string})`;
   const help = `${setting.help}${setting.choices ? `: ${setting.choices.join(', ')}` : ''}${fallback}`;
-  return new Option(`--${flag} <${setting.kind === 'choice' ? 'name' : 'n'}>`, help).argParser((text) => {
-    try {
-      return setting.check(setting.kind === 'choice' ? text : parseNumber(text), 'It');
-    } catch (error) {
-      throw new InvalidArgumentError((error as Error).message);
-    }
-  });
+  return new Option(`--${flag} <${setting.kind === 'choice' ? 'name' : 'n'}>`, help).argParser(
+    (text) => {
+      try {
+        return setting.check(setting.kind === 'choice' ? text : parseNumber(text), 'It');
+      } catch (error) {
+        throw new InvalidArgumentError((error as Error).message);
+      }
+    },
+  );
 }
 
 /** Gives a command a flag for every setting that has a description. */
 export function addSettings(command: Command, heading: string, schema: Schema): Command {
   for (const [name, setting] of Object.entries(schema)) {
     const taken = command.options.some((option) => option.attributeName() === name);
-    if (setting.help !== '' && !taken) command.addOption(toOption(name, setting).helpGroup(`${heading}:`));
+    if (setting.help !== '' && !taken)
+      command.addOption(toOption(name, setting).helpGroup(`${heading}:`));
   }
   return command;
 }
 
 export function typedFlags(command: Command): Flags {
-  return Object.fromEntries(Object.entries(command.opts()).filter(([name]) => command.getOptionValueSource(name) === 'cli'));
+  return Object.fromEntries(
+    Object.entries(command.opts()).filter(([name]) => command.getOptionValueSource(name) === 'cli'),
+  );
 }
 
 export function parseRectangle(text: string): Rectangle {
@@ -51,7 +60,10 @@ export function parseRectangle(text: string): Rectangle {
 }
 
 export function whereOption(): Option {
-  return new Option('--where <json>', 'only images whose metadata fits, as {"album":"trips"}').argParser((text) => {
+  return new Option(
+    '--where <json>',
+    'only images whose metadata fits, as {"album":"trips"}',
+  ).argParser((text) => {
     try {
       return JSON.parse(text) as Where;
     } catch {

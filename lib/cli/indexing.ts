@@ -27,8 +27,16 @@ async function checkPaths(paths: readonly string[]): Promise<void> {
   for (const path of paths) await onFile(path, stat(path));
 }
 
-async function learnAndIndex({ args, flags, terminal }: Invocation<IndexFlags>): Promise<SyncCounts> {
-  const options = { ...pick({ ...WORD_SETTINGS, ...INDEX_SETTINGS }, flags), path: flags.index, ...terminal.job };
+async function learnAndIndex({
+  args,
+  flags,
+  terminal,
+}: Invocation<IndexFlags>): Promise<SyncCounts> {
+  const options = {
+    ...pick({ ...WORD_SETTINGS, ...INDEX_SETTINGS }, flags),
+    path: flags.index,
+    ...terminal.job,
+  };
   const { index, added, skipped } = await ImageIndex.build(args, options);
   await index.close();
   for (const { id, error } of skipped) terminal.skipped(id, error);
@@ -39,7 +47,8 @@ function syncIndex({ args, flags, terminal }: Invocation<IndexFlags>): Promise<S
   const options = { ...pick(INDEX_SETTINGS, flags), vocabulary: flags.vocabulary, preload: false };
   return withIndex(flags.index, options, async (index) => {
     const { words } = index.settings;
-    if ((flags.words ?? words) !== words) throw settingsMismatch(flags.index, `${words} words, not ${String(flags.words)}`);
+    if ((flags.words ?? words) !== words)
+      throw settingsMismatch(flags.index, `${words} words, not ${String(flags.words)}`);
     const run = index.sync(args, { prune: flags.prune, ...terminal.job });
     for await (const { id, error } of run) if (error) terminal.skipped(id, error);
     return run;
@@ -49,21 +58,33 @@ function syncIndex({ args, flags, terminal }: Invocation<IndexFlags>): Promise<S
 async function index(invocation: Invocation<IndexFlags>): Promise<void> {
   const { args, flags, terminal } = invocation;
   const stray = Object.keys(pick(WORD_SETTINGS, flags)).find((name) => name !== 'seed');
-  if (flags.words === undefined && stray !== undefined) throw misuse(TypeError, `${stray} applies only when --words learns a vocabulary`);
+  if (flags.words === undefined && stray !== undefined)
+    throw misuse(TypeError, `${stray} applies only when --words learns a vocabulary`);
   await checkPaths(args);
   const learn = flags.words !== undefined && !(await isTaken(flags.index));
   const counts = await (learn ? learnAndIndex : syncIndex)(invocation);
   if (counts.absent > 0) {
-    terminal.warn(`kept ${counted(counts.absent, 'missing file')}: the drive may be unplugged. If they were deleted, run again with --prune.`);
+    terminal.warn(
+      `kept ${counted(counts.absent, 'missing file')}: the drive may be unplugged. If they were deleted, run again with --prune.`,
+    );
   }
-  const shown = Object.entries(counts).filter(([name, count]) => count > 0 || (name !== 'moved' && name !== 'absent'));
+  const shown = Object.entries(counts).filter(
+    ([name, count]) => count > 0 || (name !== 'moved' && name !== 'absent'),
+  );
   terminal.print(counts, shown.map(([name, count]) => `${count} ${name}`).join(', '));
 }
 
-async function vocabulary({ args, flags, terminal }: Invocation<VocabularyOptions & { out: string }>): Promise<void> {
+async function vocabulary({
+  args,
+  flags,
+  terminal,
+}: Invocation<VocabularyOptions & { out: string }>): Promise<void> {
   await checkPaths(args);
   await checkReplaceable(flags.out);
-  const learned = await Vocabulary.train(args, { ...pick({ ...WORD_SETTINGS, ...RETRIEVAL_SETTINGS }, flags), ...terminal.job });
+  const learned = await Vocabulary.train(args, {
+    ...pick({ ...WORD_SETTINGS, ...RETRIEVAL_SETTINGS }, flags),
+    ...terminal.job,
+  });
   const { images = 0, descriptors = 0, skipped = [] } = learned.training ?? {};
   for (const { id, error } of skipped) terminal.skipped(id, error);
   await learned.save(flags.out);
@@ -73,20 +94,30 @@ async function vocabulary({ args, flags, terminal }: Invocation<VocabularyOption
   );
 }
 
-async function remove({ args, flags, terminal }: Invocation<{ index: string; where?: Where }>): Promise<void> {
+async function remove({
+  args,
+  flags,
+  terminal,
+}: Invocation<{ index: string; where?: Where }>): Promise<void> {
   const { where } = flags;
-  if ((args.length === 0) === (where === undefined)) throw misuse(TypeError, 'give either ids or --where');
+  if ((args.length === 0) === (where === undefined))
+    throw misuse(TypeError, 'give either ids or --where');
   await withIndex(flags.index, EDITING, async (opened) => {
     const missing: string[] = [];
     for (const id of args) if (!(await opened.has(id))) missing.push(id);
     for (const id of missing) terminal.warn(`skipped ${id}: it is not in the index`);
     const removed = await opened.remove(where ? { where } : args);
     terminal.print({ removed, missing: missing.length }, `${removed} removed`);
-    if (removed === 0 && missing.length > 0) throw new VisualWordsError('NOT_FOUND', 'none of the ids is in the index');
+    if (removed === 0 && missing.length > 0)
+      throw new VisualWordsError('NOT_FOUND', 'none of the ids is in the index');
   });
 }
 
-async function rebase({ args: [from = '', to = ''], flags, terminal }: Invocation<{ index: string }>): Promise<void> {
+async function rebase({
+  args: [from = '', to = ''],
+  flags,
+  terminal,
+}: Invocation<{ index: string }>): Promise<void> {
   const moved = await withIndex(flags.index, EDITING, (opened) => opened.rebase(from, to));
   if (moved === 0) terminal.warn(`no indexed image lies under ${from}`);
   terminal.print({ moved }, `${moved} moved`);
@@ -98,10 +129,17 @@ export function addIndexingCommands(program: Command): void {
     .description('create an index, or bring it up to date with the files')
     .argument('<path...>', 'folders or images')
     .requiredOption(...INDEX_FLAG)
-    .addOption(new Option('--vocabulary <file>', 'use this vocabulary, not the built-in one').conflicts('words'));
+    .addOption(
+      new Option('--vocabulary <file>', 'use this vocabulary, not the built-in one').conflicts(
+        'words',
+      ),
+    );
   addSettings(indexing, 'Options', SYNC_OPTIONS);
   addSettings(indexing, 'Settings of a new index', INDEX_SETTINGS);
-  addSettings(indexing, 'Learning a vocabulary', { ...WORD_SETTINGS, words: { ...WORD_SETTINGS.words, fallback: undefined } });
+  addSettings(indexing, 'Learning a vocabulary', {
+    ...WORD_SETTINGS,
+    words: { ...WORD_SETTINGS.words, fallback: undefined },
+  });
   onRun(indexing, index);
 
   const learning = program
@@ -113,11 +151,21 @@ export function addIndexingCommands(program: Command): void {
   onRun(addSettings(learning, 'Features', RETRIEVAL_SETTINGS), vocabulary);
 
   onRun(
-    program.command('remove').description('remove images from an index').argument('[id...]', 'ids or paths').requiredOption(...INDEX_FLAG).addOption(whereOption()),
+    program
+      .command('remove')
+      .description('remove images from an index')
+      .argument('[id...]', 'ids or paths')
+      .requiredOption(...INDEX_FLAG)
+      .addOption(whereOption()),
     remove,
   );
   onRun(
-    program.command('rebase').description('follow a folder to a new place, without reading it').argument('<from>').argument('<to>').requiredOption(...INDEX_FLAG),
+    program
+      .command('rebase')
+      .description('follow a folder to a new place, without reading it')
+      .argument('<from>')
+      .argument('<to>')
+      .requiredOption(...INDEX_FLAG),
     rebase,
   );
 }

@@ -26,10 +26,16 @@ async function describeFile(file: string): Promise<object> {
 
 async function info({ args: [file = ''], terminal }: Invocation<object>): Promise<void> {
   const facts = { ...(await describeFile(file)), bytes: (await stat(file)).size };
-  terminal.print(facts, Object.entries(facts).map(([name, value]) => `${name.padEnd(18)} ${String(value)}`));
+  terminal.print(
+    facts,
+    Object.entries(facts).map(([name, value]) => `${name.padEnd(18)} ${String(value)}`),
+  );
 }
 
-async function evaluate({ flags, terminal }: Invocation<SearchOptions & { index: string; truth: string }>): Promise<void> {
+async function evaluate({
+  flags,
+  terminal,
+}: Invocation<SearchOptions & { index: string; truth: string }>): Promise<void> {
   const options = pick(EVALUATE_OPTIONS, flags);
   await withIndex(flags.index, READING, async (index) => {
     const scores = await evaluateRetrieval(index, flags.truth, { ...options, ...terminal.job });
@@ -45,7 +51,10 @@ async function evaluate({ flags, terminal }: Invocation<SearchOptions & { index:
 }
 
 export function addInspectingCommands(program: Command): void {
-  onRun(program.command('info').description('describe an index or a model').argument('<file>'), info);
+  onRun(
+    program.command('info').description('describe an index or a model').argument('<file>'),
+    info,
+  );
   const evaluating = program
     .command('evaluate')
     .description('score an index against the truth')

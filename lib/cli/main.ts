@@ -21,12 +21,17 @@ function exitCodeFor(error: unknown): number {
 }
 
 const { version } = require('../../package.json') as { version: string };
-const program = new Command('visual-words').description('Search images by their local features.').version(version).exitOverride();
+const program = new Command('visual-words')
+  .description('Search images by their local features.')
+  .version(version)
+  .exitOverride();
 addIndexingCommands(program);
 addSearchingCommands(program);
 addInspectingCommands(program);
 
-process.once('SIGINT', () => { interruption.abort(); });
+process.once('SIGINT', () => {
+  interruption.abort();
+});
 process.stdout.on('error', (error) => {
   // The reader, such as `head`, has seen enough.
   if (codeOf(error) === 'EPIPE') process.exit(0);

@@ -1,7 +1,13 @@
 // The commands that compare images.
 import type { Command } from 'commander';
 import { processItems } from '../image/source.js';
-import { describeVerdict, duplicatesPage, matchPage, type SearchResult, searchPage } from '../report/retrieval-pages.js';
+import {
+  describeVerdict,
+  duplicatesPage,
+  matchPage,
+  type SearchResult,
+  searchPage,
+} from '../report/retrieval-pages.js';
 import { DUPLICATE_OPTIONS, type DuplicateOptions } from '../retrieval/duplicates.js';
 import type { ImageIndex } from '../retrieval/image-index.js';
 import { MATCH_OPTIONS, matchImages, type MatchOptions } from '../retrieval/match.js';
@@ -25,50 +31,95 @@ function hitLines(query: string, hits: readonly Hit[]): string[] {
   return [query, ...(hits.length === 0 ? ['      no hits'] : hits.map(line))];
 }
 
-async function searchOne(index: ImageIndex, query: string, byId: boolean, options: SearchOptions): Promise<{ hits: Hit[]; features: number }> {
-  if (byId) return { hits: await index.search({ id: query }, options), features: (await index.get(query))?.features ?? 0 };
+async function searchOne(
+  index: ImageIndex,
+  query: string,
+  byId: boolean,
+  options: SearchOptions,
+): Promise<{ hits: Hit[]; features: number }> {
+  if (byId)
+    return {
+      hits: await index.search({ id: query }, options),
+      features: (await index.get(query))?.features ?? 0,
+    };
   const features = await index.extract(query, { signal: options.signal });
   // A region is extracted anew, at the detail that its own size allows.
-  return { hits: await index.search(options.region ? query : features, options), features: features.count };
+  return {
+    hits: await index.search(options.region ? query : features, options),
+    features: features.count,
+  };
 }
 
-async function search({ args, flags, terminal }: Invocation<PageFlags & SearchOptions & { id?: boolean }>): Promise<void> {
+async function search({
+  args,
+  flags,
+  terminal,
+}: Invocation<PageFlags & SearchOptions & { id?: boolean }>): Promise<void> {
   const options = { ...pick(SEARCH_OPTIONS, flags), signal: terminal.job.signal };
   const settled = settle(SEARCH_OPTIONS, options);
   await withIndex(flags.index, READING, async (index) => {
     const results: SearchResult[] = [];
     let answered = 0;
     const queries = flags.id ? args.map((id) => ({ id })) : await listImages(args);
-    const outcomes = processItems(queries, options, 'searching', ({ id }) => searchOne(index, id, flags.id === true, options));
+    const outcomes = processItems(queries, options, 'searching', ({ id }) =>
+      searchOne(index, id, flags.id === true, options),
+    );
     for await (const { id: query, hits, features, error } of outcomes) {
       if (error) {
         terminal.skipped(query, error);
         continue;
       }
       answered++;
-      if (features < (flags.minInliers ?? VERIFY_SETTINGS.minInliers.fallback)) terminal.warn(`${query}: too few features (${features}) to be recognised`);
+      if (features < (flags.minInliers ?? VERIFY_SETTINGS.minInliers.fallback))
+        terminal.warn(`${query}: too few features (${features}) to be recognised`);
       terminal.print({ query, features, hits }, hitLines(query, hits));
       if (flags.html !== undefined) results.push({ query, hits });
     }
-    if (answered === 0) throw new VisualWordsError('INVALID_IMAGE', 'no query could be searched for');
+    if (answered === 0)
+      throw new VisualWordsError('INVALID_IMAGE', 'no query could be searched for');
     await writePage(flags.html, () => searchPage(results, { ...index.settings, ...settled }));
   });
 }
 
-async function match({ args: [a = '', b = ''], flags, terminal }: Invocation<PageFlags & MatchOptions>): Promise<void> {
+async function match({
+  args: [a = '', b = ''],
+  flags,
+  terminal,
+}: Invocation<PageFlags & MatchOptions>): Promise<void> {
   const options = pick(MATCH_OPTIONS, flags);
   const result = await matchImages(a, b, { ...options, signal: terminal.job.signal });
   const { verified, inliers, homography, coverage, region, mirrored, tentative } = result;
-  const rows = [0, 3, 6].map((i) => homography?.slice(i, i + 3).map((value) => value.toPrecision(6).padStart(14)).join('') ?? '');
-  const points = Array.from({ length: result.points.length / 4 }, (_, i) => [...result.points.subarray(4 * i, 4 * i + 4)].map((value) => Number(value.toFixed(2))));
-  terminal.print({ verified, inliers, homography, coverage, region, mirrored, tentative, points }, [describeVerdict(result), ...(verified ? rows : [])]);
+  const rows = [0, 3, 6].map(
+    (i) =>
+      homography
+        ?.slice(i, i + 3)
+        .map((value) => value.toPrecision(6).padStart(14))
+        .join('') ?? '',
+  );
+  const points = Array.from({ length: result.points.length / 4 }, (_, i) =>
+    [...result.points.subarray(4 * i, 4 * i + 4)].map((value) => Number(value.toFixed(2))),
+  );
+  terminal.print({ verified, inliers, homography, coverage, region, mirrored, tentative, points }, [
+    describeVerdict(result),
+    ...(verified ? rows : []),
+  ]);
   await writePage(flags.html, () => matchPage(a, b, result, settle(MATCH_OPTIONS, options)));
 }
 
-async function duplicates({ args, flags, terminal }: Invocation<PageFlags & DuplicateOptions>): Promise<void> {
+async function duplicates({
+  args,
+  flags,
+  terminal,
+}: Invocation<PageFlags & DuplicateOptions>): Promise<void> {
   const options = { ...pick(DUPLICATE_OPTIONS, flags), ids: args.length > 0 ? args : undefined };
-  const groups = await withIndex(flags.index, READING, (index) => index.duplicates({ ...options, ...terminal.job }));
-  for (const group of groups) terminal.print(group, [...group.images.map(({ id, width, height }) => `${`${width}×${height}`.padStart(11)}  ${id}`), '']);
+  const groups = await withIndex(flags.index, READING, (index) =>
+    index.duplicates({ ...options, ...terminal.job }),
+  );
+  for (const group of groups)
+    terminal.print(group, [
+      ...group.images.map(({ id, width, height }) => `${`${width}×${height}`.padStart(11)}  ${id}`),
+      '',
+    ]);
   terminal.remark(`${counted(groups.length, 'group')} of copies`);
   await writePage(flags.html, () => duplicatesPage(groups, settle(DUPLICATE_OPTIONS, options)));
 }

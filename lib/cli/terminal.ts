@@ -3,7 +3,10 @@ import type { JobOptions, Progress } from '../runtime/jobs.js';
 
 /** A file's name may hold control characters, which a terminal would obey. */
 export function printable(text: string): string {
-  return text.replace(/\p{Cc}/gu, (character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, '0')}`);
+  return text.replace(
+    /\p{Cc}/gu,
+    (character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, '0')}`,
+  );
 }
 
 export function counted(count: number, noun: string): string {
@@ -20,7 +23,14 @@ export class Terminal {
 
   constructor(json: boolean, signal: AbortSignal) {
     this.#json = json;
-    this.job = { signal, onProgress: process.stderr.isTTY ? (progress): void => { this.#show(progress); } : undefined };
+    this.job = {
+      signal,
+      onProgress: process.stderr.isTTY
+        ? (progress): void => {
+            this.#show(progress);
+          }
+        : undefined,
+    };
   }
 
   #show({ stage, done, total }: Progress): void {
@@ -29,7 +39,10 @@ export class Terminal {
       const { SingleBar: Bar, Presets } = require('cli-progress') as typeof import('cli-progress');
       const counts = total === 1 ? '{percentage}%' : '{value}/{total}, {eta_formatted} left';
       const format = total === undefined ? `${stage} {value}` : `${stage} {bar} ${counts}`;
-      this.#bar = new Bar({ format, clearOnComplete: true, barsize: 30, etaBuffer: 100, linewrap: true }, Presets.shades_classic);
+      this.#bar = new Bar(
+        { format, clearOnComplete: true, barsize: 30, etaBuffer: 100, linewrap: true },
+        Presets.shades_classic,
+      );
       this.#bar.start(total ?? Infinity, done);
       this.#stage = stage;
     }
@@ -59,6 +72,8 @@ export class Terminal {
   }
 
   skipped(id: string, error: Error): void {
-    this.warn(`skipped ${error.message.startsWith(id) ? error.message : `${id}: ${error.message}`}`);
+    this.warn(
+      `skipped ${error.message.startsWith(id) ? error.message : `${id}: ${error.message}`}`,
+    );
   }
 }

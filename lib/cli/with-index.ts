@@ -9,7 +9,11 @@ export const READING: OpenOptions = { readOnly: true, preload: false };
 /** How a command that changes an existing index opens it. */
 export const EDITING: OpenOptions = { create: false, preload: false };
 
-export async function withIndex<T>(file: string, options: OpenOptions, use: (index: ImageIndex) => Promise<T>): Promise<T> {
+export async function withIndex<T>(
+  file: string,
+  options: OpenOptions,
+  use: (index: ImageIndex) => Promise<T>,
+): Promise<T> {
   const index = await ImageIndex.open(file, options);
   try {
     return await use(index);

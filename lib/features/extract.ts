@@ -1,4 +1,10 @@
-import { checkSource, type ImageSource, listSource, type Outcome, processItems } from '../image/source.js';
+import {
+  checkSource,
+  type ImageSource,
+  listSource,
+  type Outcome,
+  processItems,
+} from '../image/source.js';
 import { JOB_OPTIONS } from '../runtime/jobs.js';
 import { isPath, settle } from '../runtime/options.js';
 import { isIterable } from '../runtime/streams.js';
@@ -20,13 +26,24 @@ export type Extraction = AsyncGenerator<ExtractedImage, void, undefined>;
  */
 export function extractFeatures(source: ImageSource, options?: SiftOptions): Extraction;
 export function extractFeatures(options?: SiftOptions): (source: ImageSource) => Extraction;
-export function extractFeatures(first?: ImageSource | SiftOptions, second?: SiftOptions): Extraction | ((source: ImageSource) => Extraction) {
+export function extractFeatures(
+  first?: ImageSource | SiftOptions,
+  second?: SiftOptions,
+): Extraction | ((source: ImageSource) => Extraction) {
   const hasSource = isPath(first) || isIterable(first);
-  const { signal, onProgress, ...settings } = settle({ ...SIFT_SETTINGS, ...JOB_OPTIONS }, hasSource ? second : first);
+  const { signal, onProgress, ...settings } = settle(
+    { ...SIFT_SETTINGS, ...JOB_OPTIONS },
+    hasSource ? second : first,
+  );
   async function* stage(source: unknown): Extraction {
-    yield* processItems(await listSource(source, signal), { signal, onProgress }, 'extracting', async ({ image }) => ({
-      features: await detect(image, settings, { signal }),
-    }));
+    yield* processItems(
+      await listSource(source, signal),
+      { signal, onProgress },
+      'extracting',
+      async ({ image }) => ({
+        features: await detect(image, settings, { signal }),
+      }),
+    );
   }
   if (!hasSource) return stage;
   checkSource(first);

@@ -35,13 +35,20 @@ export function isFeatures(value: unknown): value is Features {
 
 /** Checks features from the caller, and refuses descriptors of another kind than `rootSift`. */
 export function checkFeatures(features: Features, rootSift?: boolean): Features {
-  const { count, keypoints, descriptors, width, height, settings } = features as Record<keyof Features, unknown>;
+  const { count, keypoints, descriptors, width, height, settings } = features as Record<
+    keyof Features,
+    unknown
+  >;
   const size = whole(0, 0, 2 ** 31).check(count, 'features.count');
   if (!types.isFloat32Array(keypoints) || keypoints.length !== size * KEYPOINT_DIMS) {
     throw invalid('features.keypoints', `a Float32Array of ${size} × ${KEYPOINT_DIMS}`, keypoints);
   }
   if (!isBytes(descriptors) || descriptors.length !== size * DESCRIPTOR_DIMS) {
-    throw invalid('features.descriptors', `a Uint8Array of ${size} × ${DESCRIPTOR_DIMS}`, descriptors);
+    throw invalid(
+      'features.descriptors',
+      `a Uint8Array of ${size} × ${DESCRIPTOR_DIMS}`,
+      descriptors,
+    );
   }
   whole(1, 1, 2 ** 30).check(width, 'features.width');
   whole(1, 1, 2 ** 30).check(height, 'features.height');
@@ -49,7 +56,10 @@ export function checkFeatures(features: Features, rootSift?: boolean): Features 
     throw invalid('features.settings', 'the settings that they were made with', settings);
   }
   if (rootSift !== undefined && settings.rootSift !== rootSift) {
-    throw new VisualWordsError('SETTINGS_MISMATCH', `the features were made with rootSift: ${String(settings.rootSift)}, but rootSift: ${String(rootSift)} is needed`);
+    throw new VisualWordsError(
+      'SETTINGS_MISMATCH',
+      `the features were made with rootSift: ${String(settings.rootSift)}, but rootSift: ${String(rootSift)} is needed`,
+    );
   }
   return features;
 }
@@ -67,10 +77,16 @@ export function cropFeatures(features: Features, region: Rectangle): Features {
   const descriptors = new Uint8Array(features.descriptors.length);
   let count = 0;
   for (let i = 0; i < features.count; i++) {
-    const [px = 0, py = 0, ...rest] = features.keypoints.subarray(i * KEYPOINT_DIMS, (i + 1) * KEYPOINT_DIMS);
+    const [px = 0, py = 0, ...rest] = features.keypoints.subarray(
+      i * KEYPOINT_DIMS,
+      (i + 1) * KEYPOINT_DIMS,
+    );
     if (px < x - 0.5 || py < y - 0.5 || px > x + width - 0.5 || py > y + height - 0.5) continue;
     keypoints.set([px - x, py - y, ...rest], count * KEYPOINT_DIMS);
-    descriptors.set(features.descriptors.subarray(i * DESCRIPTOR_DIMS, (i + 1) * DESCRIPTOR_DIMS), count++ * DESCRIPTOR_DIMS);
+    descriptors.set(
+      features.descriptors.subarray(i * DESCRIPTOR_DIMS, (i + 1) * DESCRIPTOR_DIMS),
+      count++ * DESCRIPTOR_DIMS,
+    );
   }
   return {
     count,

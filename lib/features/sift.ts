@@ -16,6 +16,8 @@ export interface SiftSettings {
   maxFeatures: number;
   /** An image with fewer is topped up with fainter ones, and brightened or enlarged if need be. */
   minFeatures: number;
+  /** Weigh strength by size, since large features survive blur and shrinking. */
+  favourLarge: boolean;
   /** The least contrast of a keypoint, as in OpenCV. @defaultValue 0.04 */
   contrastThreshold: number;
   /** The most that a keypoint may look like an edge, as in OpenCV. @defaultValue 10 */
@@ -29,6 +31,7 @@ export const SIFT_SETTINGS = {
   maxPixels: whole(2 ** 21, 1, Infinity, 'shrink larger images to this area'),
   maxFeatures: whole(Infinity, 1, Infinity, 'keep at most this many features of an image'),
   minFeatures: whole(0, 0, 2 ** 31, 'top up with faint features to this many'),
+  favourLarge: flag(false, 'prefer large features when choosing the strongest'),
   contrastThreshold: real(0.04, 0, 1, 'least contrast of a keypoint'),
   edgeThreshold: real(10, 1, 1000, 'most edge-likeness of a keypoint'),
 };
@@ -39,6 +42,7 @@ export const RETRIEVAL_SETTINGS = {
   maxPixels: withDefault(SIFT_SETTINGS.maxPixels, 640_000),
   maxFeatures: withDefault(SIFT_SETTINGS.maxFeatures, 2000),
   minFeatures: withDefault(SIFT_SETTINGS.minFeatures, 1000),
+  favourLarge: withDefault(SIFT_SETTINGS.favourLarge, true),
 };
 
 export type NativeFeatures = Pick<Features, 'count' | 'keypoints' | 'descriptors'>;
@@ -48,10 +52,19 @@ interface SiftCalls {
 }
 
 /** With a region, the features are those of that part as an image of its own. */
-export function detect(input: unknown, settings: SiftSettings, job: JobOptions, region?: Rectangle): Promise<Features<SiftSettings>> {
+export function detect(
+  input: unknown,
+  settings: SiftSettings,
+  job: JobOptions,
+  region?: Rectangle,
+): Promise<Features<SiftSettings>> {
   const workingSize = (size: Size): Size => withinArea(size, settings.maxPixels);
   return withPicture(input, { workingSize, region, signal: job.signal }, async (picture) => ({
-    ...(await runJob(() => (addon() as unknown as SiftCalls).sift({ ...settings, picture }), job, 'extracting')),
+    ...(await runJob(
+      () => (addon() as unknown as SiftCalls).sift({ ...settings, picture }),
+      job,
+      'extracting',
+    )),
     width: picture.originalWidth,
     height: picture.originalHeight,
     settings: { ...settings },
@@ -59,7 +72,12 @@ export function detect(input: unknown, settings: SiftSettings, job: JobOptions, 
 }
 
 /** Extracts an image's features, or checks those that the caller has already extracted. */
-export async function featuresOf(input: unknown, settings: SiftSettings, job: JobOptions, region?: Rectangle): Promise<Features> {
+export async function featuresOf(
+  input: unknown,
+  settings: SiftSettings,
+  job: JobOptions,
+  region?: Rectangle,
+): Promise<Features> {
   if (!isFeatures(input)) return detect(input, settings, job, region);
   checkFeatures(input, settings.rootSift);
   return region === undefined ? input : cropFeatures(input, region);
@@ -72,7 +90,10 @@ export async function featuresOf(input: unknown, settings: SiftSettings, job: Jo
  * @example
  * const { count, keypoints, descriptors } = await sift('cat.jpg', { rootSift: false });
  */
-export async function sift(image: ImageInput, options?: SiftOptions): Promise<Features<SiftSettings>> {
+export async function sift(
+  image: ImageInput,
+  options?: SiftOptions,
+): Promise<Features<SiftSettings>> {
   const { signal, onProgress, ...settings } = settle({ ...SIFT_SETTINGS, ...JOB_OPTIONS }, options);
   return detect(image, settings, { signal, onProgress });
 }

@@ -13,7 +13,9 @@ const IMAGE_NAME = /\.(jpe?g|jpe|jfif|png|webp|gif|tiff?|avif|hei[cf]|bmp|p[bgpn
 
 /** Hidden files, and the folders where systems keep thumbnails and deleted files. */
 export function isHidden(name: string): boolean {
-  return /^(\.|(@eaDir|#recycle|\$RECYCLE\.BIN|System Volume Information|lost\+found)$)/i.test(name);
+  return /^(\.|(@eaDir|#recycle|\$RECYCLE\.BIN|System Volume Information|lost\+found)$)/i.test(
+    name,
+  );
 }
 
 export function byName(a: { name: string }, b: { name: string }): number {
@@ -37,13 +39,15 @@ async function* walk(folder: string, seen: Set<string>): AsyncGenerator<Found, v
         file = await realpath(file);
         kind = await stat(file);
       } catch (cause) {
-        if (IMAGE_NAME.test(entry.name) && codeOf(cause) !== 'ELOOP') yield { file, error: fileError(cause, file) };
+        if (IMAGE_NAME.test(entry.name) && codeOf(cause) !== 'ELOOP')
+          yield { file, error: fileError(cause, file) };
         continue;
       }
       // A link to a folder above would pull in everything beside this one.
       if (isInside(folder, file)) continue;
     }
-    if (seen.has(file) || !(kind.isDirectory() || (kind.isFile() && IMAGE_NAME.test(entry.name)))) continue;
+    if (seen.has(file) || !(kind.isDirectory() || (kind.isFile() && IMAGE_NAME.test(entry.name))))
+      continue;
     seen.add(file);
     if (kind.isDirectory()) yield* walk(file, seen);
     else yield { file };
@@ -59,7 +63,10 @@ export function isInside(file: string, folder: string): boolean {
  * The image files below a folder in the order of their names, or the one file that `start` names.
  * Links are followed, and nothing in `seen` is given again. It rejects if `start` does not exist.
  */
-export async function* findImages(start: string, seen = new Set<string>()): AsyncGenerator<Found, void, undefined> {
+export async function* findImages(
+  start: string,
+  seen = new Set<string>(),
+): AsyncGenerator<Found, void, undefined> {
   let file: string;
   let isFolder: boolean;
   try {
@@ -81,6 +88,8 @@ export async function resolveReal(file: string): Promise<string> {
   try {
     return await realpath(absolute);
   } catch {
-    return parent === absolute ? absolute : path.join(await resolveReal(parent), path.basename(absolute));
+    return parent === absolute
+      ? absolute
+      : path.join(await resolveReal(parent), path.basename(absolute));
   }
 }

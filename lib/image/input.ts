@@ -16,7 +16,8 @@ export interface RawImage {
 }
 
 /** A path, a file URL, the bytes of an image file in any form, or raw pixels. */
-export type ImageInput = string | URL | Uint8Array | ArrayBuffer | Blob | AsyncIterable<Uint8Array> | RawImage;
+export type ImageInput =
+  string | URL | Uint8Array | ArrayBuffer | Blob | AsyncIterable<Uint8Array> | RawImage;
 
 /** The bytes of an image file. They are the library's own, so nothing else can change them. */
 export class EncodedImage {
@@ -45,7 +46,8 @@ export class Pixels {
 export type LoadedImage = EncodedImage | Pixels;
 
 export function checkPixelCount(width: number, height: number, file?: string): void {
-  if (width * height > LIMITS.imagePixels) throw overLimit(`pixels (${width}×${height})`, width * height, LIMITS.imagePixels, file);
+  if (width * height > LIMITS.imagePixels)
+    throw overLimit(`pixels (${width}×${height})`, width * height, LIMITS.imagePixels, file);
 }
 
 function checkByteCount(bytes: number, file?: string): void {
@@ -62,7 +64,12 @@ function fromRaw(image: Partial<Record<keyof RawImage, unknown>>): Pixels {
   const implied = Math.min(4, Math.ceil(data.length / (width * height)) || 1);
   const channels = whole(1, 1, 4).check(image.channels ?? implied, 'image.channels');
   if (data.length !== width * height * channels) {
-    throw invalid('image.data.length', `${width} × ${height} × ${channels} channels`, data.length, RangeError);
+    throw invalid(
+      'image.data.length',
+      `${width} × ${height} × ${channels} channels`,
+      data.length,
+      RangeError,
+    );
   }
   return new Pixels(data, { width, height, channels, rowBytes: width * channels });
 }
@@ -70,7 +77,11 @@ function fromRaw(image: Partial<Record<keyof RawImage, unknown>>): Pixels {
 async function fromFile(file: string): Promise<EncodedImage> {
   const stats = await onFile(file, stat(file));
   if (!stats.isFile()) {
-    throw new VisualWordsError('INVALID_IMAGE', stats.isDirectory() ? 'it is a folder, not an image' : 'it is not an ordinary file', { file });
+    throw new VisualWordsError(
+      'INVALID_IMAGE',
+      stats.isDirectory() ? 'it is a folder, not an image' : 'it is not an ordinary file',
+      { file },
+    );
   }
   checkByteCount(stats.size, file);
   return new EncodedImage(await onFile(file, readFile(file)), file, stats);
@@ -103,5 +114,9 @@ export function loadImage(input: unknown): LoadedImage | Promise<LoadedImage> {
     if (Symbol.asyncIterator in input) return fromStream(input as AsyncIterable<unknown>);
     if ('data' in input) return fromRaw(input);
   }
-  throw invalid('image', 'a path, file URL, bytes, Blob, stream or { data, width, height, channels }', input);
+  throw invalid(
+    'image',
+    'a path, file URL, bytes, Blob, stream or { data, width, height, channels }',
+    input,
+  );
 }

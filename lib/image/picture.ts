@@ -38,7 +38,11 @@ function cropped({ data, layout }: Pixels, { x, y, width, height }: Rectangle): 
 }
 
 /** Loads and decodes any image, for `work` to run a native job on. */
-export async function withPicture<T>(input: unknown, { workingSize, region, signal }: PictureOptions, work: (picture: Picture) => Promise<T>): Promise<T> {
+export async function withPicture<T>(
+  input: unknown,
+  { workingSize, region, signal }: PictureOptions,
+  work: (picture: Picture) => Promise<T>,
+): Promise<T> {
   signal?.throwIfAborted();
   const makePlan = (size: Size): Plan => {
     const crop = clipTo(size, region);

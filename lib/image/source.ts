@@ -14,7 +14,8 @@ export interface NamedImage<Image = ImageInput> {
 }
 
 /** A folder, or any iterable, async iterable or object stream of images. Paths may be folders. */
-export type ImageSource<Image = ImageInput, Extra = unknown> = string | URL | AnyIterable<Image | (NamedImage<Image> & Extra)>;
+export type ImageSource<Image = ImageInput, Extra = unknown> =
+  string | URL | AnyIterable<Image | (NamedImage<Image> & Extra)>;
 
 /** One image of a source. */
 export interface SourceItem {
@@ -29,14 +30,26 @@ export interface SourceItem {
 }
 
 /** What became of one image of a source. A bad image has an `error` and stops nothing. */
-export type Outcome<Result> = { id: string } & ((Result & { error?: undefined }) | ({ [K in keyof Result]?: undefined } & { error: Error }));
+export type Outcome<Result> = { id: string } & (
+  (Result & { error?: undefined }) | ({ [K in keyof Result]?: undefined } & { error: Error })
+);
 
-async function* filesAt(location: string | URL, given?: Record<string, unknown>): AsyncGenerator<SourceItem, void, undefined> {
-  for await (const { file, error } of findImages(toPath(location, 'image'))) yield { id: file, image: file, given, error };
+async function* filesAt(
+  location: string | URL,
+  given?: Record<string, unknown>,
+): AsyncGenerator<SourceItem, void, undefined> {
+  for await (const { file, error } of findImages(toPath(location, 'image')))
+    yield { id: file, image: file, given, error };
 }
 
-async function* itemsOf(value: unknown, position: number): AsyncGenerator<SourceItem, void, undefined> {
-  const given = typeof value === 'object' && value !== null && 'image' in value ? (value as Record<string, unknown>) : undefined;
+async function* itemsOf(
+  value: unknown,
+  position: number,
+): AsyncGenerator<SourceItem, void, undefined> {
+  const given =
+    typeof value === 'object' && value !== null && 'image' in value
+      ? (value as Record<string, unknown>)
+      : undefined;
   const image = given ? given.image : value;
   const id = given?.id;
   if (typeof id === 'string') {
@@ -94,8 +107,12 @@ export async function* processItems<Item extends SourceItem, Result extends obje
 }
 
 /** The items of a source. A folder is listed first, so that progress has a total. */
-export async function listSource(source: unknown, signal?: AbortSignal): Promise<AnyIterable<SourceItem>> {
-  if (!isPath(source) && !(Array.isArray(source) && source.every(isPath))) return readSource(source);
+export async function listSource(
+  source: unknown,
+  signal?: AbortSignal,
+): Promise<AnyIterable<SourceItem>> {
+  if (!isPath(source) && !(Array.isArray(source) && source.every(isPath)))
+    return readSource(source);
   const items: SourceItem[] = [];
   for await (const item of readSource(source)) {
     signal?.throwIfAborted();

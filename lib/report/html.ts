@@ -38,8 +38,16 @@ footer { margin: 2rem 0; font-size: .85rem; opacity: .7 }
 `;
 
 export function describeSettings(settings: object): string {
-  const given = Object.entries(settings).filter(([, value]) => value !== undefined && typeof value !== 'function' && !(value instanceof AbortSignal));
-  return given.map(([name, value]) => `${name} ${typeof value === 'object' ? JSON.stringify(value) : String(value)}`).join(', ');
+  const given = Object.entries(settings).filter(
+    ([, value]) =>
+      value !== undefined && typeof value !== 'function' && !(value instanceof AbortSignal),
+  );
+  return given
+    .map(
+      ([name, value]) =>
+        `${name} ${typeof value === 'object' ? JSON.stringify(value) : String(value)}`,
+    )
+    .join(', ');
 }
 
 export function table(head: readonly Content[], rows: readonly (readonly Content[])[]): Markup {

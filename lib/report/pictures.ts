@@ -15,21 +15,31 @@ export type Thumbnails = Map<string, Thumbnail | undefined>;
 
 async function thumbnail(file: string, side: number): Promise<Thumbnail | undefined> {
   try {
-    return await withSharp((await loadImage(file)) as EncodedImage, undefined, async (pipeline, size) => {
-      const jpeg = await pipeline
-        .resize(side, side, { fit: 'inside', withoutEnlargement: true })
-        .flatten({ background: '#ccc' })
-        .jpeg({ quality: 78 })
-        .toBuffer();
-      return { uri: `data:image/jpeg;base64,${jpeg.toString('base64')}`, ...size.autoOrient };
-    });
+    return await withSharp(
+      (await loadImage(file)) as EncodedImage,
+      undefined,
+      async (pipeline, size) => {
+        const jpeg = await pipeline
+          .resize(side, side, { fit: 'inside', withoutEnlargement: true })
+          .flatten({ background: '#ccc' })
+          .jpeg({ quality: 78 })
+          .toBuffer();
+        return { uri: `data:image/jpeg;base64,${jpeg.toString('base64')}`, ...size.autoOrient };
+      },
+    );
   } catch {
     return undefined; // An id need not be a file, and an index outlives its files.
   }
 }
 
 export async function makeThumbnails(files: Iterable<string>, side = 360): Promise<Thumbnails> {
-  return new Map(await mapAll(new Set(files), pipelineWidth(), async (file) => [file, await thumbnail(file, side)] as const));
+  return new Map(
+    await mapAll(
+      new Set(files),
+      pipelineWidth(),
+      async (file) => [file, await thumbnail(file, side)] as const,
+    ),
+  );
 }
 
 /** The picture in its own pixels, whose centres are whole numbers. */
@@ -40,7 +50,9 @@ export function image({ width, height }: Size, picture: Thumbnail | undefined): 
 }
 
 export function outline(polygon: readonly (readonly number[])[] | null | undefined): Content {
-  return polygon ? markup`<polygon points="${polygon.map((corner) => corner.map((value) => value.toFixed(1)).join()).join(' ')}"/>` : undefined;
+  return polygon
+    ? markup`<polygon points="${polygon.map((corner) => corner.map((value) => value.toFixed(1)).join()).join(' ')}"/>`
+    : undefined;
 }
 
 export interface Card {

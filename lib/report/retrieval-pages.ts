@@ -20,13 +20,32 @@ export function describeVerdict({ verified, inliers, coverage, mirrored }: Verdi
 }
 
 function corners({ x, y, width, height }: Rectangle): number[][] {
-  return [[x, y], [x + width, y], [x + width, y + height], [x, y + height]];
+  return [
+    [x, y],
+    [x + width, y],
+    [x + width, y + height],
+    [x, y + height],
+  ];
 }
 
-export async function searchPage(results: readonly SearchResult[], settings: { region?: Rectangle }): Promise<string> {
-  const thumbnails = await makeThumbnails(results.flatMap(({ query, hits }) => [query, ...hits.map(({ id }) => id)]));
+export async function searchPage(
+  results: readonly SearchResult[],
+  settings: { region?: Rectangle },
+): Promise<string> {
+  const thumbnails = await makeThumbnails(
+    results.flatMap(({ query, hits }) => [query, ...hits.map(({ id }) => id)]),
+  );
   const hitCard = (hit: Hit, rank: number): Content =>
-    card({ id: hit.id, size: hit, good: hit.verified, overlay: hit.verified && outline(hit.region), caption: `${rank + 1}. score ${hit.score.toFixed(3)}, ${describeVerdict(hit)}` }, thumbnails);
+    card(
+      {
+        id: hit.id,
+        size: hit,
+        good: hit.verified,
+        overlay: hit.verified && outline(hit.region),
+        caption: `${rank + 1}. score ${hit.score.toFixed(3)}, ${describeVerdict(hit)}`,
+      },
+      thumbnails,
+    );
   const sections = results.map(
     ({ query, hits }) => markup`<h2>${query}</h2>
 <div class="grid">${card({ id: query, caption: 'the query', overlay: settings.region && outline(corners(settings.region)) }, thumbnails)}</div>
@@ -35,9 +54,16 @@ export async function searchPage(results: readonly SearchResult[], settings: { r
   return page('Search results', sections, settings);
 }
 
-export async function matchPage(a: string, b: string, result: MatchResult, settings: object): Promise<string> {
+export async function matchPage(
+  a: string,
+  b: string,
+  result: MatchResult,
+  settings: object,
+): Promise<string> {
   const thumbnails = await makeThumbnails([a, b], 1000);
-  const [first, second] = [a, b].map((file): Size => thumbnails.get(file) ?? { width: 400, height: 300 }) as [Size, Size];
+  const [first, second] = [a, b].map(
+    (file): Size => thumbnails.get(file) ?? { width: 400, height: 300 },
+  ) as [Size, Size];
   // Both are drawn 1,000 units high.
   const [scaleA, scaleB] = [1000 / first.height, 1000 / second.height];
   const offset = first.width * scaleA + 20;
@@ -46,7 +72,9 @@ export async function matchPage(a: string, b: string, result: MatchResult, setti
   const lines = Array.from({ length: shown }, (_, i) => {
     const at = 4 * Math.floor((i * count) / shown);
     const [xa = 0, ya = 0, xb = 0, yb = 0] = result.points.subarray(at, at + 4);
-    const [x1, y1, x2, y2] = [xa * scaleA, ya * scaleA, offset + xb * scaleB, yb * scaleB].map(Math.round);
+    const [x1, y1, x2, y2] = [xa * scaleA, ya * scaleA, offset + xb * scaleB, yb * scaleB].map(
+      Math.round,
+    );
     return markup`<line x1="${x1}" y1="${y1}" x2="${x2}" y2="${y2}" stroke="hsl(${Math.round(ya * scaleA * 0.3)} 100% 55% / .7)"/>`;
   });
   const body = markup`<p>${a} and ${b}: <b>${describeVerdict(result)}</b>.
@@ -62,20 +90,48 @@ ${lines}</svg>`;
 function describeMap({ transform, mirrored }: DuplicatePair): string {
   const [xx = 1, xy = 0, , yx = 0, yy = 1] = transform ?? [];
   const degrees = Math.round((Math.atan2(-xy, yy) * 180) / Math.PI);
-  return [`×${Math.sqrt(Math.abs(xx * yy - xy * yx)).toFixed(2)}`, degrees !== 0 && `turned ${degrees}°`, mirrored && 'mirrored'].filter(Boolean).join(', ');
+  return [
+    `×${Math.sqrt(Math.abs(xx * yy - xy * yx)).toFixed(2)}`,
+    degrees !== 0 && `turned ${degrees}°`,
+    mirrored && 'mirrored',
+  ]
+    .filter(Boolean)
+    .join(', ');
 }
 
-export async function duplicatesPage(groups: readonly DuplicateGroup[], settings: object): Promise<string> {
-  const thumbnails = await makeThumbnails(groups.flatMap(({ ids }) => ids), 280);
+export async function duplicatesPage(
+  groups: readonly DuplicateGroup[],
+  settings: object,
+): Promise<string> {
+  const thumbnails = await makeThumbnails(
+    groups.flatMap(({ ids }) => ids),
+    280,
+  );
   const sections = groups.map(({ ids, images, pairs }, i) => {
     const numbers = new Map(ids.map((id, at) => [id, `${at + 1}. ${path.basename(id)}`]));
     const cards = images.map((each, at) =>
-      card({ id: each.id, size: each, caption: markup`${at + 1}. ${each.width}×${each.height} <span class="note">${each.id}</span>` }, thumbnails),
+      card(
+        {
+          id: each.id,
+          size: each,
+          caption: markup`${at + 1}. ${each.width}×${each.height} <span class="note">${each.id}</span>`,
+        },
+        thumbnails,
+      ),
     );
-    const rows = pairs.map((pair) => [numbers.get(pair.a), numbers.get(pair.b), describeMap(pair), pair.inliers, percent(pair.coverage)]);
+    const rows = pairs.map((pair) => [
+      numbers.get(pair.a),
+      numbers.get(pair.b),
+      describeMap(pair),
+      pair.inliers,
+      percent(pair.coverage),
+    ]);
     return markup`<h2>Group ${i + 1}: ${ids.length} images</h2><div class="grid small">${cards}</div>
 <details><summary>How they match</summary>${table(['from', 'to', 'map', 'inliers', 'coverage'], rows)}</details>`;
   });
-  const summary = groups.length === 0 ? 'No copies were found.' : 'The largest image of each group comes first. Nothing has been deleted.';
+  const summary =
+    groups.length === 0
+      ? 'No copies were found.'
+      : 'The largest image of each group comes first. Nothing has been deleted.';
   return page('Duplicates', [markup`<p>${summary}</p>`, sections], settings);
 }

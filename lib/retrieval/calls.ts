@@ -12,14 +12,52 @@ export interface InvertedFile {
 
 interface RetrievalCalls {
   signatureAxes(args: { seed: number }): Started<NativeMatrix>;
-  createEncoder(args: { quantizer: Handle<'quantizer'>; method: SearchMethod; axes: NativeMatrix; scoring: Scoring }): Started<Handle<'encoder'>>;
-  encode(args: { encoder: Handle<'encoder'>; features: Features; pixel: number; assignments: number; mirror: boolean }): Started<Encoded>;
-  mirrorStored(args: { encoder: Handle<'encoder'>; entries: Uint8Array; sketch: Uint8Array }): Started<Encoded>;
+  createEncoder(args: {
+    quantizer: Handle<'quantizer'>;
+    method: SearchMethod;
+    axes: NativeMatrix;
+    scoring: Scoring;
+  }): Started<Handle<'encoder'>>;
+  encode(args: {
+    encoder: Handle<'encoder'>;
+    features: Features;
+    pixel: number;
+    assignments: number;
+    mirror: boolean;
+  }): Started<Encoded>;
+  mirrorStored(args: {
+    encoder: Handle<'encoder'>;
+    entries: Uint8Array;
+    sketch: Uint8Array;
+  }): Started<Encoded>;
   createInvertedFile(args: { scoring: Scoring; words: number }): InvertedFile;
-  changeInvertedFile(args: { file: Handle<'inverted file'>; removed: Float64Array; added: Float64Array; rows: NativeMatrix; ends: Uint32Array }): Started<InvertedFile>;
-  searchInvertedFile(args: { file: Handle<'inverted file'>; entries: Uint8Array; words: number; top: number; allowed?: Float64Array }): Started<{ key: number; score: number }[]>;
-  verifySketches(args: VerifySettings & { query: Uint8Array; candidates: Uint8Array[]; mirrored: boolean }): Started<(NativeVerdict | undefined)[]>;
-  matchFeatures(args: VerifySettings & { a: Features; b: Features; aPixel: number; bPixel: number; ratio: number; mirror: boolean }): Started<{ verdict: NativeVerdict; indices: Uint32Array }>;
+  changeInvertedFile(args: {
+    file: Handle<'inverted file'>;
+    removed: Float64Array;
+    added: Float64Array;
+    rows: NativeMatrix;
+    ends: Uint32Array;
+  }): Started<InvertedFile>;
+  searchInvertedFile(args: {
+    file: Handle<'inverted file'>;
+    entries: Uint8Array;
+    words: number;
+    top: number;
+    allowed?: Float64Array;
+  }): Started<{ key: number; score: number }[]>;
+  verifySketches(
+    args: VerifySettings & { query: Uint8Array; candidates: Uint8Array[]; mirrored: boolean },
+  ): Started<(NativeVerdict | undefined)[]>;
+  matchFeatures(
+    args: VerifySettings & {
+      a: Features;
+      b: Features;
+      aPixel: number;
+      bPixel: number;
+      ratio: number;
+      mirror: boolean;
+    },
+  ): Started<{ verdict: NativeVerdict; indices: Uint32Array }>;
 }
 
 export function calls(): RetrievalCalls {

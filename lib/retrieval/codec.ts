@@ -22,11 +22,21 @@ const MODEL_KIND = 'index model';
 const QUERY_ASSIGNMENTS = 5;
 
 /** The header of a new index. Features are extracted as the vocabulary's were, unless `given`. */
-export async function makeHeader(vocabulary: Vocabulary, given: Partial<IndexSettings>): Promise<Header> {
-  if (vocabulary.dims !== DESCRIPTOR_DIMS) throw invalid("the vocabulary's width", String(DESCRIPTOR_DIMS), vocabulary.dims, RangeError);
-  const settings = settle(INDEX_SETTINGS, { ...vocabulary.features, ...pick(INDEX_SETTINGS, given) });
+export async function makeHeader(
+  vocabulary: Vocabulary,
+  given: Partial<IndexSettings>,
+): Promise<Header> {
+  if (vocabulary.dims !== DESCRIPTOR_DIMS)
+    throw invalid("the vocabulary's width", String(DESCRIPTOR_DIMS), vocabulary.dims, RangeError);
+  const settings = settle(INDEX_SETTINGS, {
+    ...vocabulary.features,
+    ...pick(INDEX_SETTINGS, given),
+  });
   if (settings.rootSift !== (vocabulary.features.rootSift ?? settings.rootSift)) {
-    throw new VisualWordsError('SETTINGS_MISMATCH', `the vocabulary is for rootSift: ${String(!settings.rootSift)}; learn one from your images to use the other kind`);
+    throw new VisualWordsError(
+      'SETTINGS_MISMATCH',
+      `the vocabulary is for rootSift: ${String(!settings.rootSift)}; learn one from your images to use the other kind`,
+    );
   }
   const axes = await takeFloats(await runJob(() => calls().signatureAxes({ seed: 1 })));
   const model = await packModel(MODEL_KIND, { vocabulary: await vocabulary.store(), axes });
@@ -52,14 +62,31 @@ export class Codec {
       const vocabulary = await Vocabulary.restore(stored.vocabulary as Stored);
       if (vocabulary.size !== words) throw invalid('words', String(vocabulary.size), words);
       const encoder = await withMatrix(toMatrix(stored.axes, 'axes'), (axes) =>
-        runJob(() => calls().createEncoder({ quantizer: vocabulary.quantizer, method, axes, scoring })),
+        runJob(() =>
+          calls().createEncoder({ quantizer: vocabulary.quantizer, method, axes, scoring }),
+        ),
       );
       return new Codec(Object.freeze(settings), vocabulary, encoder);
     });
   }
 
-  #encode(features: Features, assignments: number, mirror: boolean, { signal }: JobOptions): Promise<Encoded> {
-    return runJob(() => calls().encode({ encoder: this.encoder, features, pixel: workingPixel(features), assignments, mirror }), { signal });
+  #encode(
+    features: Features,
+    assignments: number,
+    mirror: boolean,
+    { signal }: JobOptions,
+  ): Promise<Encoded> {
+    return runJob(
+      () =>
+        calls().encode({
+          encoder: this.encoder,
+          features,
+          pixel: workingPixel(features),
+          assignments,
+          mirror,
+        }),
+      { signal },
+    );
   }
 
   forStorage(features: Features, job: JobOptions): Promise<Encoded> {
@@ -71,7 +98,9 @@ export class Codec {
   }
 
   mirrorStored({ entries, sketch }: Encoded, { signal }: JobOptions): Promise<Encoded> {
-    return runJob(() => calls().mirrorStored({ encoder: this.encoder, entries, sketch }), { signal });
+    return runJob(() => calls().mirrorStored({ encoder: this.encoder, entries, sketch }), {
+      signal,
+    });
   }
 
   close(): void {

@@ -12,7 +12,10 @@ export interface Context {
 }
 
 /** The entry with this id, or else that of the file which it names by another path. */
-export async function findEntry({ store }: Context, given: unknown): Promise<StoredEntry | undefined> {
+export async function findEntry(
+  { store }: Context,
+  given: unknown,
+): Promise<StoredEntry | undefined> {
   const id = given instanceof URL ? toPath(given, 'id') : checkId(given);
   const [exact] = await store.get([id]);
   if (exact) return exact;
@@ -21,7 +24,10 @@ export async function findEntry({ store }: Context, given: unknown): Promise<Sto
 }
 
 export function notIndexed(id: unknown): VisualWordsError {
-  return new VisualWordsError('NOT_FOUND', `the index has no image with the id ${JSON.stringify(id)}`);
+  return new VisualWordsError(
+    'NOT_FOUND',
+    `the index has no image with the id ${JSON.stringify(id)}`,
+  );
 }
 
 export async function loadRecord(context: Context, id: unknown): Promise<ImageRecord & Encoded> {

@@ -37,7 +37,7 @@ export const DUPLICATE_OPTIONS = {
   ...VERIFY_SETTINGS,
   model: withDefault(VERIFY_SETTINGS.model, 'affine'),
   tolerance: withDefault(VERIFY_SETTINGS.tolerance, 2),
-  minCoverage: withDefault(VERIFY_SETTINGS.minCoverage, 0.7),
+  minCoverage: withDefault(VERIFY_SETTINGS.minCoverage, 0.5),
   ids: custom((ids, name) => {
     if (!Array.isArray(ids)) throw invalid(name, 'an array of ids', ids);
     return ids.map((id, i) => checkId(id, `${name}[${i}]`));
@@ -67,7 +67,10 @@ class Groups {
     return this.#groupOf.has(a) && this.#groupOf.get(a) === this.#groupOf.get(b);
   }
 
-  add(from: Image, { id, metadata, width, height, inliers, coverage, transform, region, mirrored }: Hit): void {
+  add(
+    from: Image,
+    { id, metadata, width, height, inliers, coverage, transform, region, mirrored }: Hit,
+  ): void {
     if (this.has(from.id, id)) return;
     this.#paired.add(from.id < id ? `${from.id}\0${id}` : `${id}\0${from.id}`);
     const [larger, smaller] = [from, { id, metadata, width, height }]
@@ -92,7 +95,11 @@ class Groups {
   }
 }
 
-async function copiesOf(context: Context, id: string, options: Options): Promise<{ image: Image; copies: Hit[] } | undefined> {
+async function copiesOf(
+  context: Context,
+  id: string,
+  options: Options,
+): Promise<{ image: Image; copies: Hit[] } | undefined> {
   const record = await context.store.load(id);
   if (record === undefined) return undefined; // It has been removed meanwhile.
   const minScore = context.codec.settings.scoring === 'asmk' ? LEAST_SCORE : 0;
@@ -102,13 +109,23 @@ async function copiesOf(context: Context, id: string, options: Options): Promise
     const judged = new Set([id, ...copies.map((copy) => copy.id)]);
     // The shortlist grows for as long as its last part still holds copies.
     for (let top = FIRST_SHORTLIST, more = true; more && top <= LONGEST_SHORTLIST; top *= 4) {
-      const hits = await lookUp(context, query, { ...options, top, sketches: top, minScore, mirrored, skip: (other) => judged.has(other) });
+      const hits = await lookUp(context, query, {
+        ...options,
+        top,
+        sketches: top,
+        minScore,
+        mirrored,
+        skip: (other) => judged.has(other),
+      });
       for (const hit of hits) judged.add(hit.id);
       copies.push(...hits.filter(({ verified }) => verified));
       more = hits.length === top && hits.slice(-top / 4).some(({ verified }) => verified);
     }
   }
-  return { image: { id, metadata: record.metadata, width: record.width, height: record.height }, copies };
+  return {
+    image: { id, metadata: record.metadata, width: record.width, height: record.height },
+    copies,
+  };
 }
 
 async function queriesOf(context: Context, { ids, where = [] }: Options): Promise<string[]> {
@@ -119,18 +136,29 @@ async function queriesOf(context: Context, { ids, where = [] }: Options): Promis
     if (entry === undefined) throw notIndexed(id);
     if (passes(entry.metadata)) chosen.add(entry.id);
   }
-  if (ids === undefined) for await (const { id, metadata } of allEntries(context.store)) if (passes(metadata)) chosen.add(id);
+  if (ids === undefined)
+    for await (const { id, metadata } of allEntries(context.store))
+      if (passes(metadata)) chosen.add(id);
   return [...chosen];
 }
 
-export async function findDuplicates(context: Context, options: Options): Promise<DuplicateGroup[]> {
+export async function findDuplicates(
+  context: Context,
+  options: Options,
+): Promise<DuplicateGroup[]> {
   const ids = await queriesOf(context, options);
   const groups = new Groups();
   let done = 0;
-  for await (const found of mapInOrder(ids, pipelineWidth(), (id) => copiesOf(context, id, options), options.signal)) {
+  for await (const found of mapInOrder(
+    ids,
+    pipelineWidth(),
+    (id) => copiesOf(context, id, options),
+    options.signal,
+  )) {
     found?.copies.forEach((copy, rank) => {
       // In a large group, the nearest few pairs of each image say all that there is to say.
-      if (rank < FIRST_SHORTLIST || !groups.together(found.image.id, copy.id)) groups.add(found.image, copy);
+      if (rank < FIRST_SHORTLIST || !groups.together(found.image.id, copy.id))
+        groups.add(found.image, copy);
     });
     options.onProgress?.({ stage: 'comparing', done: ++done, total: ids.length });
   }

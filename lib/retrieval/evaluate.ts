@@ -40,13 +40,26 @@ async function readTruth(index: ImageIndex, file: string): Promise<TruthItem[]> 
     const { file: found, exists } = await locate(image, file);
     // An image that is only in the index is searched by its id.
     const id = exists ? undefined : ((await index.get(found)) ?? (await index.get(image)))?.id;
-    if (!exists && id === undefined) throw new VisualWordsError('INVALID_TABLE', `line ${line}: "${image}" is neither a file nor an id in the index`, { file });
-    return { item: id === undefined ? { image: found, group: value } : { image: { id }, id, group: value }, name: id ?? (await resolveReal(found)), line };
+    if (!exists && id === undefined)
+      throw new VisualWordsError(
+        'INVALID_TABLE',
+        `line ${line}: "${image}" is neither a file nor an id in the index`,
+        { file },
+      );
+    return {
+      item: id === undefined ? { image: found, group: value } : { image: { id }, id, group: value },
+      name: id ?? (await resolveReal(found)),
+      line,
+    };
   });
   return items.flatMap(({ item, name, line }) => {
     const earlier = groups.get(name);
     if (earlier !== undefined && earlier !== item.group) {
-      throw new VisualWordsError('INVALID_TABLE', `line ${line}: "${path.basename(name)}" is already in the group "${earlier}"`, { file });
+      throw new VisualWordsError(
+        'INVALID_TABLE',
+        `line ${line}: "${path.basename(name)}" is already in the group "${earlier}"`,
+        { file },
+      );
     }
     groups.set(name, item.group);
     return earlier === undefined ? [item] : [];
@@ -61,7 +74,10 @@ async function idInIndex(index: ImageIndex, { image, id }: TruthItem): Promise<s
 /** The mean of the precision at each answer; those that were not found count as 0. */
 function averagePrecision(correct: readonly boolean[], answers: number): number {
   let found = 0;
-  return correct.reduce((sum, isAnswer, rank) => (isAnswer ? sum + ++found / (rank + 1) : sum), 0) / answers;
+  return (
+    correct.reduce((sum, isAnswer, rank) => (isAnswer ? sum + ++found / (rank + 1) : sum), 0) /
+    answers
+  );
 }
 
 /**
@@ -72,21 +88,51 @@ function averagePrecision(correct: readonly boolean[], answers: number): number 
  * @param truth - The items, or a CSV file of `image,group`.
  * @param options - Those of `search`; `top` is 200 by default.
  */
-export async function evaluateRetrieval(index: ImageIndex, truth: string | URL | AnyIterable<TruthItem>, options: SearchOptions = {}): Promise<RetrievalScores> {
+export async function evaluateRetrieval(
+  index: ImageIndex,
+  truth: string | URL | AnyIterable<TruthItem>,
+  options: SearchOptions = {},
+): Promise<RetrievalScores> {
   const { top, signal, onProgress } = settle(EVALUATE_OPTIONS, options);
-  if (!isPath(truth) && !isIterable(truth)) throw invalid('truth', 'a CSV file or an iterable of { image, group }', truth);
-  const queries = await mapAll(isPath(truth) ? await readTruth(index, toPath(truth)) : truth, 16, async (item) => {
-    if (typeof item.group !== 'string' && typeof item.group !== 'number') throw invalid('group', 'a string or a number', item.group);
-    return { image: item.image, group: String(item.group), id: await idInIndex(index, item) };
-  }, signal);
+  if (!isPath(truth) && !isIterable(truth))
+    throw invalid('truth', 'a CSV file or an iterable of { image, group }', truth);
+  const queries = await mapAll(
+    isPath(truth) ? await readTruth(index, toPath(truth)) : truth,
+    16,
+    async (item) => {
+      if (typeof item.group !== 'string' && typeof item.group !== 'number')
+        throw invalid('group', 'a string or a number', item.group);
+      return { image: item.image, group: String(item.group), id: await idInIndex(index, item) };
+    },
+    signal,
+  );
   const members = new Map<string, Set<string>>();
-  for (const { id, group } of queries) if (id !== undefined && group !== '') members.set(group, (members.get(group) ?? new Set<string>()).add(id));
+  for (const { id, group } of queries)
+    if (id !== undefined && group !== '')
+      members.set(group, (members.get(group) ?? new Set<string>()).add(id));
 
-  const sums = { precision: 0, ns: 0, top1: 0, nsQueries: 0, answerable: 0, falseAccepts: 0, done: 0 };
-  const results = mapInOrder(queries, pipelineWidth(), async (query) => ({
-    ...query,
-    hits: await index.search(query.image, { ...options, top: Math.max(top, 4), onProgress: undefined }),
-  }), signal);
+  const sums = {
+    precision: 0,
+    ns: 0,
+    top1: 0,
+    nsQueries: 0,
+    answerable: 0,
+    falseAccepts: 0,
+    done: 0,
+  };
+  const results = mapInOrder(
+    queries,
+    pipelineWidth(),
+    async (query) => ({
+      ...query,
+      hits: await index.search(query.image, {
+        ...options,
+        top: Math.max(top, 4),
+        onProgress: undefined,
+      }),
+    }),
+    signal,
+  );
   for await (const { id, group, hits } of results) {
     const answers = members.get(group) ?? new Set();
     const others = hits.filter((hit) => hit.id !== id);

@@ -13,13 +13,42 @@ import type { Skipped } from '../vocabulary/learn.js';
 import type { Vocabulary } from '../vocabulary/vocabulary.js';
 import { buildContext, type BuildOptions } from './build.js';
 import { type Context, findEntry, notIndexed } from './context.js';
-import { DUPLICATE_OPTIONS, type DuplicateGroup, type DuplicateOptions, findDuplicates } from './duplicates.js';
+import {
+  DUPLICATE_OPTIONS,
+  type DuplicateGroup,
+  type DuplicateOptions,
+  findDuplicates,
+} from './duplicates.js';
 import { type AddResult, prepare, toRecord } from './ingest.js';
 import { checkId, checkMetadata, type Metadata, toFilter, WHERE, type Where } from './metadata.js';
 import { OPEN_OPTIONS, openContext, type OpenOptions } from './open.js';
-import { type Hit, type Identification, identify, IDENTIFY_OPTIONS, type IdentifyOptions, type Query, search, SEARCH_OPTIONS, type SearchOptions } from './search.js';
-import { allEntries, type Entry, type IndexSettings, type Move, publicEntry, type StoreStatistics } from './store.js';
-import { addItems, sync, SYNC_OPTIONS, type SyncCounts, type SyncOptions, type SyncResult } from './sync.js';
+import {
+  type Hit,
+  type Identification,
+  identify,
+  IDENTIFY_OPTIONS,
+  type IdentifyOptions,
+  type Query,
+  search,
+  SEARCH_OPTIONS,
+  type SearchOptions,
+} from './search.js';
+import {
+  allEntries,
+  type Entry,
+  type IndexSettings,
+  type Move,
+  publicEntry,
+  type StoreStatistics,
+} from './store.js';
+import {
+  addItems,
+  sync,
+  SYNC_OPTIONS,
+  type SyncCounts,
+  type SyncOptions,
+  type SyncResult,
+} from './sync.js';
 
 export interface AddOptions extends JobOptions {
   /** By default a file's absolute real path. Any other input needs one. */
@@ -67,7 +96,10 @@ export class ImageIndex implements AsyncDisposable {
   static async open(first?: string | URL | OpenOptions, second?: OpenOptions): Promise<ImageIndex> {
     const [file, options] = isPlainObject(first) ? [undefined, first] : [first, second];
     const { readOnly } = settle(OPEN_OPTIONS, options);
-    return new ImageIndex(await openContext(file === undefined ? file : toPath(file), options ?? {}), readOnly);
+    return new ImageIndex(
+      await openContext(file === undefined ? file : toPath(file), options ?? {}),
+      readOnly,
+    );
   }
 
   /** Creates an index of the given images, with a vocabulary that is learned from them. */
@@ -100,10 +132,17 @@ export class ImageIndex implements AsyncDisposable {
   }
 
   /** Runs work that `close`, or any of the signals, stops. */
-  #interruptible<T>(signals: (AbortSignal | undefined)[], work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  #interruptible<T>(
+    signals: (AbortSignal | undefined)[],
+    work: (signal: AbortSignal) => Promise<T>,
+  ): Promise<T> {
     return this.#track(async () => {
       const any = new AbortController();
-      const stops = [this.#closer.signal, ...signals].map((signal) => onAbort(signal, () => { any.abort(signal?.reason); }));
+      const stops = [this.#closer.signal, ...signals].map((signal) =>
+        onAbort(signal, () => {
+          any.abort(signal?.reason);
+        }),
+      );
       try {
         any.signal.throwIfAborted();
         return await work(any.signal);
@@ -115,8 +154,13 @@ export class ImageIndex implements AsyncDisposable {
     });
   }
 
-  #read<Options extends JobOptions, T>(options: Options, work: (context: Context, options: Options) => Promise<T>): Promise<T> {
-    return this.#interruptible([options.signal], (signal) => abortable(work(this.#context, { ...options, signal }), signal));
+  #read<Options extends JobOptions, T>(
+    options: Options,
+    work: (context: Context, options: Options) => Promise<T>,
+  ): Promise<T> {
+    return this.#interruptible([options.signal], (signal) =>
+      abortable(work(this.#context, { ...options, signal }), signal),
+    );
   }
 
   #checkWritable(): void {
@@ -151,9 +195,16 @@ export class ImageIndex implements AsyncDisposable {
   async add(image: ImageInput | Features, options?: AddOptions): Promise<Entry> {
     const { id: given, metadata, ...job } = settle(ADD_OPTIONS, options);
     return this.#write(async (context) => {
-      const file = isPath(image) && given === undefined ? await resolveReal(toPath(image, 'image')) : undefined;
+      const file =
+        isPath(image) && given === undefined
+          ? await resolveReal(toPath(image, 'image'))
+          : undefined;
       const id = given ?? file ?? '';
-      const prepared = await prepare({ id, anonymous: id === '', image: file ?? image, given: { metadata } }, context.codec.features, job);
+      const prepared = await prepare(
+        { id, anonymous: id === '', image: file ?? image, given: { metadata } },
+        context.codec.features,
+        job,
+      );
       const record = await toRecord(context, id, prepared, job);
       await context.store.put(record, {});
       return publicEntry(record);
@@ -161,39 +212,63 @@ export class ImageIndex implements AsyncDisposable {
   }
 
   /** Adds many images. A bad one gives its own error, and the rest go on. */
-  addAll(source: ImageSource<ImageInput | Features, { metadata?: Metadata }>, options?: JobOptions): Batch<AddResult, AddCounts> {
+  addAll(
+    source: ImageSource<ImageInput | Features, { metadata?: Metadata }>,
+    options?: JobOptions,
+  ): Batch<AddResult, AddCounts> {
     const { signal, onProgress } = settle(JOB_OPTIONS, options);
     checkSource(source);
     const context = this.#context;
-    return this.#batch<AddResult, AddCounts>({ added: 0, failed: 0 }, ({ error }) => (error ? 'failed' : 'added'), signal, async function* (any) {
-      yield* addItems(context, await listSource(source, any), false, { signal: any, onProgress });
-    });
+    return this.#batch<AddResult, AddCounts>(
+      { added: 0, failed: 0 },
+      ({ error }) => (error ? 'failed' : 'added'),
+      signal,
+      async function* (any) {
+        yield* addItems(context, await listSource(source, any), false, { signal: any, onProgress });
+      },
+    );
   }
 
   /**
    * Brings the index into line with folders or files. Only new and changed files are extracted.
    * A moved file is known by its content. Both keep their metadata. Deleted files are dropped.
    */
-  sync(folders: string | URL | readonly (string | URL)[], options?: SyncOptions): Batch<SyncResult, SyncCounts> {
+  sync(
+    folders: string | URL | readonly (string | URL)[],
+    options?: SyncOptions,
+  ): Batch<SyncResult, SyncCounts> {
     const settings = settle(SYNC_OPTIONS, options);
     const roots = [folders].flat().map((folder) => toPath(folder, 'folder'));
     const counts = { added: 0, unchanged: 0, moved: 0, removed: 0, absent: 0, failed: 0 };
-    return this.#batch<SyncResult, SyncCounts>(counts, ({ status }) => status, settings.signal, (signal) => sync(this.#context, roots, { ...settings, signal }));
+    return this.#batch<SyncResult, SyncCounts>(
+      counts,
+      ({ status }) => status,
+      settings.signal,
+      (signal) => sync(this.#context, roots, { ...settings, signal }),
+    );
   }
 
   /** Features with this index's settings, which `search`, `identify` and `add` all take. */
   async extract(image: ImageInput, options?: JobOptions): Promise<Features<SiftSettings>> {
-    return this.#read(settle(JOB_OPTIONS, options), ({ codec }, job) => detect(image, codec.features, job));
+    return this.#read(settle(JOB_OPTIONS, options), ({ codec }, job) =>
+      detect(image, codec.features, job),
+    );
   }
 
   /** The best hits, verified ones first. A query with no features has none. */
   async search(query: Query, options?: SearchOptions): Promise<Hit[]> {
-    return (await this.#read(settle(SEARCH_OPTIONS, options), (context, all) => search(context, query, all))).hits;
+    return (
+      await this.#read(settle(SEARCH_OPTIONS, options), (context, all) =>
+        search(context, query, all),
+      )
+    ).hits;
   }
 
   /** Says which indexed image the query shows, if any. */
   async identify(query: Query, options?: IdentifyOptions): Promise<Identification> {
-    return this.#read(settle(IDENTIFY_OPTIONS, options), (context, all) => identify(context, query, all));
+    return this.#read(settle(IDENTIFY_OPTIONS, options), (context, all) =>
+      identify(context, query, all),
+    );
   }
 
   /** Groups of copies: cropped, turned, mirrored, captioned or recompressed. It deletes nothing. */
@@ -213,8 +288,10 @@ export class ImageIndex implements AsyncDisposable {
   /** The indexed images, in the order of their ids. */
   async *entries(options?: { where?: Where }): AsyncGenerator<Entry, void, undefined> {
     const passes = toFilter(settle({ where: WHERE }, options).where ?? []);
-    const list = (after: string): Promise<Entry[]> => this.#track(() => this.#context.store.list(after));
-    for await (const entry of allEntries({ list })) if (passes(entry.metadata)) yield publicEntry(entry);
+    const list = (after: string): Promise<Entry[]> =>
+      this.#track(() => this.#context.store.list(after));
+    for await (const entry of allEntries({ list }))
+      if (passes(entry.metadata)) yield publicEntry(entry);
   }
 
   /** The settings, and how much the index holds. */
@@ -223,7 +300,9 @@ export class ImageIndex implements AsyncDisposable {
   }
 
   /** Removes images by id or by their metadata, and resolves with how many there were. */
-  async remove(target: string | URL | readonly (string | URL)[] | { where: Where }): Promise<number> {
+  async remove(
+    target: string | URL | readonly (string | URL)[] | { where: Where },
+  ): Promise<number> {
     if (isPlainObject(target)) {
       const { where = [] } = settle({ where: WHERE }, target);
       if (where.length === 0) throw invalid('where', 'at least one condition', target.where);
@@ -255,7 +334,8 @@ export class ImageIndex implements AsyncDisposable {
       const moves: Move[] = [];
       for await (const { id, file } of allEntries(store)) {
         const old = olds.find((folder) => folder !== base && isInside(id, folder));
-        if (old !== undefined) moves.push({ from: id, to: checkId(path.join(base, id.slice(old.length))), file });
+        if (old !== undefined)
+          moves.push({ from: id, to: checkId(path.join(base, id.slice(old.length))), file });
       }
       await store.move(moves, false);
       return moves.length;

@@ -35,27 +35,58 @@ export async function hashOf({ bytes }: EncodedImage): Promise<string> {
   return Buffer.from(await subtle.digest('SHA-256', bytes)).toString('base64');
 }
 
-export async function prepare(item: SourceItem, settings: SiftSettings, job: JobOptions): Promise<Prepared> {
+export async function prepare(
+  item: SourceItem,
+  settings: SiftSettings,
+  job: JobOptions,
+): Promise<Prepared> {
   if (item.anonymous) throw misuse(TypeError, 'an image that is not a file needs an id');
   checkId(item.id);
   const metadata = checkMetadata(item.given?.metadata ?? {});
-  if (item.image !== item.id || !path.isAbsolute(item.id)) return { features: await featuresOf(item.image, settings, job), metadata };
+  if (item.image !== item.id || !path.isAbsolute(item.id))
+    return { features: await featuresOf(item.image, settings, job), metadata };
 
   const image = (await loadImage(item.id)) as Required<EncodedImage>;
-  const [features, hash, folder] = await Promise.all([featuresOf(image, settings, job), hashOf(image), onFile(item.id, stat(path.dirname(item.id)))]);
+  const [features, hash, folder] = await Promise.all([
+    featuresOf(image, settings, job),
+    hashOf(image),
+    onFile(item.id, stat(path.dirname(item.id))),
+  ]);
   return { features, metadata, file: stampOf(image.stats, folder, hash) };
 }
 
-export async function toRecord({ codec }: Context, id: string, { features, metadata, file }: Prepared, job: JobOptions): Promise<ImageRecord> {
+export async function toRecord(
+  { codec }: Context,
+  id: string,
+  { features, metadata, file }: Prepared,
+  job: JobOptions,
+): Promise<ImageRecord> {
   const { entries, sketch } = await codec.forStorage(features, job);
-  return { id, metadata, file, width: features.width, height: features.height, features: features.count, entries, sketch };
+  return {
+    id,
+    metadata,
+    file,
+    width: features.width,
+    height: features.height,
+    features: features.count,
+    entries,
+    sketch,
+  };
 }
 
 /** Stores records in their order, and yields each once it is durable. A fault of the store ends it. */
-export async function* storeAll({ store }: Context, records: AsyncIterable<Outcome<{ record: ImageRecord }>>, keepMetadata: boolean): AsyncGenerator<AddResult, void, undefined> {
-  yield* mapInOrder(records, WRITES_IN_FLIGHT, async ({ id, record, error }): Promise<AddResult> => {
-    if (error) return { id, error };
-    await store.put(record, { keepMetadata, patient: true });
-    return { id, features: record.features };
-  });
+export async function* storeAll(
+  { store }: Context,
+  records: AsyncIterable<Outcome<{ record: ImageRecord }>>,
+  keepMetadata: boolean,
+): AsyncGenerator<AddResult, void, undefined> {
+  yield* mapInOrder(
+    records,
+    WRITES_IN_FLIGHT,
+    async ({ id, record, error }): Promise<AddResult> => {
+      if (error) return { id, error };
+      await store.put(record, { keepMetadata, patient: true });
+      return { id, features: record.features };
+    },
+  );
 }

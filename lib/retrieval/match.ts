@@ -1,10 +1,23 @@
-import { checkFeatures, type Features, isFeatures, KEYPOINT_DIMS, workingPixel } from '../features/features.js';
+import {
+  checkFeatures,
+  type Features,
+  isFeatures,
+  KEYPOINT_DIMS,
+  workingPixel,
+} from '../features/features.js';
 import { featuresOf, SIFT_SETTINGS, type SiftOptions } from '../features/sift.js';
 import type { ImageInput } from '../image/input.js';
 import { JOB_OPTIONS, runJob } from '../runtime/jobs.js';
 import { flag, pick, real, settle, withDefault } from '../runtime/options.js';
 import { calls } from './calls.js';
-import { isStronger, toVerdict, type Transform, type Verdict, VERIFY_SETTINGS, type VerifySettings } from './verdict.js';
+import {
+  isStronger,
+  toVerdict,
+  type Transform,
+  type Verdict,
+  VERIFY_SETTINGS,
+  type VerifySettings,
+} from './verdict.js';
 
 export interface MatchOptions extends SiftOptions, Partial<VerifySettings> {
   /** A match must be nearer than this share of the distance to the next best. @defaultValue 0.8 */
@@ -41,22 +54,51 @@ export const MATCH_OPTIONS = {
  * @example
  * const { verified, homography, points } = await matchImages('cover.jpg', 'shelf.jpg');
  */
-export async function matchImages(first: ImageInput | Features, second: ImageInput | Features, options?: MatchOptions): Promise<MatchResult> {
+export async function matchImages(
+  first: ImageInput | Features,
+  second: ImageInput | Features,
+  options?: MatchOptions,
+): Promise<MatchResult> {
   const all = settle(MATCH_OPTIONS, options);
   const given = [first, second].find(isFeatures);
-  const rootSift = options?.rootSift ?? (given ? checkFeatures(given).settings.rootSift : all.rootSift);
+  const rootSift =
+    options?.rootSift ?? (given ? checkFeatures(given).settings.rootSift : all.rootSift);
   const settings = { ...pick(SIFT_SETTINGS, all), rootSift };
-  const [a, b] = await Promise.all([featuresOf(first, settings, { signal: all.signal }), featuresOf(second, settings, { signal: all.signal })]);
+  const [a, b] = await Promise.all([
+    featuresOf(first, settings, { signal: all.signal }),
+    featuresOf(second, settings, { signal: all.signal }),
+  ]);
 
   const attempt = async (mirror: boolean): Promise<MatchResult> => {
-    const args = { ...pick(VERIFY_SETTINGS, all), a, b, aPixel: workingPixel(a), bPixel: workingPixel(b), ratio: all.ratio, mirror };
-    const { verdict: native, indices } = await runJob(() => calls().matchFeatures(args), all, 'matching');
+    const args = {
+      ...pick(VERIFY_SETTINGS, all),
+      a,
+      b,
+      aPixel: workingPixel(a),
+      bPixel: workingPixel(b),
+      ratio: all.ratio,
+      mirror,
+    };
+    const { verdict: native, indices } = await runJob(
+      () => calls().matchFeatures(args),
+      all,
+      'matching',
+    );
     const points = new Float32Array(2 * indices.length);
     indices.forEach((index, i) => {
-      points.set((i % 2 === 0 ? a : b).keypoints.subarray(index * KEYPOINT_DIMS, index * KEYPOINT_DIMS + 2), 2 * i);
+      points.set(
+        (i % 2 === 0 ? a : b).keypoints.subarray(index * KEYPOINT_DIMS, index * KEYPOINT_DIMS + 2),
+        2 * i,
+      );
     });
     const verdict = toVerdict(native, mirror);
-    return { ...verdict, homography: verdict.transform, tentative: native.tentative, points, indices };
+    return {
+      ...verdict,
+      homography: verdict.transform,
+      tentative: native.tentative,
+      points,
+      indices,
+    };
   };
   const plain = await attempt(false);
   if (!all.mirror) return plain;

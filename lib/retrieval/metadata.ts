@@ -14,7 +14,10 @@ export type Metadata = Record<string, unknown>;
  * @example
  * { album: 'trips', year: { in: [2023, 2024] }, owner: { not: 'guest' } }
  */
-export type Where = Record<string, Scalar | readonly Scalar[] | { in?: readonly Scalar[]; not?: Scalar | readonly Scalar[] }>;
+export type Where = Record<
+  string,
+  Scalar | readonly Scalar[] | { in?: readonly Scalar[]; not?: Scalar | readonly Scalar[] }
+>;
 
 /** One condition of a `Where`. */
 export interface Condition {
@@ -25,30 +28,39 @@ export interface Condition {
 
 export function checkId(id: unknown, name = 'id'): string {
   // SQLite would store anything else as a different string.
-  if (typeof id !== 'string' || id === '' || id.includes('\0') || !id.isWellFormed()) throw invalid(name, 'text that is not empty', id);
+  if (typeof id !== 'string' || id === '' || id.includes('\0') || !id.isWellFormed())
+    throw invalid(name, 'text that is not empty', id);
   const bytes = Buffer.byteLength(id);
   if (bytes > LIMITS.idBytes) throw overLimit('bytes of id', bytes, LIMITS.idBytes);
   return id;
 }
 
 function isScalar(value: unknown): value is Scalar {
-  return value === null || typeof value === 'string' || typeof value === 'boolean' || Number.isFinite(value);
+  return (
+    value === null ||
+    typeof value === 'string' ||
+    typeof value === 'boolean' ||
+    Number.isFinite(value)
+  );
 }
 
 /** A copy of the metadata. What JSON would lose without a word is refused. */
 export function checkMetadata(metadata: unknown, name = 'metadata'): Metadata {
   if (!isPlainObject(metadata)) throw invalid(name, 'an object', metadata);
   const text = JSON.stringify(metadata, (key, value: unknown) => {
-    if (value === undefined || isScalar(value) || Array.isArray(value) || isPlainObject(value)) return value;
+    if (value === undefined || isScalar(value) || Array.isArray(value) || isPlainObject(value))
+      return value;
     throw invalid(`${name}.${key}`, 'a value that JSON can hold', value);
   });
   const bytes = Buffer.byteLength(text);
-  if (bytes > LIMITS.metadataBytes) throw overLimit('bytes of metadata', bytes, LIMITS.metadataBytes);
+  if (bytes > LIMITS.metadataBytes)
+    throw overLimit('bytes of metadata', bytes, LIMITS.metadataBytes);
   return JSON.parse(text) as Metadata;
 }
 
 function conditionsOf(field: string, test: unknown, name: string): Condition[] {
-  const refuse = (): Error => invalid(name, 'a value, an array of values, { in: [...] } or { not: ... }', test);
+  const refuse = (): Error =>
+    invalid(name, 'a value, an array of values, { in: [...] } or { not: ... }', test);
   const condition = (given: unknown, negated: boolean): Condition => {
     const values: unknown[] = Array.isArray(given) ? [...(given as unknown[])] : [given];
     if (!values.every(isScalar)) throw refuse();
@@ -56,14 +68,17 @@ function conditionsOf(field: string, test: unknown, name: string): Condition[] {
   };
   if (!isPlainObject(test)) return [condition(test, false)];
   const operators = Object.keys(test);
-  if (operators.length === 0 || operators.some((each) => each !== 'in' && each !== 'not')) throw refuse();
+  if (operators.length === 0 || operators.some((each) => each !== 'in' && each !== 'not'))
+    throw refuse();
   return operators.map((operator) => condition(test[operator], operator === 'not'));
 }
 
 /** An undefined value is refused: dropping that condition would widen the filter. */
 export const WHERE: Setting<Condition[] | undefined> = custom((where, name) => {
   if (!isPlainObject(where)) throw invalid(name, 'an object of conditions', where);
-  return Object.entries(where).flatMap(([field, test]) => conditionsOf(field, test, `${name}.${field}`));
+  return Object.entries(where).flatMap(([field, test]) =>
+    conditionsOf(field, test, `${name}.${field}`),
+  );
 });
 
 export function toFilter(conditions: readonly Condition[]): (metadata: Metadata) => boolean {
@@ -71,7 +86,10 @@ export function toFilter(conditions: readonly Condition[]): (metadata: Metadata)
     const wanted = new Set<unknown>(values);
     return (metadata: Metadata): boolean => {
       const value = metadata[field];
-      return (Array.isArray(value) ? value.some((item) => wanted.has(item)) : wanted.has(value)) !== negated;
+      return (
+        (Array.isArray(value) ? value.some((item) => wanted.has(item)) : wanted.has(value)) !==
+        negated
+      );
     };
   });
   return (metadata) => tests.every((test) => test(metadata));

@@ -32,25 +32,50 @@ export const OPEN_OPTIONS = {
 };
 
 export function settingsMismatch(file: string | undefined, what: string): VisualWordsError {
-  return new VisualWordsError('SETTINGS_MISMATCH', `the index was created with ${what}; leave that setting out, or make a new index`, { file });
+  return new VisualWordsError(
+    'SETTINGS_MISMATCH',
+    `the index was created with ${what}; leave that setting out, or make a new index`,
+    { file },
+  );
 }
 
-async function checkAgreement({ settings, vocabulary }: Codec, file: string | undefined, given: OpenOptions, wanted?: Vocabulary): Promise<void> {
+async function checkAgreement(
+  { settings, vocabulary }: Codec,
+  file: string | undefined,
+  given: OpenOptions,
+  wanted?: Vocabulary,
+): Promise<void> {
   for (const [name, value] of Object.entries(pick(INDEX_SETTINGS, given))) {
     const stored = settings[name as keyof IndexSettings];
-    if (stored !== value) throw settingsMismatch(file, `${name}: ${String(stored)}, not ${String(value)}`);
+    if (stored !== value)
+      throw settingsMismatch(file, `${name}: ${String(stored)}, not ${String(value)}`);
   }
-  if (wanted && !(await vocabulary.equals(wanted))) throw settingsMismatch(file, 'another vocabulary');
+  if (wanted && !(await vocabulary.equals(wanted)))
+    throw settingsMismatch(file, 'another vocabulary');
 }
 
 /** Opens or creates an index. The options have been checked, but have no defaults filled in. */
-export async function openContext(file: string | undefined, options: OpenOptions): Promise<Context> {
+export async function openContext(
+  file: string | undefined,
+  options: OpenOptions,
+): Promise<Context> {
   const { readOnly = false, create = true, preload = true, signal } = options;
-  const wanted = isPath(options.vocabulary) ? await Vocabulary.load(options.vocabulary) : options.vocabulary;
+  const wanted = isPath(options.vocabulary)
+    ? await Vocabulary.load(options.vocabulary)
+    : options.vocabulary;
   signal?.throwIfAborted();
-  const { store, header } = await connect(file, readOnly, create && !readOnly ? async () => makeHeader(wanted ?? (await Vocabulary.builtin()), options) : undefined);
+  const { store, header } = await connect(
+    file,
+    readOnly,
+    create && !readOnly
+      ? async () => makeHeader(wanted ?? (await Vocabulary.builtin()), options)
+      : undefined,
+  );
   try {
-    const [codec] = await abortable(Promise.all([Codec.open(header, file ?? 'the index'), preload && store.preload()]), signal);
+    const [codec] = await abortable(
+      Promise.all([Codec.open(header, file ?? 'the index'), preload && store.preload()]),
+      signal,
+    );
     await checkAgreement(codec, file, options, wanted);
     return { store, codec };
   } catch (error) {

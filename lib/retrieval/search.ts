@@ -9,7 +9,14 @@ import { calls } from './calls.js';
 import { type Context, loadRecord } from './context.js';
 import { WHERE, type Where } from './metadata.js';
 import type { Encoded, Entry, ShortlistQuery } from './store.js';
-import { isStronger, NO_VERDICT, toVerdict, type Verdict, VERIFY_SETTINGS, type VerifySettings } from './verdict.js';
+import {
+  isStronger,
+  NO_VERDICT,
+  toVerdict,
+  type Verdict,
+  VERIFY_SETTINGS,
+  type VerifySettings,
+} from './verdict.js';
 
 /** An image, its features, or the id of an indexed image. */
 export type Query = ImageInput | Features | { id: string };
@@ -65,7 +72,11 @@ export const SEARCH_OPTIONS = {
 /** The runner-up makes a match ambiguous from this share of the winner's inliers on. */
 const AMBIGUOUS_SHARE = 0.7;
 
-interface Lookup extends Pick<ShortlistQuery, 'top' | 'where' | 'sketches' | 'minScore'>, VerifySettings, JobOptions {
+interface Lookup
+  extends
+    Pick<ShortlistQuery, 'top' | 'where' | 'sketches' | 'minScore'>,
+    VerifySettings,
+    JobOptions {
   mirrored: boolean;
   origin?: { x: number; y: number };
   /** Candidates that need no verdict. */
@@ -73,17 +84,41 @@ interface Lookup extends Pick<ShortlistQuery, 'top' | 'where' | 'sketches' | 'mi
 }
 
 /** Shortlists and verifies one encoded query. Hits are in the order of their scores. */
-export async function lookUp({ store }: Context, { entries, sketch, words }: Encoded, lookup: Lookup): Promise<Hit[]> {
+export async function lookUp(
+  { store }: Context,
+  { entries, sketch, words }: Encoded,
+  lookup: Lookup,
+): Promise<Hit[]> {
   const { top, where, sketches, minScore, mirrored, origin, skip, signal } = lookup;
   const shortlist = await store.shortlist({ entries, words, top, where, sketches, minScore });
-  const checked = shortlist.filter((candidate) => candidate.sketch !== undefined && skip?.(candidate.id) !== true);
+  const checked = shortlist.filter(
+    (candidate) => candidate.sketch !== undefined && skip?.(candidate.id) !== true,
+  );
   const candidates = checked.map((candidate) => candidate.sketch as Uint8Array);
   const verdicts =
     checked.length === 0
       ? []
-      : await runJob(() => calls().verifySketches({ ...pick(VERIFY_SETTINGS, lookup), query: sketch, candidates, mirrored }), { signal });
-  const verdictOf = new Map(checked.map(({ id }, i) => [id, toVerdict(verdicts[i], mirrored, origin)]));
-  return shortlist.map(({ id, score, metadata, width, height }) => ({ id, score, metadata, width, height, ...(verdictOf.get(id) ?? NO_VERDICT) }));
+      : await runJob(
+          () =>
+            calls().verifySketches({
+              ...pick(VERIFY_SETTINGS, lookup),
+              query: sketch,
+              candidates,
+              mirrored,
+            }),
+          { signal },
+        );
+  const verdictOf = new Map(
+    checked.map(({ id }, i) => [id, toVerdict(verdicts[i], mirrored, origin)]),
+  );
+  return shortlist.map(({ id, score, metadata, width, height }) => ({
+    id,
+    score,
+    metadata,
+    width,
+    height,
+    ...(verdictOf.get(id) ?? NO_VERDICT),
+  }));
 }
 
 /** One hit for each image, the verified ones first. */
@@ -91,10 +126,14 @@ function merge(hits: Hit[]): Hit[] {
   const best = new Map<string, Hit>();
   for (const hit of hits) {
     const other = best.get(hit.id);
-    const better = other === undefined || (hit.verified || other.verified ? isStronger(hit, other) : hit.score > other.score);
+    const better =
+      other === undefined ||
+      (hit.verified || other.verified ? isStronger(hit, other) : hit.score > other.score);
     if (better) best.set(hit.id, hit);
   }
-  return [...best.values()].sort((a, b) => Number(b.verified) - Number(a.verified) || b.score - a.score);
+  return [...best.values()].sort(
+    (a, b) => Number(b.verified) - Number(a.verified) || b.score - a.score,
+  );
 }
 
 function isId(query: unknown): query is { id: unknown } {
@@ -102,33 +141,65 @@ function isId(query: unknown): query is { id: unknown } {
 }
 
 /** The hits of a query, and how many features it had. */
-export async function search(context: Context, query: unknown, options: Settled<typeof SEARCH_OPTIONS>): Promise<{ hits: Hit[]; features: number }> {
+export async function search(
+  context: Context,
+  query: unknown,
+  options: Settled<typeof SEARCH_OPTIONS>,
+): Promise<{ hits: Hit[]; features: number }> {
   const { codec } = context;
   const { region, top, verify, shortlist } = options;
   let features: number;
   let encode: (mirrored: boolean) => Promise<Encoded>;
   if (isId(query)) {
-    if (region) throw misuse(TypeError, 'region needs the query as an image or as features, not as an id');
+    if (region)
+      throw misuse(TypeError, 'region needs the query as an image or as features, not as an id');
     const record = await loadRecord(context, query.id);
     features = record.features;
-    encode = async (mirrored): Promise<Encoded> => (mirrored ? codec.mirrorStored(record, options) : record);
+    encode = async (mirrored): Promise<Encoded> =>
+      mirrored ? codec.mirrorStored(record, options) : record;
   } else {
     const found = await featuresOf(query, codec.features, options, region);
     features = found.count;
     encode = (mirrored): Promise<Encoded> => codec.forQuery(found, mirrored, options);
   }
   const sketches = verify ? shortlist : 0;
-  const origin = region && { x: Math.max(0, Math.round(region.x)), y: Math.max(0, Math.round(region.y)) };
+  const origin = region && {
+    x: Math.max(0, Math.round(region.x)),
+    y: Math.max(0, Math.round(region.y)),
+  };
   const sides = (options.mirror ? [false, true] : [false]).map(async (mirrored) =>
-    lookUp(context, await encode(mirrored), { ...options, top: Math.max(top, sketches), sketches, mirrored, origin }),
+    lookUp(context, await encode(mirrored), {
+      ...options,
+      top: Math.max(top, sketches),
+      sketches,
+      mirrored,
+      origin,
+    }),
   );
   return { hits: merge((await Promise.all(sides)).flat()).slice(0, top), features };
 }
 
-export async function identify(context: Context, query: unknown, options: Settled<typeof IDENTIFY_OPTIONS>): Promise<Identification> {
-  const { hits, features } = await search(context, query, { ...options, top: options.shortlist, verify: true });
+export async function identify(
+  context: Context,
+  query: unknown,
+  options: Settled<typeof IDENTIFY_OPTIONS>,
+): Promise<Identification> {
+  const { hits, features } = await search(context, query, {
+    ...options,
+    top: options.shortlist,
+    verify: true,
+  });
   const candidates = hits.filter(({ verified }) => verified).sort((a, b) => b.inliers - a.inliers);
   const [hit, runnerUp] = candidates;
-  if (hit === undefined) return { status: features < options.minInliers ? 'too-few-features' : 'unknown', hit, candidates };
-  return { status: runnerUp && runnerUp.inliers >= AMBIGUOUS_SHARE * hit.inliers ? 'ambiguous' : 'match', hit, candidates };
+  if (hit === undefined)
+    return {
+      status: features < options.minInliers ? 'too-few-features' : 'unknown',
+      hit,
+      candidates,
+    };
+  return {
+    status: runnerUp && runnerUp.inliers >= AMBIGUOUS_SHARE * hit.inliers ? 'ambiguous' : 'match',
+    hit,
+    candidates,
+  };
 }

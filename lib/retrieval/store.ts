@@ -105,8 +105,15 @@ export interface Store {
   close(): Promise<void>;
 }
 
-export async function* allEntries(store: Pick<Store, 'list'>): AsyncGenerator<StoredEntry, void, undefined> {
-  for (let page = await store.list(''); page.length > 0; page = await store.list(page.at(-1)?.id ?? '')) yield* page;
+export async function* allEntries(
+  store: Pick<Store, 'list'>,
+): AsyncGenerator<StoredEntry, void, undefined> {
+  for (
+    let page = await store.list('');
+    page.length > 0;
+    page = await store.list(page.at(-1)?.id ?? '')
+  )
+    yield* page;
 }
 
 export function publicEntry({ id, metadata, width, height, features }: Entry): Entry {

@@ -40,18 +40,24 @@ function memoized<T>(compute: (key: string) => T): (key: string) => T {
   };
 }
 
-const isMissing = (error: unknown): boolean => codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR';
+const isMissing = (error: unknown): boolean =>
+  codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR';
 
 /** Tells a deleted file from one whose drive is not there. */
 function fateFinder(roots: readonly string[]): (file: string, stamp: FileStamp) => Promise<Fate> {
-  const nearest: (folder: string) => Promise<{ folder: string; stats?: Stats; empty: boolean }> = memoized(async (folder) => {
-    try {
-      return { folder, stats: await stat(folder), empty: (await readdir(folder)).every(isHidden) };
-    } catch (error) {
-      const parent = path.dirname(folder);
-      return isMissing(error) && parent !== folder ? nearest(parent) : { folder, empty: true };
-    }
-  });
+  const nearest: (folder: string) => Promise<{ folder: string; stats?: Stats; empty: boolean }> =
+    memoized(async (folder) => {
+      try {
+        return {
+          folder,
+          stats: await stat(folder),
+          empty: (await readdir(folder)).every(isHidden),
+        };
+      } catch (error) {
+        const parent = path.dirname(folder);
+        return isMissing(error) && parent !== folder ? nearest(parent) : { folder, empty: true };
+      }
+    });
   return async (file, stamp) => {
     if (!(await stat(file).then(() => false, isMissing))) return 'present';
     const { folder, stats, empty } = await nearest(path.dirname(file));
@@ -63,19 +69,29 @@ function fateFinder(roots: readonly string[]): (file: string, stamp: FileStamp) 
   };
 }
 
-async function listFiles(roots: readonly string[], { signal }: JobOptions): Promise<(Present | SourceItem)[]> {
+async function listFiles(
+  roots: readonly string[],
+  { signal }: JobOptions,
+): Promise<(Present | SourceItem)[]> {
   const folderStats = memoized((folder) => stat(folder));
   const seen = new Set<string>();
   async function* found(): AsyncGenerator<{ file: string; error?: Error }> {
     for (const root of roots) yield* findImages(root, seen);
   }
-  return mapAll(found(), STATS_IN_FLIGHT, async ({ file, error }) => {
-    try {
-      return error ? { id: file, error } : { file, stats: await stat(file), folder: await folderStats(path.dirname(file)) };
-    } catch (cause) {
-      return { id: file, error: fileError(cause, file) };
-    }
-  }, signal);
+  return mapAll(
+    found(),
+    STATS_IN_FLIGHT,
+    async ({ file, error }) => {
+      try {
+        return error
+          ? { id: file, error }
+          : { file, stats: await stat(file), folder: await folderStats(path.dirname(file)) };
+      } catch (cause) {
+        return { id: file, error: fileError(cause, file) };
+      }
+    },
+    signal,
+  );
 }
 
 async function hashFile(file: string): Promise<string | undefined> {
@@ -86,7 +102,11 @@ async function hashFile(file: string): Promise<string | undefined> {
   }
 }
 
-export async function planSync(store: Pick<Store, 'list'>, folders: readonly string[], job: JobOptions): Promise<SyncPlan> {
+export async function planSync(
+  store: Pick<Store, 'list'>,
+  folders: readonly string[],
+  job: JobOptions,
+): Promise<SyncPlan> {
   const listed = await listFiles(folders, job);
   const roots = await Promise.all(folders.map(resolveReal));
   const underRoots = (file: string): boolean => roots.some((root) => isInside(file, root));
@@ -97,7 +117,8 @@ export async function planSync(store: Pick<Store, 'list'>, folders: readonly str
   for await (const { id, file } of allEntries(store)) if (file) open.set(id, file);
   const keep = ({ file, stats, folder }: Present, old: FileStamp): void => {
     const stamp = stampOf(stats, folder, old.hash);
-    if (JSON.stringify(stamp) !== JSON.stringify(old)) plan.moves.push({ from: file, to: file, file: stamp });
+    if (JSON.stringify(stamp) !== JSON.stringify(old))
+      plan.moves.push({ from: file, to: file, file: stamp });
     plan.unchanged.push(file);
     open.delete(file);
   };
@@ -115,7 +136,15 @@ export async function planSync(store: Pick<Store, 'list'>, folders: readonly str
 
   // Only a file as large as an open entry can be that entry, touched or moved.
   const openSizes = new Set([...open.values()].map(({ size }) => size));
-  const hashed = await mapAll(differing, 4, async (item) => ({ ...item, hash: openSizes.has(item.stats.size) ? await hashFile(item.file) : undefined }), job.signal);
+  const hashed = await mapAll(
+    differing,
+    4,
+    async (item) => ({
+      ...item,
+      hash: openSizes.has(item.stats.size) ? await hashFile(item.file) : undefined,
+    }),
+    job.signal,
+  );
   const newcomers = hashed.filter((item) => {
     const old = open.get(item.file);
     if (old === undefined || old.hash !== item.hash) return true;
@@ -127,7 +156,16 @@ export async function planSync(store: Pick<Store, 'list'>, folders: readonly str
   const overwritten = new Set(newcomers.map(({ file }) => file));
   const fateOf = fateFinder(roots);
   const relevant = [...open].filter(([id, { hash }]) => underRoots(id) || newHashes.has(hash));
-  const leavers = await mapAll(relevant, STATS_IN_FLIGHT, async ([id, stamp]) => ({ id, stamp, fate: overwritten.has(id) ? 'gone' : await fateOf(id, stamp) }), job.signal);
+  const leavers = await mapAll(
+    relevant,
+    STATS_IN_FLIGHT,
+    async ([id, stamp]) => ({
+      id,
+      stamp,
+      fate: overwritten.has(id) ? 'gone' : await fateOf(id, stamp),
+    }),
+    job.signal,
+  );
   const byHash = new Map<string | undefined, typeof leavers>();
   for (const leaver of leavers) {
     if (leaver.fate === 'present' || leaver.fate === 'other-device') continue;
@@ -137,17 +175,25 @@ export async function planSync(store: Pick<Store, 'list'>, folders: readonly str
 
   for (const { file, stats, folder, hash } of newcomers) {
     // A file keeps its time when it moves, unlike a copy of one on a drive that is away.
-    const twins = (byHash.get(hash) ?? []).filter(({ id, fate, stamp }) => open.has(id) && (fate === 'gone' || stamp.modified === stats.mtimeMs));
+    const twins = (byHash.get(hash) ?? []).filter(
+      ({ id, fate, stamp }) =>
+        open.has(id) && (fate === 'gone' || stamp.modified === stats.mtimeMs),
+    );
     const source = twins.find(({ id }) => path.basename(id) === path.basename(file)) ?? twins[0];
     if (source) {
-      plan.moves.push({ from: source.id, to: file, file: stampOf(stats, folder, source.stamp.hash) });
+      plan.moves.push({
+        from: source.id,
+        to: file,
+        file: stampOf(stats, folder, source.stamp.hash),
+      });
       open.delete(source.id);
     } else {
       plan.fresh.push({ id: file, image: file });
     }
   }
   for (const { id, fate } of leavers) {
-    if (open.has(id) && !overwritten.has(id) && underRoots(id) && fate !== 'present') plan[fate === 'gone' ? 'gone' : 'absent'].push(id);
+    if (open.has(id) && !overwritten.has(id) && underRoots(id) && fate !== 'present')
+      plan[fate === 'gone' ? 'gone' : 'absent'].push(id);
   }
   return plan;
 }

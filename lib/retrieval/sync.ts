@@ -39,21 +39,36 @@ export const SYNC_OPTIONS = {
 const REMOVALS_PER_COMMIT = 1000;
 
 /** Extracts, encodes and stores images. */
-export function addItems(context: Context, items: AnyIterable<SourceItem>, keepMetadata: boolean, job: JobOptions): AsyncGenerator<AddResult, void, undefined> {
+export function addItems(
+  context: Context,
+  items: AnyIterable<SourceItem>,
+  keepMetadata: boolean,
+  job: JobOptions,
+): AsyncGenerator<AddResult, void, undefined> {
   const each = { signal: job.signal };
   const records = processItems(items, job, 'indexing', async (item) => ({
-    record: await toRecord(context, item.id, await prepare(item, context.codec.features, each), each),
+    record: await toRecord(
+      context,
+      item.id,
+      await prepare(item, context.codec.features, each),
+      each,
+    ),
   }));
   return storeAll(context, records, keepMetadata);
 }
 
-export async function* sync(context: Context, folders: readonly string[], options: Settled<typeof SYNC_OPTIONS>): AsyncGenerator<SyncResult, void, undefined> {
+export async function* sync(
+  context: Context,
+  folders: readonly string[],
+  options: Settled<typeof SYNC_OPTIONS>,
+): AsyncGenerator<SyncResult, void, undefined> {
   const { store } = context;
   const { fresh, unchanged, moves, gone, absent } = await planSync(store, folders, options);
   if (moves.length > 0) await store.move(moves, true);
   for (const id of unchanged) yield { id, status: 'unchanged' };
   for (const { from, to } of moves) if (from !== to) yield { id: to, status: 'moved', from };
-  for await (const { id, error } of addItems(context, fresh, true, options)) yield error ? { id, status: 'failed', error } : { id, status: 'added' };
+  for await (const { id, error } of addItems(context, fresh, true, options))
+    yield error ? { id, status: 'failed', error } : { id, status: 'added' };
   for (const ids of chunks(options.prune ? [...gone, ...absent] : gone, REMOVALS_PER_COMMIT)) {
     options.signal?.throwIfAborted();
     await store.remove(ids);

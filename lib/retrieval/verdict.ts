@@ -43,21 +43,43 @@ export interface NativeVerdict {
 }
 
 export const VERIFY_SETTINGS = {
-  model: choice(['similarity', 'affine', 'homography'], 'homography', 'most general map between two images'),
-  tolerance: real(8, 0.1, 100, 'farthest that an inlier lies from the map, in working pixels'),
+  model: choice(
+    ['similarity', 'affine', 'homography'],
+    'homography',
+    'most general map between two images',
+  ),
+  tolerance: real(12, 0.1, 100, 'farthest that an inlier lies from the map, in working pixels'),
   minInliers: whole(15, 4, 1e6, 'fewest inliers of a verified match'),
-  minCoverage: real(0.5, 0, 1, 'least share of the overlap that a verified match explains'),
+  minCoverage: real(0.35, 0, 1, 'least share of the overlap that a verified match explains'),
 };
 
-export const NO_VERDICT: Readonly<Verdict> = { verified: false, inliers: 0, coverage: 0, transform: null, region: null, mirrored: false };
+export const NO_VERDICT: Readonly<Verdict> = {
+  verified: false,
+  inliers: 0,
+  coverage: 0,
+  transform: null,
+  region: null,
+  mirrored: false,
+};
 
 /** `origin` is where the first image lies within a larger one, whose pixels the transform takes. */
-export function toVerdict(native: NativeVerdict | undefined, mirrored: boolean, origin = { x: 0, y: 0 }): Verdict {
+export function toVerdict(
+  native: NativeVerdict | undefined,
+  mirrored: boolean,
+  origin = { x: 0, y: 0 },
+): Verdict {
   if (native === undefined || native.inliers === 0) return { ...NO_VERDICT };
   const h = (i: number): number => native.transform[i] ?? 0;
-  const shifted = [0, 3, 6].flatMap((i) => [h(i), h(i + 1), h(i + 2) - h(i) * origin.x - h(i + 1) * origin.y]);
+  const shifted = [0, 3, 6].flatMap((i) => [
+    h(i),
+    h(i + 1),
+    h(i + 2) - h(i) * origin.x - h(i + 1) * origin.y,
+  ]);
   const scale = shifted[8] ?? 0;
-  const corner = (_: unknown, i: number): [number, number] => [native.region[2 * i] ?? 0, native.region[2 * i + 1] ?? 0];
+  const corner = (_: unknown, i: number): [number, number] => [
+    native.region[2 * i] ?? 0,
+    native.region[2 * i + 1] ?? 0,
+  ];
   return {
     verified: native.verified,
     inliers: native.inliers,

@@ -15,7 +15,10 @@ export class Batch<Item, Counts> implements AsyncIterable<Item>, PromiseLike<Cou
   #wakeWork?: () => void;
 
   /** @internal `work` updates `counts` as it goes, and calls `emit` for each item. */
-  constructor(counts: Counts, work: (emit: (item: Item) => Promise<void>, stop: AbortSignal) => Promise<void>) {
+  constructor(
+    counts: Counts,
+    work: (emit: (item: Item) => Promise<void>, stop: AbortSignal) => Promise<void>,
+  ) {
     const { signal } = this.#stopper;
     this.#counts = work((item) => this.#emit(item), signal)
       .catch((error: unknown) => {
@@ -31,7 +34,11 @@ export class Batch<Item, Counts> implements AsyncIterable<Item>, PromiseLike<Cou
   async #emit(item: Item): Promise<void> {
     if (this.#use !== 'awaited') this.#backlog.push(item);
     this.#wakeReader?.();
-    while (this.#use === 'iterated' && this.#backlog.length >= BACKLOG && !this.#stopper.signal.aborted) {
+    while (
+      this.#use === 'iterated' &&
+      this.#backlog.length >= BACKLOG &&
+      !this.#stopper.signal.aborted
+    ) {
       await new Promise<void>((resolve) => (this.#wakeWork = resolve));
     }
   }
@@ -41,7 +48,8 @@ export class Batch<Item, Counts> implements AsyncIterable<Item>, PromiseLike<Cou
     this.#counts.catch(() => undefined);
     try {
       while (this.#backlog.length > 0 || !this.#ended) {
-        if (this.#backlog.length === 0) await new Promise<void>((resolve) => (this.#wakeReader = resolve));
+        if (this.#backlog.length === 0)
+          await new Promise<void>((resolve) => (this.#wakeReader = resolve));
         else yield this.#backlog.shift() as Item;
         this.#wakeWork?.();
       }

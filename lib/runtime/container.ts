@@ -40,8 +40,11 @@ export async function packModel(kind: string, model: Stored): Promise<Buffer> {
   let size = 0;
   const extract = (value: unknown): unknown => {
     if (Array.isArray(value)) return value.map(extract);
-    if (isPlainObject(value)) return Object.fromEntries(Object.entries(value).map(([name, each]) => [name, extract(each)]));
-    const type = (Object.keys(ARRAY_TYPES) as ArrayType[]).find((name) => value instanceof ARRAY_TYPES[name]);
+    if (isPlainObject(value))
+      return Object.fromEntries(Object.entries(value).map(([name, each]) => [name, extract(each)]));
+    const type = (Object.keys(ARRAY_TYPES) as ArrayType[]).find(
+      (name) => value instanceof ARRAY_TYPES[name],
+    );
     if (type === undefined) return value;
     const array = value as StoredArray;
     const offset = size;
@@ -60,24 +63,35 @@ export async function packModel(kind: string, model: Stored): Promise<Buffer> {
   bytes.writeUInt32LE(crc32(bytes.subarray(0, 24)), 24);
   header.copy(bytes, PREAMBLE_BYTES);
   for (const { array, offset } of arrays) {
-    await eachPiece(array, (piece, at) => { bytes.set(piece, start + offset + at); });
+    await eachPiece(array, (piece, at) => {
+      bytes.set(piece, start + offset + at);
+    });
   }
   bytes.writeUInt32LE(await checksum(bytes.subarray(0, -4)), bytes.length - 4);
   return bytes;
 }
 
 /** Checks a model file's bytes. The arrays of the result are views of them. */
-export async function unpackModel(source: Uint8Array, file: string): Promise<{ kind: string; model: Stored }> {
+export async function unpackModel(
+  source: Uint8Array,
+  file: string,
+): Promise<{ kind: string; model: Stored }> {
   const view = source.byteOffset % ALIGNMENT === 0 ? source : new Uint8Array(source);
   const bytes = Buffer.from(view.buffer, view.byteOffset, view.length);
-  const damaged = (reason: string): VisualWordsError => new VisualWordsError('DAMAGED', reason, { file });
+  const damaged = (reason: string): VisualWordsError =>
+    new VisualWordsError('DAMAGED', reason, { file });
   const changed = 'the model is damaged: its checksum does not match';
 
-  if (bytes.length < PREAMBLE_BYTES && MAGIC.subarray(0, bytes.length).equals(bytes.subarray(0, 8))) {
+  if (
+    bytes.length < PREAMBLE_BYTES &&
+    MAGIC.subarray(0, bytes.length).equals(bytes.subarray(0, 8))
+  ) {
     throw damaged(`the model is truncated to ${bytes.length} bytes`);
   }
   // Summed with the true magic, so that damage to the magic is told from a foreign file.
-  const sealed = bytes.length >= PREAMBLE_BYTES && crc32(bytes.subarray(8, 24), crc32(MAGIC)) === bytes.readUInt32LE(24);
+  const sealed =
+    bytes.length >= PREAMBLE_BYTES &&
+    crc32(bytes.subarray(8, 24), crc32(MAGIC)) === bytes.readUInt32LE(24);
   if (!sealed) {
     if (MAGIC.equals(bytes.subarray(0, 8))) throw damaged(changed);
     throw new VisualWordsError('WRONG_KIND', 'this is not a visual-words model', { file });
@@ -88,8 +102,10 @@ export async function unpackModel(source: Uint8Array, file: string): Promise<{ k
     throw new VisualWordsError('NEWER_VERSION', reason, { file });
   }
   const length = Number(bytes.readBigUInt64LE(16));
-  if (bytes.length < length) throw damaged(`the model is truncated to ${bytes.length} of ${length} bytes`);
-  if ((await checksum(bytes.subarray(0, -4))) !== bytes.readUInt32LE(bytes.length - 4)) throw damaged(changed);
+  if (bytes.length < length)
+    throw damaged(`the model is truncated to ${bytes.length} of ${length} bytes`);
+  if ((await checksum(bytes.subarray(0, -4))) !== bytes.readUInt32LE(bytes.length - 4))
+    throw damaged(changed);
 
   const headerEnd = PREAMBLE_BYTES + bytes.readUInt32LE(12);
   const body = bytes.subarray(aligned(headerEnd), -4);
@@ -97,11 +113,15 @@ export async function unpackModel(source: Uint8Array, file: string): Promise<{ k
     if (!isPlainObject(value) || !('$array' in value)) return value;
     const { $array, offset, length: count } = value as unknown as ArrayReference;
     const Type = ARRAY_TYPES[$array];
-    if (!(offset >= 0 && offset + count * Type.BYTES_PER_ELEMENT <= body.length)) throw new RangeError('an array lies outside the file');
+    if (!(offset >= 0 && offset + count * Type.BYTES_PER_ELEMENT <= body.length))
+      throw new RangeError('an array lies outside the file');
     return new Type(body.buffer as ArrayBuffer, body.byteOffset + offset, count);
   };
   try {
-    const { kind, model } = JSON.parse(bytes.toString('utf8', PREAMBLE_BYTES, headerEnd), restore) as Stored;
+    const { kind, model } = JSON.parse(
+      bytes.toString('utf8', PREAMBLE_BYTES, headerEnd),
+      restore,
+    ) as Stored;
     if (typeof kind !== 'string' || !isPlainObject(model)) throw new TypeError('it names no model');
     return { kind, model };
   } catch (cause) {
@@ -110,18 +130,35 @@ export async function unpackModel(source: Uint8Array, file: string): Promise<{ k
 }
 
 /** Builds a model of the expected kind from a file's bytes. What `build` refuses is damage. */
-export async function restoreModel<T>(bytes: Uint8Array, file: string, expected: string, build: (model: Stored) => T | Promise<T>): Promise<T> {
+export async function restoreModel<T>(
+  bytes: Uint8Array,
+  file: string,
+  expected: string,
+  build: (model: Stored) => T | Promise<T>,
+): Promise<T> {
   const { kind, model } = await unpackModel(bytes, file);
-  if (kind !== expected) throw new VisualWordsError('WRONG_KIND', `this is a model of kind "${kind}", not "${expected}"`, { file });
+  if (kind !== expected)
+    throw new VisualWordsError(
+      'WRONG_KIND',
+      `this is a model of kind "${kind}", not "${expected}"`,
+      { file },
+    );
   try {
     return await build(model);
   } catch (cause) {
     if (codeOf(cause) === 'OUT_OF_MEMORY') throw cause;
-    throw new VisualWordsError('DAMAGED', `the model is not valid: ${(cause as Error).message}`, { file, cause });
+    throw new VisualWordsError('DAMAGED', `the model is not valid: ${(cause as Error).message}`, {
+      file,
+      cause,
+    });
   }
 }
 
-export async function loadModel<T>(location: string | URL, kind: string, build: (model: Stored) => T | Promise<T>): Promise<T> {
+export async function loadModel<T>(
+  location: string | URL,
+  kind: string,
+  build: (model: Stored) => T | Promise<T>,
+): Promise<T> {
   const file = toPath(location);
   return restoreModel(await onFile(file, readFile(file)), file, kind, build);
 }
@@ -130,7 +167,9 @@ export async function loadModel<T>(location: string | URL, kind: string, build: 
 export async function readStart(file: string, length: number): Promise<Buffer | undefined> {
   try {
     const handle = await open(file);
-    const { buffer, bytesRead } = await handle.read(Buffer.alloc(length), 0, length, 0).finally(() => handle.close());
+    const { buffer, bytesRead } = await handle
+      .read(Buffer.alloc(length), 0, length, 0)
+      .finally(() => handle.close());
     return buffer.subarray(0, bytesRead);
   } catch (cause) {
     if (codeOf(cause) === 'ENOENT') return undefined;
@@ -146,16 +185,30 @@ export async function isModelFile(file: string): Promise<boolean> {
 export async function checkReplaceable(file: string): Promise<void> {
   const start = await readStart(file, MAGIC.length);
   if (start === undefined || start.length === 0 || start.equals(MAGIC)) return;
-  throw new VisualWordsError('WRONG_KIND', 'this file is not a model, so it is not overwritten', { file });
+  throw new VisualWordsError('WRONG_KIND', 'this file is not a model, so it is not overwritten', {
+    file,
+  });
 }
 
 /** Replaces a file whole or not at all. */
 export async function writeAtomically(file: string, data: string | Uint8Array): Promise<void> {
   const { default: write } = await import('write-file-atomic');
-  await onFile(file, write(file, typeof data === 'string' ? data : Buffer.from(bytesOf(data).buffer, data.byteOffset, data.length)));
+  await onFile(
+    file,
+    write(
+      file,
+      typeof data === 'string'
+        ? data
+        : Buffer.from(bytesOf(data).buffer, data.byteOffset, data.length),
+    ),
+  );
 }
 
-export async function saveModel(location: string | URL, kind: string, model: Stored): Promise<void> {
+export async function saveModel(
+  location: string | URL,
+  kind: string,
+  model: Stored,
+): Promise<void> {
   const file = toPath(location);
   await checkReplaceable(file);
   await writeAtomically(file, await packModel(kind, model));

@@ -52,7 +52,12 @@ export function invalid(
   received: unknown,
   kind: typeof TypeError | typeof RangeError = TypeError,
 ): Error {
-  const shown = inspect(received, { depth: 0, maxArrayLength: 4, maxStringLength: 60, breakLength: Infinity });
+  const shown = inspect(received, {
+    depth: 0,
+    maxArrayLength: 4,
+    maxStringLength: 60,
+    breakLength: Infinity,
+  });
   return misuse(kind, `${name} must be ${expected}, but got ${shown}`);
 }
 

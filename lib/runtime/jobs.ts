@@ -20,7 +20,10 @@ export interface JobOptions {
 
 export const JOB_OPTIONS = {
   signal: instance('an AbortSignal', (value) => value instanceof AbortSignal),
-  onProgress: instance('a function', (value): value is (progress: Progress) => void => typeof value === 'function'),
+  onProgress: instance(
+    'a function',
+    (value): value is (progress: Progress) => void => typeof value === 'function',
+  ),
 };
 
 const PROGRESS_INTERVAL_MS = 100;
@@ -36,7 +39,13 @@ export function onAbort(signal: AbortSignal | undefined, listener: () => void): 
   const listeners = known ?? new Set();
   if (known === undefined) {
     watchers.set(signal, listeners);
-    signal.addEventListener('abort', () => { for (const each of listeners) each(); }, { once: true });
+    signal.addEventListener(
+      'abort',
+      () => {
+        for (const each of listeners) each();
+      },
+      { once: true },
+    );
   }
   listeners.add(listener);
   return () => listeners.delete(listener);
@@ -46,7 +55,9 @@ export function onAbort(signal: AbortSignal | undefined, listener: () => void): 
 export function abortable<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
   if (signal === undefined) return work;
   return new Promise((resolve, reject) => {
-    const stop = onAbort(signal, () => { reject(signal.reason as Error); });
+    const stop = onAbort(signal, () => {
+      reject(signal.reason as Error);
+    });
     void work.then(resolve, reject).finally(stop);
   });
 }
@@ -59,7 +70,11 @@ function publicError(error: unknown): unknown {
 }
 
 /** Starts a native job and awaits it. Progress is reported only if the job is given a `stage`. */
-export async function runJob<T>(start: () => Started<T>, { signal, onProgress }: JobOptions = {}, stage?: string): Promise<T> {
+export async function runJob<T>(
+  start: () => Started<T>,
+  { signal, onProgress }: JobOptions = {},
+  stage?: string,
+): Promise<T> {
   signal?.throwIfAborted();
   let started: Started<T>;
   try {
@@ -68,10 +83,14 @@ export async function runJob<T>(start: () => Started<T>, { signal, onProgress }:
     throw publicError(error);
   }
   const { promise, job } = started;
-  const report = (done: number): void => { if (stage !== undefined) onProgress?.({ stage, done, total: 1 }); };
+  const report = (done: number): void => {
+    if (stage !== undefined) onProgress?.({ stage, done, total: 1 });
+  };
   let timer: NodeJS.Timeout | undefined;
   const watched = new Promise<T>((resolve, reject) => {
-    promise.then(resolve, (error: unknown) => { reject(publicError(error) as Error); });
+    promise.then(resolve, (error: unknown) => {
+      reject(publicError(error) as Error);
+    });
     if (stage === undefined || onProgress === undefined) return;
     timer = setInterval(() => {
       try {

@@ -11,7 +11,12 @@ export const LIMITS = {
   metadataBytes: 2 ** 16,
 } as const;
 
-export function overLimit(what: string, size: number, limit: number, file?: string): VisualWordsError {
+export function overLimit(
+  what: string,
+  size: number,
+  limit: number,
+  file?: string,
+): VisualWordsError {
   const [shown, most] = [size.toLocaleString('en'), limit.toLocaleString('en')];
   return new VisualWordsError('LIMIT', `${shown} ${what} is over the limit of ${most}`, { file });
 }

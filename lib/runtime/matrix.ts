@@ -31,11 +31,17 @@ export function bytesOf(view: ArrayBufferView): Uint8Array {
 }
 
 function fromRows(rows: readonly unknown[], name: string, mostDims: number): Matrix {
-  const dims = whole(1, 1, mostDims).check(rows.length === 0 ? 1 : (rows[0] as ArrayLike<unknown> | null)?.length, `the length of ${name}[0]`);
+  const dims = whole(1, 1, mostDims).check(
+    rows.length === 0 ? 1 : (rows[0] as ArrayLike<unknown> | null)?.length,
+    `the length of ${name}[0]`,
+  );
   const data = new (rows.every(isBytes) ? Uint8Array : Float32Array)(rows.length * dims);
   for (const [i, row] of rows.entries()) {
-    const numbers = Array.isArray(row) ? row.every((value) => typeof value === 'number') : types.isTypedArray(row);
-    if (!numbers || (row as number[]).length !== dims) throw invalid(`${name}[${i}]`, `a row of ${dims} numbers`, row);
+    const numbers = Array.isArray(row)
+      ? row.every((value) => typeof value === 'number')
+      : types.isTypedArray(row);
+    if (!numbers || (row as number[]).length !== dims)
+      throw invalid(`${name}[${i}]`, `a row of ${dims} numbers`, row);
     data.set(row as number[], i * dims);
   }
   return { data, dims };
@@ -49,23 +55,29 @@ export function toMatrix(input: unknown, name: string, mostDims: number = LIMITS
     throw invalid(name, '{ data: Uint8Array | Float32Array, dims } or an array of rows', input);
   }
   const width = whole(1, 1, mostDims).check(dims, `${name}.dims`);
-  if (data.length % width !== 0) throw invalid(`${name}.data.length`, `a multiple of ${width}`, data.length, RangeError);
+  if (data.length % width !== 0)
+    throw invalid(`${name}.data.length`, `a multiple of ${width}`, data.length, RangeError);
   return { data, dims: width };
 }
 
 /** Refuses rows that are not as wide as a model's. No rows at all fit any model. */
 export function withWidth(matrix: Matrix, dims: number, name: string): Matrix {
-  if (matrix.data.length > 0 && matrix.dims !== dims) throw invalid(`the width of ${name}`, String(dims), matrix.dims, RangeError);
+  if (matrix.data.length > 0 && matrix.dims !== dims)
+    throw invalid(`the width of ${name}`, String(dims), matrix.dims, RangeError);
   return { data: matrix.data, dims };
 }
 
 /** Visits an array in pieces, and lets the event loop run between them. */
-export async function eachPiece(view: ArrayBufferView, visit: (piece: Uint8Array, offset: number) => void): Promise<void> {
+export async function eachPiece(
+  view: ArrayBufferView,
+  visit: (piece: Uint8Array, offset: number) => void,
+): Promise<void> {
   const bytes = bytesOf(view);
   const { length } = bytes;
   for (let offset = 0; offset < length; offset += PIECE_BYTES) {
     if (offset > 0) await nextTurn();
-    if (bytes.length !== length) throw misuse(TypeError, 'an array was transferred or resized while it was being read');
+    if (bytes.length !== length)
+      throw misuse(TypeError, 'an array was transferred or resized while it was being read');
     visit(bytes.subarray(offset, offset + PIECE_BYTES), offset);
   }
 }
@@ -75,19 +87,29 @@ export function createMatrix(count: number, dims: number, floats: boolean): Nati
     return addon().createMatrix({ count, dims, floats });
   } catch (cause) {
     if (cause instanceof RangeError || cause instanceof VisualWordsError) throw cause;
-    throw new VisualWordsError('OUT_OF_MEMORY', `there is no room for ${count} rows of ${dims}`, { cause });
+    throw new VisualWordsError('OUT_OF_MEMORY', `there is no room for ${count} rows of ${dims}`, {
+      cause,
+    });
   }
 }
 
 /** Copies a matrix into the native core. The last row may be short if `count` is given. */
-export async function upload(source: Matrix, count: number = rowCount(source)): Promise<NativeMatrix> {
+export async function upload(
+  source: Matrix,
+  count: number = rowCount(source),
+): Promise<NativeMatrix> {
   const matrix = createMatrix(count, source.dims, !isBytes(source.data));
-  await eachPiece(source.data, (piece, offset) => { addon().writeMatrix({ matrix, offset, piece }); });
+  await eachPiece(source.data, (piece, offset) => {
+    addon().writeMatrix({ matrix, offset, piece });
+  });
   return matrix;
 }
 
 /** Runs `work` on a native matrix, and then frees it. */
-export async function withMatrix<T>(source: Matrix | NativeMatrix, work: (matrix: NativeMatrix) => Promise<T>): Promise<T> {
+export async function withMatrix<T>(
+  source: Matrix | NativeMatrix,
+  work: (matrix: NativeMatrix) => Promise<T>,
+): Promise<T> {
   const matrix = 'handle' in source ? source : await upload(source);
   try {
     return await work(matrix);
@@ -102,7 +124,9 @@ function emptyLike({ count, dims, floats }: NativeMatrix): Matrix {
 
 export async function download(matrix: NativeMatrix): Promise<Matrix> {
   const copy = emptyLike(matrix);
-  await eachPiece(copy.data, (piece, offset) => { addon().readMatrix({ matrix, offset, piece }); });
+  await eachPiece(copy.data, (piece, offset) => {
+    addon().readMatrix({ matrix, offset, piece });
+  });
   return copy;
 }
 

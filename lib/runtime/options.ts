@@ -38,17 +38,37 @@ function numeric<F extends number | undefined>(
 }
 
 /** A whole number. `Infinity` is one too, if `most` is. */
-export function whole<F extends number | undefined>(fallback: F, least: number, most: number, help = ''): Setting<number | F> {
+export function whole<F extends number | undefined>(
+  fallback: F,
+  least: number,
+  most: number,
+  help = '',
+): Setting<number | F> {
   const upper = most === Infinity ? ', or Infinity' : ` to ${most}`;
-  const accepts = (value: number): boolean => Math.floor(value) === value && value >= least && value <= most;
+  const accepts = (value: number): boolean =>
+    Math.floor(value) === value && value >= least && value <= most;
   return numeric(fallback, `a whole number from ${least}${upper}`, accepts, help);
 }
 
-export function real<F extends number | undefined>(fallback: F, least: number, most: number, help = ''): Setting<number | F> {
-  return numeric(fallback, `a number from ${least} to ${most}`, (value) => value >= least && value <= most, help);
+export function real<F extends number | undefined>(
+  fallback: F,
+  least: number,
+  most: number,
+  help = '',
+): Setting<number | F> {
+  return numeric(
+    fallback,
+    `a number from ${least} to ${most}`,
+    (value) => value >= least && value <= most,
+    help,
+  );
 }
 
-export function choice<const T extends string, F extends T | undefined>(choices: readonly T[], fallback: F, help = ''): Setting<T | F> {
+export function choice<const T extends string, F extends T | undefined>(
+  choices: readonly T[],
+  fallback: F,
+  help = '',
+): Setting<T | F> {
   const check = (value: unknown, name: string): T => {
     if (choices.includes(value as T)) return value as T;
     const expected = `one of ${choices.map((each) => `'${each}'`).join(', ')}`;
@@ -62,7 +82,10 @@ export function custom<T>(check: (value: unknown, name: string) => T): Setting<T
   return { kind: 'other', fallback: undefined, help: '', check };
 }
 
-export function instance<T>(expected: string, accepts: (value: unknown) => value is T): Setting<T | undefined> {
+export function instance<T>(
+  expected: string,
+  accepts: (value: unknown) => value is T,
+): Setting<T | undefined> {
   return custom((value, name) => {
     if (!accepts(value)) throw invalid(name, expected, value);
     return value;
@@ -73,7 +96,12 @@ export function withDefault<T>(setting: Setting<T>, fallback: NoInfer<T>): Setti
   return { ...setting, fallback };
 }
 
-export const SEED: Setting<number> = whole(1, 0, Number.MAX_SAFE_INTEGER, 'seed of the random choices');
+export const SEED: Setting<number> = whole(
+  1,
+  0,
+  Number.MAX_SAFE_INTEGER,
+  'seed of the random choices',
+);
 
 export function isPlainObject(value: unknown): value is Record<string, unknown> {
   return Object.prototype.toString.call(value) === '[object Object]';
@@ -84,7 +112,10 @@ export function settle<S extends Schema>(schema: S, options: unknown = {}): Sett
   if (!isPlainObject(options)) throw invalid('options', 'an object', options);
   const unknown = Object.keys(options).find((name) => !Object.hasOwn(schema, name));
   if (unknown !== undefined) {
-    throw misuse(TypeError, `unknown option ${unknown}; the options are ${Object.keys(schema).join(', ')}`);
+    throw misuse(
+      TypeError,
+      `unknown option ${unknown}; the options are ${Object.keys(schema).join(', ')}`,
+    );
   }
   const entries = Object.entries(schema).map(([name, setting]) => {
     const value = options[name];
@@ -94,9 +125,15 @@ export function settle<S extends Schema>(schema: S, options: unknown = {}): Sett
 }
 
 /** The part of `values` that a schema describes. */
-export function pick<S extends Schema, V extends Partial<Record<keyof S, unknown>>>(schema: S, values: V): Pick<V, keyof S & keyof V> {
+export function pick<S extends Schema, V extends Partial<Record<keyof S, unknown>>>(
+  schema: S,
+  values: V,
+): Pick<V, keyof S & keyof V> {
   const present = Object.keys(schema).filter((name) => values[name] !== undefined);
-  return Object.fromEntries(present.map((name) => [name, values[name]])) as Pick<V, keyof S & keyof V>;
+  return Object.fromEntries(present.map((name) => [name, values[name]])) as Pick<
+    V,
+    keyof S & keyof V
+  >;
 }
 
 export function isPath(value: unknown): value is string | URL {

@@ -3,7 +3,11 @@ import { abortable } from './jobs.js';
 export type AnyIterable<T> = Iterable<T> | AsyncIterable<T>;
 
 export function isIterable(value: unknown): value is AnyIterable<unknown> {
-  return typeof value === 'object' && value !== null && (Symbol.iterator in value || Symbol.asyncIterator in value);
+  return (
+    typeof value === 'object' &&
+    value !== null &&
+    (Symbol.iterator in value || Symbol.asyncIterator in value)
+  );
 }
 
 const ignore = (): void => undefined;
@@ -32,14 +36,17 @@ export async function* mapInOrder<T, R>(
   const feed = async (): Promise<void> => {
     for await (const item of source) {
       if (!state.abandoned) add(map(item));
-      while (results.length >= width && !state.abandoned) await new Promise<void>((resolve) => (wakeFeeder = resolve));
+      while (results.length >= width && !state.abandoned)
+        await new Promise<void>((resolve) => (wakeFeeder = resolve));
       if (state.abandoned) return;
     }
   };
 
   signal?.throwIfAborted();
   void feed()
-    .catch((error: unknown) => { add(Promise.reject(error as Error)); })
+    .catch((error: unknown) => {
+      add(Promise.reject(error as Error));
+    })
     .finally(() => {
       state.ended = true;
       wakeReader();
@@ -63,7 +70,12 @@ export async function* mapInOrder<T, R>(
 }
 
 /** Maps all the items, `width` at a time. */
-export async function mapAll<T, R>(items: AnyIterable<T>, width: number, map: (item: T) => Promise<R>, signal?: AbortSignal): Promise<R[]> {
+export async function mapAll<T, R>(
+  items: AnyIterable<T>,
+  width: number,
+  map: (item: T) => Promise<R>,
+  signal?: AbortSignal,
+): Promise<R[]> {
   const results: R[] = [];
   for await (const result of mapInOrder(items, width, map, signal)) results.push(result);
   return results;

@@ -21,8 +21,12 @@ interface Line {
  * Reads a CSV file with a column of images and one of values, which a header may name and place.
  * Lines above the header, and empty ones, are passed over.
  */
-export async function readTable(file: string, valueColumns: readonly string[]): Promise<TableRow[]> {
-  const fail = (reason: string): VisualWordsError => new VisualWordsError('INVALID_TABLE', reason, { file });
+export async function readTable(
+  file: string,
+  valueColumns: readonly string[],
+): Promise<TableRow[]> {
+  const fail = (reason: string): VisualWordsError =>
+    new VisualWordsError('INVALID_TABLE', reason, { file });
   const { parse } = await import('csv-parse/sync');
   const bytes = await onFile(file, readFile(file));
   let text: string;
@@ -33,45 +37,78 @@ export async function readTable(file: string, valueColumns: readonly string[]): 
   }
   const split = (delimiter: string, to?: number): Line[] =>
     (
-      parse(text, { delimiter, to, record_delimiter: ['\r\n', '\n', '\r'], info: true, trim: true, relax_column_count: true, relax_quotes: true, skip_records_with_empty_values: true, skip_records_with_error: to !== undefined }) as unknown as Line[]
+      parse(text, {
+        delimiter,
+        to,
+        record_delimiter: ['\r\n', '\n', '\r'],
+        info: true,
+        trim: true,
+        relax_column_count: true,
+        relax_quotes: true,
+        skip_records_with_empty_values: true,
+        skip_records_with_error: to !== undefined,
+      }) as unknown as Line[]
     ).map(({ record, info }) => ({ record: record.map((cell) => cell.trim()), info }));
 
   let lines: Line[];
   try {
     // The delimiter is the one that splits most of the first lines.
-    const votes = DELIMITERS.map((each) => split(each, 50).filter(({ record }) => record.length > 1).length);
+    const votes = DELIMITERS.map(
+      (each) => split(each, 50).filter(({ record }) => record.length > 1).length,
+    );
     lines = split(DELIMITERS[votes.lastIndexOf(Math.max(...votes))] ?? ',');
   } catch (cause) {
     throw fail((cause as Error).message);
   }
 
   const columnOf = (record: string[], names: readonly string[]): number =>
-    names.map((name) => record.findIndex((cell) => cell.toLowerCase() === name)).find((at) => at >= 0) ?? -1;
-  const isHeader = ({ record }: Line): boolean => columnOf(record, IMAGE_COLUMNS) >= 0 && columnOf(record, valueColumns) >= 0;
+    names
+      .map((name) => record.findIndex((cell) => cell.toLowerCase() === name))
+      .find((at) => at >= 0) ?? -1;
+  const isHeader = ({ record }: Line): boolean =>
+    columnOf(record, IMAGE_COLUMNS) >= 0 && columnOf(record, valueColumns) >= 0;
   const headerAt = lines.findIndex(isHeader);
   const header = lines[headerAt]?.record;
-  const [imageAt, valueAt] = header ? [columnOf(header, IMAGE_COLUMNS), columnOf(header, valueColumns)] : [0, 1];
+  const [imageAt, valueAt] = header
+    ? [columnOf(header, IMAGE_COLUMNS), columnOf(header, valueColumns)]
+    : [0, 1];
   const expected = `image,${valueColumns[0] ?? ''}`;
 
-  const rows = lines.slice(headerAt + 1).filter((line) => !isHeader(line)).map(({ record, info }) => {
-    const [image = '', value = ''] = [record[imageAt], record[valueAt]];
-    if (record.slice(header?.length ?? 2).some((cell) => cell !== '')) {
-      throw fail(`line ${info.lines} has more columns than "${header?.join() ?? expected}"; quote values that hold the separator, or add a header`);
-    }
-    if (image === '') throw fail(`line ${info.lines} names no image`);
-    return { image, value, line: info.lines };
-  });
+  const rows = lines
+    .slice(headerAt + 1)
+    .filter((line) => !isHeader(line))
+    .map(({ record, info }) => {
+      const [image = '', value = ''] = [record[imageAt], record[valueAt]];
+      if (record.slice(header?.length ?? 2).some((cell) => cell !== '')) {
+        throw fail(
+          `line ${info.lines} has more columns than "${header?.join() ?? expected}"; quote values that hold the separator, or add a header`,
+        );
+      }
+      if (image === '') throw fail(`line ${info.lines} names no image`);
+      return { image, value, line: info.lines };
+    });
   if (rows.length === 0) throw fail(`there are no rows of ${expected}`);
   return rows;
 }
 
 /** Finds a file that a table names: beside the table, or else from the working folder. */
-export async function locate(image: string, table: string): Promise<{ file: string; exists: boolean }> {
+export async function locate(
+  image: string,
+  table: string,
+): Promise<{ file: string; exists: boolean }> {
   // A table made on Windows has backslashes in its paths.
   const names = [image, image.replaceAll('\\', '/')];
-  const places = [path.dirname(table), '.'].flatMap((folder) => names.map((name) => path.resolve(folder, name)));
+  const places = [path.dirname(table), '.'].flatMap((folder) =>
+    names.map((name) => path.resolve(folder, name)),
+  );
   for (const file of new Set(places)) {
-    if (await access(file).then(() => true, () => false)) return { file, exists: true };
+    if (
+      await access(file).then(
+        () => true,
+        () => false,
+      )
+    )
+      return { file, exists: true };
   }
   return { file: path.resolve(path.dirname(table), image), exists: false };
 }

@@ -2,7 +2,13 @@ import type { Handle, NativeMatrix } from '../runtime/addon.js';
 import { invalid } from '../runtime/errors.js';
 import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
 import { LIMITS } from '../runtime/limits.js';
-import { type Matrix, type MatrixInput, toMatrix, withMatrix, withWidth } from '../runtime/matrix.js';
+import {
+  type Matrix,
+  type MatrixInput,
+  toMatrix,
+  withMatrix,
+  withWidth,
+} from '../runtime/matrix.js';
 import { SEED, settle, whole } from '../runtime/options.js';
 import { calls, type SearchMethod } from './calls.js';
 
@@ -41,7 +47,12 @@ export async function findNearest(
   quantizer: Handle<'quantizer'>,
   { count, dims }: Pick<NativeMatrix, 'count' | 'dims'>,
   queries: Matrix,
-  { method, k, checks = 0, ...job }: JobOptions & { method: SearchMethod; k: number; checks?: number },
+  {
+    method,
+    k,
+    checks = 0,
+    ...job
+  }: JobOptions & { method: SearchMethod; k: number; checks?: number },
 ): Promise<Neighbours> {
   if (k > count) throw invalid('k', `at most ${count}`, k, RangeError);
   const found = await withMatrix(withWidth(queries, dims, 'the queries'), (points) =>
@@ -70,9 +81,16 @@ export class KdForest {
   }
 
   static async build(points: MatrixInput, options?: KdForestOptions): Promise<KdForest> {
-    const { trees, seed, ...job } = settle({ ...FOREST_SETTINGS, seed: SEED, ...JOB_OPTIONS }, options);
+    const { trees, seed, ...job } = settle(
+      { ...FOREST_SETTINGS, seed: SEED, ...JOB_OPTIONS },
+      options,
+    );
     return withMatrix(toMatrix(points, 'points'), async (centres) => {
-      const { quantizer } = await runJob(() => calls().createQuantizer({ centres, forest: true, trees, seed }), job, 'building');
+      const { quantizer } = await runJob(
+        () => calls().createQuantizer({ centres, forest: true, trees, seed }),
+        job,
+        'building',
+      );
       return new KdForest(quantizer, centres);
     });
   }
@@ -80,6 +98,10 @@ export class KdForest {
   async search(queries: MatrixInput, options?: NeighbourOptions): Promise<Neighbours> {
     const { checks = Infinity, ...rest } = settle(NEIGHBOUR_OPTIONS, options);
     const shape = { count: this.size, dims: this.dims };
-    return findNearest(this.#quantizer, shape, toMatrix(queries, 'queries'), { ...rest, checks, method: 'kd-forest' });
+    return findNearest(this.#quantizer, shape, toMatrix(queries, 'queries'), {
+      ...rest,
+      checks,
+      method: 'kd-forest',
+    });
   }
 }

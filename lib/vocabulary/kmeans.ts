@@ -2,7 +2,15 @@ import { type Handle, type NativeMatrix, release } from '../runtime/addon.js';
 import { invalid, misuse } from '../runtime/errors.js';
 import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
 import { LIMITS } from '../runtime/limits.js';
-import { isBytes, type Matrix, type MatrixInput, rowCount, takeFloats, toMatrix, withWidth } from '../runtime/matrix.js';
+import {
+  isBytes,
+  type Matrix,
+  type MatrixInput,
+  rowCount,
+  takeFloats,
+  toMatrix,
+  withWidth,
+} from '../runtime/matrix.js';
 import { choice, custom, real, SEED, settle, type Settled, whole } from '../runtime/options.js';
 import { type AnyIterable, isIterable } from '../runtime/streams.js';
 import { calls } from './calls.js';
@@ -69,17 +77,24 @@ export const CLUSTERING_SETTINGS = {
 const KMEANS_OPTIONS = {
   k: whole(undefined, 1, LIMITS.words),
   metric: choice(['euclidean', 'cosine'], 'euclidean'),
-  init: custom((value, name) => (typeof value === 'string' ? choice(['k-means++', 'random'], undefined).check(value, name) : toMatrix(value, name))),
+  init: custom((value, name) =>
+    typeof value === 'string'
+      ? choice(['k-means++', 'random'], undefined).check(value, name)
+      : toMatrix(value, name),
+  ),
   ...CLUSTERING_SETTINGS,
   ...JOB_OPTIONS,
 };
 
-export type Clustering = Settled<typeof CLUSTERING_SETTINGS> & JobOptions & Partial<Pick<Settled<typeof KMEANS_OPTIONS>, 'metric' | 'init'>> & { k: number };
+export type Clustering = Settled<typeof CLUSTERING_SETTINGS> &
+  JobOptions &
+  Partial<Pick<Settled<typeof KMEANS_OPTIONS>, 'metric' | 'init'>> & { k: number };
 
 /** All the points at once, or a stream of them. */
 type Points = NativeMatrix | PointStream;
 
-const blocksOf = (points: Points): AnyIterable<NativeMatrix> => (points instanceof PointStream ? points.pass() : [points]);
+const blocksOf = (points: Points): AnyIterable<NativeMatrix> =>
+  points instanceof PointStream ? points.pass() : [points];
 
 function checkEnough(count: number, k: number): void {
   if (count < k) throw invalid('k', `at most the number of points, ${count}`, k, RangeError);
@@ -102,7 +117,11 @@ export class KMeansRun {
   }
 
   /** Trains, lets `use` take what it needs, and frees the rest. */
-  static async train<T>(data: unknown, settings: Clustering, use: (run: KMeansRun) => Promise<T>): Promise<T> {
+  static async train<T>(
+    data: unknown,
+    settings: Clustering,
+    use: (run: KMeansRun) => Promise<T>,
+  ): Promise<T> {
     const run = new KMeansRun(settings);
     try {
       await run.#read(data);
@@ -131,11 +150,21 @@ export class KMeansRun {
     const unit = metric === 'cosine';
     const oneShot = isIterable(data) && !Array.isArray(data) && !ArrayBuffer.isView(data);
     if (oneShot && sample === Infinity) {
-      throw misuse(TypeError, 'k-means reads its data once for each pass, but an iterator can be read only once: pass a function that returns a fresh one, or set sample');
+      throw misuse(
+        TypeError,
+        'k-means reads its data once for each pass, but an iterator can be read only once: pass a function that returns a fresh one, or set sample',
+      );
     }
     if (oneShot || typeof data === 'function') {
-      const stream = new PointStream(oneShot ? (): unknown => data : (data as () => unknown), unit, this.#job);
-      this.#all = this.#training = sample === Infinity ? stream : this.#hold(await sampleOf(stream.pass(), () => sample, seed, this.#job));
+      const stream = new PointStream(
+        oneShot ? (): unknown => data : (data as () => unknown),
+        unit,
+        this.#job,
+      );
+      this.#all = this.#training =
+        sample === Infinity
+          ? stream
+          : this.#hold(await sampleOf(stream.pass(), () => sample, seed, this.#job));
       this.#bytes = stream.bytes;
       return;
     }
@@ -144,25 +173,55 @@ export class KMeansRun {
     this.#bytes = isBytes(matrix.data);
     const all = this.#hold(await admit(matrix, unit, this.#job));
     this.#all = all;
-    this.#training = sample >= all.count ? all : this.#hold(await sampleOf([all], () => sample, seed, this.#job));
+    this.#training =
+      sample >= all.count ? all : this.#hold(await sampleOf([all], () => sample, seed, this.#job));
   }
 
   async #start(): Promise<void> {
-    const { k, init, seed, metric, algorithm, trees, checks = 0, batchSize = Math.max(1024, 4 * k) } = this.#settings;
+    const {
+      k,
+      init,
+      seed,
+      metric,
+      algorithm,
+      trees,
+      checks = 0,
+      batchSize = Math.max(1024, 4 * k),
+    } = this.#settings;
     const points = this.#training;
     const given = typeof init === 'object';
     let rows: NativeMatrix;
     if (given) {
-      if (rowCount(init) !== k) throw invalid('the number of rows in init', `k, ${k}`, rowCount(init), RangeError);
-      rows = this.#hold(await admit(points instanceof PointStream ? init : withWidth(init, points.dims, 'init'), false, this.#job));
+      if (rowCount(init) !== k)
+        throw invalid('the number of rows in init', `k, ${k}`, rowCount(init), RangeError);
+      rows = this.#hold(
+        await admit(
+          points instanceof PointStream ? init : withWidth(init, points.dims, 'init'),
+          false,
+          this.#job,
+        ),
+      );
     } else if (points instanceof PointStream) {
-      const size = ({ dims, floats }: NativeMatrix): number => calls().seedingSize({ k, rowBytes: dims * (floats ? 4 : 1) });
+      const size = ({ dims, floats }: NativeMatrix): number =>
+        calls().seedingSize({ k, rowBytes: dims * (floats ? 4 : 1) });
       rows = this.#hold(await sampleOf(points.pass(), size, seed, this.#job));
     } else {
       rows = points;
     }
-    const options = { k, algorithm, seed, batchSize, trees, checks, spherical: metric === 'cosine', randomStart: init === 'random' };
-    this.#trainer = await runJob(() => calls().createKMeans({ ...options, rows, given }), this.#job);
+    const options = {
+      k,
+      algorithm,
+      seed,
+      batchSize,
+      trees,
+      checks,
+      spherical: metric === 'cosine',
+      randomStart: init === 'random',
+    };
+    this.#trainer = await runJob(
+      () => calls().createKMeans({ ...options, rows, given }),
+      this.#job,
+    );
     this.#held.push(this.#trainer);
   }
 
@@ -172,11 +231,16 @@ export class KMeansRun {
     const trainer = this.#trainer;
     const all = !(this.#training instanceof PointStream);
     onProgress?.({ stage: 'clustering', done: 0, total });
-    for (let previous = Infinity; this.iterations < total; ) {
-      for await (const rows of blocksOf(this.#training)) await runJob(() => calls().addToKMeans({ trainer, rows, all }), this.#job);
+    for (let previous = Infinity; this.iterations < total;) {
+      for await (const rows of blocksOf(this.#training))
+        await runJob(() => calls().addToKMeans({ trainer, rows, all }), this.#job);
       checkEnough(this.points, k);
-      const { objective, settled } = await runJob(() => calls().finishKMeansPass({ trainer }), this.#job);
-      onProgress?.({ stage: 'clustering', done: ++this.iterations, total });
+      const { objective, settled } = await runJob(
+        () => calls().finishKMeansPass({ trainer }),
+        this.#job,
+      );
+      this.iterations++;
+      onProgress?.({ stage: 'clustering', done: this.iterations, total });
       if (settled || Math.abs(previous - objective) < tolerance * objective) break;
       previous = objective;
     }
@@ -187,7 +251,10 @@ export class KMeansRun {
     let total = 0;
     let assignments: Int32Array | undefined;
     for await (const rows of blocksOf(this.#all)) {
-      const block = await runJob(() => calls().assignToKMeans({ trainer: this.#trainer, rows }), this.#job);
+      const block = await runJob(
+        () => calls().assignToKMeans({ trainer: this.#trainer, rows }),
+        this.#job,
+      );
       total += block.totalDistance;
       assignments = block.assignments;
     }
@@ -196,7 +263,8 @@ export class KMeansRun {
 
   /** With `compact`, the centres of byte data are rounded to bytes. */
   centres(compact: boolean): Promise<NativeMatrix> {
-    const asBytes = compact && (this.#training instanceof PointStream ? this.#training.bytes : this.#bytes);
+    const asBytes =
+      compact && (this.#training instanceof PointStream ? this.#training.bytes : this.#bytes);
     return runJob(() => calls().kMeansCentres({ trainer: this.#trainer, asBytes }), this.#job);
   }
 }
@@ -208,13 +276,22 @@ export class KMeansRun {
  * @example
  * const { centroids, assignments } = await kmeans({ data: descriptors, dims: 128 }, { k: 1000 });
  */
-export async function kmeans(data: MatrixInput | BatchSource | AsyncIterable<MatrixInput>, options: KMeansOptions): Promise<KMeansResult> {
+export async function kmeans(
+  data: MatrixInput | BatchSource | AsyncIterable<MatrixInput>,
+  options: KMeansOptions,
+): Promise<KMeansResult> {
   const settings = settle(KMEANS_OPTIONS, options);
   const k = whole(1, 1, LIMITS.words).check(settings.k, 'k');
   const inMemory = Array.isArray(data) || 'data' in Object(data);
   return KMeansRun.train(data, { ...settings, k }, async (run) => {
     const { assignments, objective } = await run.assess();
     const centroids = await takeFloats(await run.centres(false));
-    return { centroids, ...(inMemory && { assignments }), objective, iterations: run.iterations, points: run.points };
+    return {
+      centroids,
+      ...(inMemory && { assignments }),
+      objective,
+      iterations: run.iterations,
+      points: run.points,
+    };
   });
 }

@@ -31,7 +31,9 @@ export interface Learned {
 const MOST_SAMPLED = 750_000;
 
 function defaultSample(words: number): number {
-  return 40 * words > MOST_SAMPLED ? Infinity : Math.min(MOST_SAMPLED, Math.max(100_000, 300 * words));
+  return 40 * words > MOST_SAMPLED
+    ? Infinity
+    : Math.min(MOST_SAMPLED, Math.max(100_000, 300 * words));
 }
 
 export function learnFromDescriptors(data: unknown, settings: Clustering): Promise<Learned> {
@@ -64,15 +66,27 @@ export async function learnFromImages<Item extends { features: Features }, T>(
       }
     }
     if (total < settings.k) {
-      const why = skipped[0] ? ` (${skipped.length} could not be read; the first: ${skipped[0].error.message})` : '';
-      throw new VisualWordsError('TOO_LITTLE_DATA', `${parked.length} images gave ${total} descriptors, too few for ${settings.k} words${why}`);
+      const why = skipped[0]
+        ? ` (${skipped.length} could not be read; the first: ${skipped[0].error.message})`
+        : '';
+      throw new VisualWordsError(
+        'TOO_LITTLE_DATA',
+        `${parked.length} images gave ${total} descriptors, too few for ${settings.k} words${why}`,
+      );
     }
     async function* batches(): AsyncGenerator<Matrix, void, undefined> {
-      for await (const { features } of parked) yield { data: features.descriptors, dims: DESCRIPTOR_DIMS };
+      for await (const { features } of parked)
+        yield { data: features.descriptors, dims: DESCRIPTOR_DIMS };
     }
     const sample = settings.sample ?? defaultSample(settings.k);
-    const { centres, training } = await learnFromDescriptors(batches, { ...settings, sample: Math.min(sample, total <= MOST_SAMPLED ? total : Infinity) });
-    return await use({ centres, training: { ...training, images: parked.length, skipped } }, parked);
+    const { centres, training } = await learnFromDescriptors(batches, {
+      ...settings,
+      sample: Math.min(sample, total <= MOST_SAMPLED ? total : Infinity),
+    });
+    return await use(
+      { centres, training: { ...training, images: parked.length, skipped } },
+      parked,
+    );
   } finally {
     await parked.close();
   }

@@ -14,7 +14,11 @@ export type Blocks = AsyncGenerator<NativeMatrix, void, undefined>;
 const BLOCK_BYTES = 4 << 20;
 
 /** Uploads and checks points, and scales them to unit length if asked. */
-export async function admit(matrix: Matrix, unit: boolean, { signal }: JobOptions): Promise<NativeMatrix> {
+export async function admit(
+  matrix: Matrix,
+  unit: boolean,
+  { signal }: JobOptions,
+): Promise<NativeMatrix> {
   const rows = await upload(matrix);
   if (rows.floats || unit) await runJob(() => calls().checkRows({ rows, unit }), { signal });
   return { ...rows, floats: rows.floats || unit };
@@ -30,9 +34,14 @@ async function* reblock(batches: AnyIterable<unknown>): AsyncGenerator<Matrix, v
     const rows = Math.ceil(BLOCK_BYTES / data.BYTES_PER_ELEMENT / dims);
     block ??= { data: new (isBytes(data) ? Uint8Array : Float32Array)(rows * dims), dims };
     if (dims !== block.dims || isBytes(data) !== isBytes(block.data)) {
-      throw invalid('each batch', `${block.dims} wide and a ${block.data.constructor.name}, like the first`, batch, RangeError);
+      throw invalid(
+        'each batch',
+        `${block.dims} wide and a ${block.data.constructor.name}, like the first`,
+        batch,
+        RangeError,
+      );
     }
-    for (let taken = 0; taken < data.length; ) {
+    for (let taken = 0; taken < data.length;) {
       const piece = data.subarray(taken, taken + block.data.length - filled);
       block.data.set(piece, filled);
       taken += piece.length;
@@ -42,7 +51,8 @@ async function* reblock(batches: AnyIterable<unknown>): AsyncGenerator<Matrix, v
       filled = 0;
     }
   }
-  if (block !== undefined && filled > 0) yield { data: block.data.subarray(0, filled), dims: block.dims };
+  if (block !== undefined && filled > 0)
+    yield { data: block.data.subarray(0, filled), dims: block.dims };
 }
 
 /** Reads a source pass after pass, and refuses one that changes. */
@@ -63,7 +73,8 @@ export class PointStream {
 
   async *pass(): Blocks {
     const batches = await this.#source();
-    if (!isIterable(batches)) throw invalid("the data function's result", 'an iterable of batches', batches);
+    if (!isIterable(batches))
+      throw invalid("the data function's result", 'an iterable of batches', batches);
     const blocks = reblock(batches);
     let count = 0;
     try {
@@ -84,13 +95,21 @@ export class PointStream {
       blocks.return().catch(() => undefined);
     }
     if ((this.count ??= count) !== count) {
-      throw misuse(TypeError, `the data function gave ${this.count} points in one pass and ${count} in the next; it must start afresh each time that it is called`);
+      throw misuse(
+        TypeError,
+        `the data function gave ${this.count} points in one pass and ${count} in the next; it must start afresh each time that it is called`,
+      );
     }
   }
 }
 
 /** A uniform sample of at most `capacity(block)` points. */
-export async function sampleOf(blocks: AnyIterable<NativeMatrix>, capacity: (first: NativeMatrix) => number, seed: number, { signal }: JobOptions): Promise<NativeMatrix | undefined> {
+export async function sampleOf(
+  blocks: AnyIterable<NativeMatrix>,
+  capacity: (first: NativeMatrix) => number,
+  seed: number,
+  { signal }: JobOptions,
+): Promise<NativeMatrix | undefined> {
   let reservoir: Handle<'reservoir'> | undefined;
   try {
     for await (const rows of blocks) {

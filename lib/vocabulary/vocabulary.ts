@@ -8,12 +8,26 @@ import { loadModel, saveModel, type Stored } from '../runtime/container.js';
 import { invalid } from '../runtime/errors.js';
 import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
 import { LIMITS } from '../runtime/limits.js';
-import { bytesOf, download, downloadSync, type Matrix, type MatrixInput, rowCount, toMatrix, upload } from '../runtime/matrix.js';
+import {
+  bytesOf,
+  download,
+  downloadSync,
+  type Matrix,
+  type MatrixInput,
+  rowCount,
+  toMatrix,
+  upload,
+} from '../runtime/matrix.js';
 import { choice, flag, pick, SEED, settle, whole } from '../runtime/options.js';
 import { calls, type SearchMethod } from './calls.js';
 import { findNearest, FOREST_SETTINGS, NEIGHBOUR_OPTIONS } from './kd-forest.js';
 import { CLUSTERING_SETTINGS, type ClusteringOptions } from './kmeans.js';
-import { type Learned, learnFromDescriptors, learnFromImages, type TrainingSummary } from './learn.js';
+import {
+  type Learned,
+  learnFromDescriptors,
+  learnFromImages,
+  type TrainingSummary,
+} from './learn.js';
 import type { BatchSource } from './points.js';
 
 export interface VocabularyOptions extends ClusteringOptions, Partial<SiftSettings> {
@@ -47,7 +61,11 @@ export interface Quantized {
   k: number;
 }
 
-export const QUANTIZER = choice(['auto', 'exact', 'kd-forest'], 'auto', 'how descriptors find their words');
+export const QUANTIZER = choice(
+  ['auto', 'exact', 'kd-forest'],
+  'auto',
+  'how descriptors find their words',
+);
 
 export const WORD_SETTINGS = {
   words: whole(1000, 1, LIMITS.words, 'learn a vocabulary of this many words'),
@@ -107,14 +125,26 @@ export class Vocabulary {
   }
 
   static async #create(parts: Parts, job: JobOptions = {}): Promise<Vocabulary> {
-    const centres = parts.mirrored ? await runJob(() => calls().pairWithMirrors({ rows: parts.centres }), job) : parts.centres;
-    const options = { centres, cells: parts.cells, partition: true, trees: FOREST_SETTINGS.trees.fallback, seed: parts.seed };
+    const centres = parts.mirrored
+      ? await runJob(() => calls().pairWithMirrors({ rows: parts.centres }), job)
+      : parts.centres;
+    const options = {
+      centres,
+      cells: parts.cells,
+      partition: true,
+      trees: FOREST_SETTINGS.trees.fallback,
+      seed: parts.seed,
+    };
     const { quantizer, cells } = await runJob(() => calls().createQuantizer(options), job);
     return new Vocabulary({ ...parts, cells }, centres, quantizer);
   }
 
   /** @internal */
-  static fromLearned(learned: Learned, features: Partial<SiftSettings>, { seed, signal }: JobOptions & { seed: number }): Promise<Vocabulary> {
+  static fromLearned(
+    learned: Learned,
+    features: Partial<SiftSettings>,
+    { seed, signal }: JobOptions & { seed: number },
+  ): Promise<Vocabulary> {
     return Vocabulary.#create({ ...learned, features, seed }, { signal });
   }
 
@@ -123,35 +153,55 @@ export class Vocabulary {
    * Images are decoded once; their descriptors wait on disk, and unless `sample` is given, up to
    * 750,000 of them are used. Centres of bytes are rounded to bytes.
    */
-  static async train(source: ImageSource<ImageInput | Features> | Features | MatrixInput | BatchSource, options?: VocabularyOptions): Promise<Vocabulary> {
+  static async train(
+    source: ImageSource<ImageInput | Features> | Features | MatrixInput | BatchSource,
+    options?: VocabularyOptions,
+  ): Promise<Vocabulary> {
     const all = settle({ ...WORD_SETTINGS, ...RETRIEVAL_SETTINGS, ...JOB_OPTIONS }, options);
     const settings = { ...all, k: all.words };
     if (isDescriptors(source)) {
-      return Vocabulary.fromLearned(await learnFromDescriptors(source, settings), pick(RETRIEVAL_SETTINGS, options ?? {}), all);
+      return Vocabulary.fromLearned(
+        await learnFromDescriptors(source, settings),
+        pick(RETRIEVAL_SETTINGS, options ?? {}),
+        all,
+      );
     }
     const features = pick(RETRIEVAL_SETTINGS, all);
     const items = await listSource(isFeatures(source) ? [source] : source, all.signal);
     const outcomes = processItems(items, all, 'extracting', async ({ image }) => ({
       features: await featuresOf(image, features, { signal: all.signal }),
     }));
-    return learnFromImages(outcomes, settings, undefined, (learned) => Vocabulary.fromLearned(learned, features, all));
+    return learnFromImages(outcomes, settings, undefined, (learned) =>
+      Vocabulary.fromLearned(learned, features, all),
+    );
   }
 
   /** Takes centres that were made elsewhere, as they are. For SIFT they are on the scale of 512. */
-  static async fromCentroids(centroids: MatrixInput, options?: CentroidOptions): Promise<Vocabulary> {
+  static async fromCentroids(
+    centroids: MatrixInput,
+    options?: CentroidOptions,
+  ): Promise<Vocabulary> {
     const { rootSift, addMirrored, seed, ...job } = settle(CENTROID_OPTIONS, options);
     const matrix = toMatrix(centroids, 'centroids');
-    whole(1, 1, LIMITS.words).check(rowCount(matrix) * (addMirrored ? 2 : 1), 'the number of centroids');
+    whole(1, 1, LIMITS.words).check(
+      rowCount(matrix) * (addMirrored ? 2 : 1),
+      'the number of centroids',
+    );
     const features = rootSift === undefined ? {} : { rootSift };
-    return Vocabulary.#create({ centres: await upload(matrix), mirrored: addMirrored, features, seed }, job);
+    return Vocabulary.#create(
+      { centres: await upload(matrix), mirrored: addMirrored, features, seed },
+      job,
+    );
   }
 
   /** The 65,536 RootSIFT words that come with the package. */
   static builtin(): Promise<Vocabulary> {
-    builtin ??= Vocabulary.load(path.join(PACKAGE_ROOT, 'assets', 'vocabulary.vwv')).catch((error: unknown) => {
-      builtin = undefined;
-      throw error;
-    });
+    builtin ??= Vocabulary.load(path.join(PACKAGE_ROOT, 'assets', 'vocabulary.vwv')).catch(
+      (error: unknown) => {
+        builtin = undefined;
+        throw error;
+      },
+    );
     return builtin;
   }
 
@@ -181,7 +231,9 @@ export class Vocabulary {
   /** Whether another vocabulary has the same centres. */
   async equals(other: Vocabulary): Promise<boolean> {
     const [mine, theirs] = [await download(this.#centres), await download(other.#centres)];
-    return mine.dims === theirs.dims && Buffer.compare(bytesOf(mine.data), bytesOf(theirs.data)) === 0;
+    return (
+      mine.dims === theirs.dims && Buffer.compare(bytesOf(mine.data), bytesOf(theirs.data)) === 0
+    );
   }
 
   /** Writes it atomically. Only a model file is ever overwritten. */
@@ -191,16 +243,30 @@ export class Vocabulary {
 
   /** A copy of the centres. */
   get centroids(): Matrix<Float32Array> {
-    return (this.#centroids ??= { data: new Float32Array(downloadSync(this.#centres).data), dims: this.dims });
+    return (this.#centroids ??= {
+      data: new Float32Array(downloadSync(this.#centres).data),
+      dims: this.dims,
+    });
   }
 
   /** The nearest word or words of each descriptor. */
-  async quantize(descriptors: Features | MatrixInput, options?: QuantizeOptions): Promise<Quantized> {
+  async quantize(
+    descriptors: Features | MatrixInput,
+    options?: QuantizeOptions,
+  ): Promise<Quantized> {
     const settings = settle({ method: QUANTIZER, ...NEIGHBOUR_OPTIONS }, options);
     const points = isFeatures(descriptors)
-      ? { data: checkFeatures(descriptors, this.features.rootSift).descriptors, dims: DESCRIPTOR_DIMS }
+      ? {
+          data: checkFeatures(descriptors, this.features.rootSift).descriptors,
+          dims: DESCRIPTOR_DIMS,
+        }
       : toMatrix(descriptors, 'descriptors');
-    const { indices, distances, k } = await findNearest(this.quantizer, this.#centres, points, settings);
+    const { indices, distances, k } = await findNearest(
+      this.quantizer,
+      this.#centres,
+      points,
+      settings,
+    );
     return { words: indices, distances, k };
   }
 }

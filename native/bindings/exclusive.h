@@ -33,7 +33,9 @@ class Exclusive {
 // Like run_job, for `work(object)` on the exclusive object in the field `name`.
 template <class T, class Work, class Convert>
 Napi::Value run_on(const Fields& args, const char* name, Work work, Convert convert) {
-  return run_job(args, [object = args.handle<Exclusive<T>>(name), work] { return object->use(work); }, convert);
+  return run_job(
+      args, [object = args.handle<Exclusive<T>>(name), work] { return object->use(work); },
+      convert);
 }
 
 }  // namespace vw::bindings

@@ -11,10 +11,12 @@ Picture::Picture(const Fields& fields)
     : original_width(fields.size("originalWidth", 1)),
       original_height(fields.size("originalHeight", 1)),
       pixels_(fields.matrix("pixels")),
-      format_{fields.size("width", 1), fields.size("channels", 1), fields.flag("wide"), fields.flag("blueFirst")},
+      format_{fields.size("width", 1), fields.size("channels", 1), fields.flag("wide"),
+              fields.flag("blueFirst")},
       working_width_(fields.size("workingWidth", 1)),
       working_height_(fields.size("workingHeight", 1)) {
-  require(working_width_ < size_t{1} << 24 && working_height_ < size_t{1} << 24, "the image is too long to work on");
+  require(working_width_ < size_t{1} << 24 && working_height_ < size_t{1} << 24,
+          "the image is too long to work on");
 }
 
 Matrix Picture::grey() const {
@@ -27,16 +29,18 @@ std::shared_ptr<const Features> read_features(const Fields& fields) {
   auto features = std::make_shared<Features>();
   features->width = fields.size("width", 1);
   features->height = fields.size("height", 1);
-  require(features->width < size_t{1} << 31 && features->height < size_t{1} << 31, "the image is too large");
+  require(features->width < size_t{1} << 31 && features->height < size_t{1} << 31,
+          "the image is too large");
   features->keypoints = fields.array<Keypoint>("keypoints");
   for (const Keypoint& point : features->keypoints) {
-    require(std::abs(point.x) < 1e9f && std::abs(point.y) < 1e9f && point.size > 1e-3f && point.size < 1e9f &&
-                point.angle >= 0 && point.angle <= 360,
+    require(std::abs(point.x) < 1e9f && std::abs(point.y) < 1e9f && point.size > 1e-3f &&
+                point.size < 1e9f && point.angle >= 0 && point.angle <= 360,
             "keypoints need a finite position, a positive size and an angle from 0 to 360");
   }
   const size_t count = features->keypoints.size();
   const std::span<const uint8_t> descriptors = bytes_of(fields["descriptors"]);
-  require(descriptors.size() == count * kDescriptorDims, "each keypoint needs 128 bytes of descriptor");
+  require(descriptors.size() == count * kDescriptorDims,
+          "each keypoint needs 128 bytes of descriptor");
   features->descriptors = Matrix::copy_of(Rows::of(descriptors.data(), count, kDescriptorDims));
   return features;
 }
@@ -52,11 +56,14 @@ Napi::Value to_features(Napi::Env env, const Features& features) {
 namespace {
 
 Napi::Value grey(const Fields& args) {
-  return run_job(args, [picture = Picture(Fields(args["picture"]))] { return picture.grey(); }, to_native_matrix);
+  return run_job(
+      args, [picture = Picture(Fields(args["picture"]))] { return picture.grey(); },
+      to_native_matrix);
 }
 
 Napi::Value detect(const Fields& args) {
-  const SiftOptions options{args.flag("rootSift"), args.real("contrastThreshold"), args.real("edgeThreshold"),
+  const SiftOptions options{args.flag("rootSift"),       args.real("contrastThreshold"),
+                            args.real("edgeThreshold"),  args.flag("favourLarge"),
                             args.size("maxFeatures", 1), args.size("minFeatures")};
   const auto work = [picture = Picture(Fields(args["picture"])), options] {
     Features features = sift(picture.grey().rows(), options);

@@ -15,17 +15,21 @@ struct Message {
   Delivery delivery;
 };
 
-// The way back to one JavaScript thread. It outlives that thread, which a worker may end at any time.
+// The way back to one JavaScript thread. It outlives that thread, which a worker may end at any
+// time.
 class Channel {
  public:
-  static std::shared_ptr<Channel> of(Napi::Env env) { return *env.GetInstanceData<std::shared_ptr<Channel>>(); }
+  static std::shared_ptr<Channel> of(Napi::Env env) {
+    return *env.GetInstanceData<std::shared_ptr<Channel>>();
+  }
 
   static void open(Napi::Env env) {
     const auto channel = std::make_shared<Channel>();
     env.SetInstanceData(new std::shared_ptr(channel));
     NAPI_THROW_IF_FAILED_VOID(
-        env, napi_create_threadsafe_function(env, nullptr, nullptr, Napi::String::New(env, "visual-words"), 0, 1,
-                                             nullptr, nullptr, channel.get(), receive, &channel->function_));
+        env, napi_create_threadsafe_function(env, nullptr, nullptr,
+                                             Napi::String::New(env, "visual-words"), 0, 1, nullptr,
+                                             nullptr, channel.get(), receive, &channel->function_));
     napi_unref_threadsafe_function(env, channel->function_);
     // Hooks run last in, first out, so this runs before Node destroys the function.
     env.AddCleanupHook([channel] { channel->close(); });
@@ -44,7 +48,8 @@ class Channel {
   bool send(Message message, size_t decode_slots = 0) {
     auto owned = std::make_unique<Message>(std::move(message));
     const std::lock_guard lock(mutex_);
-    if (closed_ || napi_call_threadsafe_function(function_, owned.get(), napi_tsfn_nonblocking) != napi_ok) {
+    if (closed_ ||
+        napi_call_threadsafe_function(function_, owned.get(), napi_tsfn_nonblocking) != napi_ok) {
       return false;
     }
     owned.release();
@@ -53,7 +58,8 @@ class Channel {
   }
 
   void track(const std::shared_ptr<Job>& job) {
-    if (jobs_.size() > 2 * pending_ + 16) std::erase_if(jobs_, [](const auto& old) { return old.expired(); });
+    if (jobs_.size() > 2 * pending_ + 16)
+      std::erase_if(jobs_, [](const auto& old) { return old.expired(); });
     jobs_.push_back(job);
   }
 
@@ -108,7 +114,8 @@ class Channel {
 
 class PromisedJob : public Job {
  public:
-  PromisedJob(std::shared_ptr<Channel> channel, napi_deferred promise, std::function<Delivery()> work)
+  PromisedJob(std::shared_ptr<Channel> channel, napi_deferred promise,
+              std::function<Delivery()> work)
       : channel_(std::move(channel)), message_{promise, nullptr}, work_(std::move(work)) {}
 
   void run() noexcept override {
@@ -145,7 +152,8 @@ Napi::Value acquire_decode_slot(const Fields& args) {
 Napi::Value start_job(Napi::Env env, std::function<Delivery()> work) {
   const auto channel = Channel::of(env);
   const auto [deferred, promise] = channel->promise(env);
-  const std::shared_ptr<Job> job = std::make_shared<PromisedJob>(channel, deferred, std::move(work));
+  const std::shared_ptr<Job> job =
+      std::make_shared<PromisedJob>(channel, deferred, std::move(work));
   channel->track(job);
   submit(job);
   return to_object(env, {{"promise", promise}, {"job", to_handle(env, job)}});

@@ -27,8 +27,8 @@ std::vector<Key> keys_of(const Fields& args, const char* name) {
 }
 
 VerifyOptions verify_options(const Fields& args) {
-  return {args.choice<Model>("model", {"similarity", "affine", "homography"}), args.real("tolerance"), args.size("minInliers", 1),
-          args.real("minCoverage")};
+  return {args.choice<Model>("model", {"similarity", "affine", "homography"}),
+          args.real("tolerance"), args.size("minInliers", 1), args.real("minCoverage")};
 }
 
 Napi::Value to_encoded(Napi::Env env, const EncodedImage& image) {
@@ -43,7 +43,8 @@ Napi::Value to_encoded(Napi::Env env, const EncodedImage& image) {
 }
 
 Napi::Value to_verdict(Napi::Env env, const Verdict& verdict) {
-  const std::span corners(reinterpret_cast<const float*>(verdict.region.data()), 2 * verdict.region.size());
+  const std::span corners(reinterpret_cast<const float*>(verdict.region.data()),
+                          2 * verdict.region.size());
   return to_object(env, {{"verified", verdict.verified},
                          {"tentative", verdict.tentative},
                          {"inliers", verdict.inlier_count},
@@ -53,56 +54,70 @@ Napi::Value to_verdict(Napi::Env env, const Verdict& verdict) {
 }
 
 Napi::Value signature_axes(const Fields& args) {
-  return run_job(args, [seed = args.size("seed")] { return make_signature_axes(seed); }, to_native_matrix);
+  return run_job(
+      args, [seed = args.size("seed")] { return make_signature_axes(seed); }, to_native_matrix);
 }
 
 Napi::Value pair_with_mirrors(const Fields& args) {
-  return run_job(args, [rows = args.matrix("rows")] { return with_mirror_images(rows->rows()); }, to_native_matrix);
+  return run_job(
+      args, [rows = args.matrix("rows")] { return with_mirror_images(rows->rows()); },
+      to_native_matrix);
 }
 
 Napi::Value create_encoder(const Fields& args) {
-  const auto work = [words = args.handle<const Quantizer>("quantizer"), method = search_method(args),
-                     axes = args.matrix("axes"), scoring = scoring_of(args)] {
+  const auto work = [words = args.handle<const Quantizer>("quantizer"),
+                     method = search_method(args), axes = args.matrix("axes"),
+                     scoring = scoring_of(args)] {
     return std::make_shared<const Encoder>(words, method, axes->rows(), scoring);
   };
-  return run_job(args, work, [](Napi::Env env, const auto& encoder) { return to_handle(env, encoder); });
+  return run_job(args, work,
+                 [](Napi::Env env, const auto& encoder) { return to_handle(env, encoder); });
 }
 
 Napi::Value encode(const Fields& args) {
   const Fields given(args["features"]);
-  const auto work = [encoder = args.handle<const Encoder>("encoder"), features = read_features(given),
-                     pixel = args.real("pixel"), assignments = args.size("assignments", 1), flip = args.flag("mirror")] {
-    return flip ? encoder->encode(mirror(*features), pixel, assignments) : encoder->encode(*features, pixel, assignments);
+  const auto work = [encoder = args.handle<const Encoder>("encoder"),
+                     features = read_features(given), pixel = args.real("pixel"),
+                     assignments = args.size("assignments", 1), flip = args.flag("mirror")] {
+    return flip ? encoder->encode(mirror(*features), pixel, assignments)
+                : encoder->encode(*features, pixel, assignments);
   };
   return run_job(args, work, to_encoded);
 }
 
 Napi::Value mirror_stored(const Fields& args) {
-  const auto work = [encoder = args.handle<const Encoder>("encoder"), entries = args.array<uint8_t>("entries"),
+  const auto work = [encoder = args.handle<const Encoder>("encoder"),
+                     entries = args.array<uint8_t>("entries"),
                      sketch = args.array<uint8_t>("sketch")] {
-    return encoder->mirror(Entries::parse(entries, encoder->scoring(), encoder->word_count()), Sketch::parse(sketch));
+    return encoder->mirror(Entries::parse(entries, encoder->scoring(), encoder->word_count()),
+                           Sketch::parse(sketch));
   };
   return run_job(args, work, to_encoded);
 }
 
 Napi::Value to_inverted_file(Napi::Env env, const std::shared_ptr<const InvertedFile>& file) {
-  return to_object(env, {{"handle", to_handle(env, file)}, {"entries", file->entry_count()}, {"bytes", file->memory_bytes()}});
+  return to_object(env, {{"handle", to_handle(env, file)},
+                         {"entries", file->entry_count()},
+                         {"bytes", file->memory_bytes()}});
 }
 
 Napi::Value create_inverted_file(const Fields& args) {
-  return to_inverted_file(args.env(), std::make_shared<const InvertedFile>(scoring_of(args), args.size("words", 1)));
+  return to_inverted_file(
+      args.env(), std::make_shared<const InvertedFile>(scoring_of(args), args.size("words", 1)));
 }
 
 // `rows` holds the added images' entries end to end, and `ends` where each image's stop.
 Napi::Value change_inverted_file(const Fields& args) {
-  const auto work = [file = args.handle<const InvertedFile>("file"), removed = keys_of(args, "removed"),
-                     added = keys_of(args, "added"), rows = args.matrix("rows"), ends = args.array<uint32_t>("ends")] {
+  const auto work = [file = args.handle<const InvertedFile>("file"),
+                     removed = keys_of(args, "removed"), added = keys_of(args, "added"),
+                     rows = args.matrix("rows"), ends = args.array<uint32_t>("ends")] {
     require(ends.size() == added.size(), "each added image needs its entries");
     std::vector<Entries> images;
     size_t begin = 0;
     for (const size_t end : ends) {
       require(begin <= end && end <= rows->byte_size(), "the entries lie outside their matrix");
-      images.push_back(Entries::parse({rows->bytes(0) + begin, end - begin}, file->scoring(), file->word_count()));
+      images.push_back(Entries::parse({rows->bytes(0) + begin, end - begin}, file->scoring(),
+                                      file->word_count()));
       begin = end;
     }
     return file->change(removed, added, images);
@@ -113,10 +128,12 @@ Napi::Value change_inverted_file(const Fields& args) {
 Napi::Value search_inverted_file(const Fields& args) {
   std::optional<std::vector<Key>> allowed;
   if (args.has("allowed")) allowed = keys_of(args, "allowed");
-  const auto work = [file = args.handle<const InvertedFile>("file"), entries = args.array<uint8_t>("entries"),
-                     words = args.size("words"), top = args.size("top", 1), allowed]() mutable {
+  const auto work = [file = args.handle<const InvertedFile>("file"),
+                     entries = args.array<uint8_t>("entries"), words = args.size("words"),
+                     top = args.size("top", 1), allowed]() mutable {
     if (allowed && !std::ranges::is_sorted(*allowed)) std::ranges::sort(*allowed);
-    return file->search({Entries::parse(entries, file->scoring(), file->word_count()), words, top, allowed ? &*allowed : nullptr});
+    return file->search({Entries::parse(entries, file->scoring(), file->word_count()), words, top,
+                         allowed ? &*allowed : nullptr});
   };
   return run_job(args, work, [](Napi::Env env, const std::vector<Ranked>& ranking) {
     return to_list(env, ranking, [](Napi::Env env, const Ranked& one) {
@@ -127,7 +144,8 @@ Napi::Value search_inverted_file(const Fields& args) {
 
 Napi::Value verify_sketches(const Fields& args) {
   std::vector<Bytes> candidates;
-  for (const Napi::Value& candidate : args.list("candidates")) candidates.push_back(copy_array<uint8_t>(candidate));
+  for (const Napi::Value& candidate : args.list("candidates"))
+    candidates.push_back(copy_array<uint8_t>(candidate));
   auto work = [query = args.array<uint8_t>("query"), candidates = std::move(candidates),
                flipped = args.flag("mirrored"), options = verify_options(args)] {
     Sketch sketch = Sketch::parse(query);
@@ -151,8 +169,9 @@ Napi::Value verify_sketches(const Fields& args) {
 
 Napi::Value match_features(const Fields& args) {
   const auto work = [a = read_features(Fields(args["a"])), a_pixel = args.real("aPixel"),
-                     b = read_features(Fields(args["b"])), b_pixel = args.real("bPixel"), ratio = args.real("ratio"),
-                     flip = args.flag("mirror"), options = verify_options(args)] {
+                     b = read_features(Fields(args["b"])), b_pixel = args.real("bPixel"),
+                     ratio = args.real("ratio"), flip = args.flag("mirror"),
+                     options = verify_options(args)] {
     if (!flip) return verify_features(*a, a_pixel, *b, b_pixel, ratio, options);
     Verdict verdict = verify_features(mirror(*a), a_pixel, *b, b_pixel, ratio, options);
     verdict.unmirror(static_cast<float>(a->width));
@@ -161,7 +180,8 @@ Napi::Value match_features(const Fields& args) {
   return run_job(args, work, [](Napi::Env env, const Verdict& verdict) {
     const std::vector<Match>& inliers = verdict.consensus.inliers;
     const std::span indices(reinterpret_cast<const uint32_t*>(inliers.data()), 2 * inliers.size());
-    return to_object(env, {{"verdict", to_verdict(env, verdict)}, {"indices", to_array(env, indices)}});
+    return to_object(env,
+                     {{"verdict", to_verdict(env, verdict)}, {"indices", to_array(env, indices)}});
   });
 }
 

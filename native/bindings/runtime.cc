@@ -20,9 +20,9 @@ Napi::Value set_threads(const Fields& args) {
 }
 
 Napi::Value describe(const Fields& args) {
-  const auto targets = to_list(args.env(), simd::available_targets(), [](Napi::Env env, const std::string& name) {
-    return Napi::String::New(env, name);
-  });
+  const auto targets =
+      to_list(args.env(), simd::available_targets(),
+              [](Napi::Env env, const std::string& name) { return Napi::String::New(env, name); });
   return to_object(args.env(), {{"threads", thread_budget()},
                                 {"threading", team_kind()},
                                 {"simd", simd::current_target()},
@@ -38,7 +38,8 @@ Napi::Value release(const Fields& args) {
 Napi::Value create_matrix(const Fields& args) {
   const size_t count = args.size("count");
   const size_t dims = args.size("dims", 1);
-  require(count < size_t{1} << 31 && dims < size_t{1} << 31, "a matrix has under 2^31 rows and columns");
+  require(count < size_t{1} << 31 && dims < size_t{1} << 31,
+          "a matrix has under 2^31 rows and columns");
   Matrix matrix(args.flag("floats") ? Element::kFloat : Element::kByte, count, dims);
   return to_native_matrix(args.env(), matrix);
 }
@@ -62,10 +63,11 @@ Napi::Value copy_piece(const Fields& args) {
 Napi::Value to_native_matrix(Napi::Env env, Matrix& matrix) {
   const Rows rows = matrix.rows();
   const size_t bytes = matrix.byte_size();
-  return to_object(env, {{"handle", to_handle(env, std::make_shared<Matrix>(std::move(matrix)), bytes)},
-                         {"count", rows.count},
-                         {"dims", rows.dims},
-                         {"floats", !rows.is_bytes()}});
+  return to_object(env,
+                   {{"handle", to_handle(env, std::make_shared<Matrix>(std::move(matrix)), bytes)},
+                    {"count", rows.count},
+                    {"dims", rows.dims},
+                    {"floats", !rows.is_bytes()}});
 }
 
 void define_runtime(Napi::Object exports) {

@@ -35,8 +35,10 @@ Napi::Error with_code(Napi::Error error, const char* code) {
 
 }  // namespace
 
-Napi::Value make_handle(Napi::Env env, std::shared_ptr<void> object, const std::type_info& type, size_t bytes) {
-  auto handle = std::make_unique<Handle>(Handle{std::move(object), &type, static_cast<int64_t>(bytes)});
+Napi::Value make_handle(Napi::Env env, std::shared_ptr<void> object, const std::type_info& type,
+                        size_t bytes) {
+  auto handle =
+      std::make_unique<Handle>(Handle{std::move(object), &type, static_cast<int64_t>(bytes)});
   auto external = Napi::External<Handle>::New(env, handle.get(), [](Napi::Env env, Handle* dying) {
     dying->release(env);
     delete dying;
@@ -48,7 +50,8 @@ Napi::Value make_handle(Napi::Env env, std::shared_ptr<void> object, const std::
 
 std::shared_ptr<void> open_handle(Napi::Value value, const std::type_info& type) {
   const Handle& handle = handle_of(value);
-  require(*handle.type == type && handle.object != nullptr, "the native handle is released or of another kind");
+  require(*handle.type == type && handle.object != nullptr,
+          "the native handle is released or of another kind");
   return handle.object;
 }
 
@@ -81,14 +84,16 @@ double Fields::number(const char* name) const {
 size_t Fields::size(const char* name, size_t least) const {
   const double value = std::min(number(name), 0x1p53);
   if (value < static_cast<double>(least) || value != std::floor(value)) {
-    throw std::invalid_argument(std::string(name) + " must be a whole number from " + std::to_string(least));
+    throw std::invalid_argument(std::string(name) + " must be a whole number from " +
+                                std::to_string(least));
   }
   return static_cast<size_t>(value);
 }
 
 size_t Fields::position_of(const char* name, std::initializer_list<std::string_view> names) const {
   const auto found = std::ranges::find(names, (*this)[name].ToString().Utf8Value());
-  if (found == names.end()) throw std::invalid_argument(std::string(name) + " has an unknown value");
+  if (found == names.end())
+    throw std::invalid_argument(std::string(name) + " has an unknown value");
   return static_cast<size_t>(found - names.begin());
 }
 
@@ -103,7 +108,8 @@ std::vector<Napi::Value> Fields::list(const char* name) const {
 
 Napi::Value to_array(Napi::Env env, Rows rows) {
   const size_t size = rows.count * rows.dims;
-  return rows.is_bytes() ? to_array<uint8_t>(env, {rows.bytes(0), size}) : to_array<float>(env, {rows.floats(0), size});
+  return rows.is_bytes() ? to_array<uint8_t>(env, {rows.bytes(0), size})
+                         : to_array<float>(env, {rows.floats(0), size});
 }
 
 Napi::Value to_object(Napi::Env env, std::initializer_list<Field> fields) {

@@ -19,7 +19,8 @@
 namespace vw::bindings {
 
 // Native objects are held from JavaScript by opaque handles, and by each job that uses them.
-Napi::Value make_handle(Napi::Env env, std::shared_ptr<void> object, const std::type_info& type, size_t bytes);
+Napi::Value make_handle(Napi::Env env, std::shared_ptr<void> object, const std::type_info& type,
+                        size_t bytes);
 std::shared_ptr<void> open_handle(Napi::Value value, const std::type_info& type);
 void release_handle(Napi::Value value);
 
@@ -79,7 +80,9 @@ class Fields {
   }
 
   // A field that to_native_matrix made.
-  std::shared_ptr<Matrix> matrix(const char* name) const { return Fields((*this)[name]).handle<Matrix>("handle"); }
+  std::shared_ptr<Matrix> matrix(const char* name) const {
+    return Fields((*this)[name]).handle<Matrix>("handle");
+  }
 
   std::vector<Napi::Value> list(const char* name) const;
 

@@ -11,7 +11,8 @@ namespace vw::bindings {
 namespace {
 
 Napi::Value to_neighbours(Napi::Env env, const Neighbours& found) {
-  return to_object(env, {{"indices", to_array(env, found.indices)}, {"distances", to_array(env, found.distances)}});
+  return to_object(env, {{"indices", to_array(env, found.indices)},
+                         {"distances", to_array(env, found.distances)}});
 }
 
 Napi::Value to_nothing(Napi::Env env, bool) {
@@ -30,9 +31,11 @@ Napi::Value check_rows(const Fields& args) {
 Napi::Value create_quantizer(const Fields& args) {
   auto cells = args.has("cells") ? args.array<int32_t>("cells") : std::vector<int32_t>();
   const auto work = [centres = args.matrix("centres"), cells, partition = args.flag("partition"),
-                     forest = args.flag("forest"), trees = args.size("trees", 1), seed = args.size("seed")]() mutable {
+                     forest = args.flag("forest"), trees = args.size("trees", 1),
+                     seed = args.size("seed")]() mutable {
     require_finite(centres->rows());
-    if (partition && cells.empty() && centres->count() >= kCellsFrom) cells = partition_into_cells(centres->rows(), seed);
+    if (partition && cells.empty() && centres->count() >= kCellsFrom)
+      cells = partition_into_cells(centres->rows(), seed);
     auto quantizer = std::make_shared<const Quantizer>(centres, std::move(cells), trees, seed);
     if (forest) quantizer->forest();
     return quantizer;
@@ -46,74 +49,97 @@ Napi::Value create_quantizer(const Fields& args) {
 
 Napi::Value find_nearest(const Fields& args) {
   const SearchOptions options{search_method(args), args.size("k", 1), args.size("checks")};
-  const auto work = [quantizer = args.handle<const Quantizer>("quantizer"), points = args.matrix("points"), options] {
-    return quantizer->find(points->rows(), options);
-  };
+  const auto work = [quantizer = args.handle<const Quantizer>("quantizer"),
+                     points = args.matrix("points"),
+                     options] { return quantizer->find(points->rows(), options); };
   return run_job(args, work, to_neighbours);
 }
 
 Napi::Value create_reservoir(const Fields& args) {
-  return to_handle(args.env(), std::make_shared<Exclusive<Reservoir>>(args.size("capacity", 1), args.size("seed")));
+  return to_handle(args.env(), std::make_shared<Exclusive<Reservoir>>(args.size("capacity", 1),
+                                                                      args.size("seed")));
 }
 
 Napi::Value add_to_reservoir(const Fields& args) {
-  return run_on<Reservoir>(args, "reservoir", [rows = args.matrix("rows")](Reservoir& reservoir) {
-    reservoir.add(rows->rows());
-    return true;
-  }, to_nothing);
+  return run_on<Reservoir>(
+      args, "reservoir",
+      [rows = args.matrix("rows")](Reservoir& reservoir) {
+        reservoir.add(rows->rows());
+        return true;
+      },
+      to_nothing);
 }
 
 Napi::Value take_reservoir(const Fields& args) {
-  return run_on<Reservoir>(args, "reservoir", [](Reservoir& reservoir) { return reservoir.take(); }, to_native_matrix);
+  return run_on<Reservoir>(
+      args, "reservoir", [](Reservoir& reservoir) { return reservoir.take(); }, to_native_matrix);
 }
 
 Napi::Value seeding_size(const Fields& args) {
-  return Napi::Value::From(args.env(), seeding_sample_size(args.size("k", 1), args.size("rowBytes", 1)));
+  return Napi::Value::From(args.env(),
+                           seeding_sample_size(args.size("k", 1), args.size("rowBytes", 1)));
 }
 
 Napi::Value create_kmeans(const Fields& args) {
-  const KMeansOptions options{
-      .k = args.size("k", 1),
-      .algorithm = args.choice<Algorithm>("algorithm", {"auto", "lloyd", "mini-batch", "kd-forest"}),
-      .seed = args.size("seed"),
-      .spherical = args.flag("spherical"),
-      .random_start = args.flag("randomStart"),
-      .batch_size = args.size("batchSize", 1),
-      .trees = args.size("trees", 1),
-      .checks = args.size("checks")};
+  const KMeansOptions options{.k = args.size("k", 1),
+                              .algorithm = args.choice<Algorithm>(
+                                  "algorithm", {"auto", "lloyd", "mini-batch", "kd-forest"}),
+                              .seed = args.size("seed"),
+                              .spherical = args.flag("spherical"),
+                              .random_start = args.flag("randomStart"),
+                              .batch_size = args.size("batchSize", 1),
+                              .trees = args.size("trees", 1),
+                              .checks = args.size("checks")};
   const auto work = [options, rows = args.matrix("rows"), given = args.flag("given")] {
     auto trainer = std::make_shared<Exclusive<KMeans>>(options);
-    trainer->use([&](KMeans& kmeans) { given ? kmeans.start_from(rows->rows()) : kmeans.seed_from(rows->rows()); });
+    trainer->use([&](KMeans& kmeans) {
+      given ? kmeans.start_from(rows->rows()) : kmeans.seed_from(rows->rows());
+    });
     return trainer;
   };
-  return run_job(args, work, [](Napi::Env env, const auto& trainer) { return to_handle(env, trainer); });
+  return run_job(args, work,
+                 [](Napi::Env env, const auto& trainer) { return to_handle(env, trainer); });
 }
 
 Napi::Value add_to_kmeans(const Fields& args) {
-  return run_on<KMeans>(args, "trainer", [rows = args.matrix("rows"), all = args.flag("all")](KMeans& kmeans) {
-    all ? kmeans.add_all(rows->rows()) : kmeans.add(rows->rows());
-    return true;
-  }, to_nothing);
+  return run_on<KMeans>(
+      args, "trainer",
+      [rows = args.matrix("rows"), all = args.flag("all")](KMeans& kmeans) {
+        all ? kmeans.add_all(rows->rows()) : kmeans.add(rows->rows());
+        return true;
+      },
+      to_nothing);
 }
 
 Napi::Value finish_kmeans_pass(const Fields& args) {
-  return run_on<KMeans>(args, "trainer", [](KMeans& kmeans) { return kmeans.finish_pass(); },
-                        [](Napi::Env env, const PassResult& pass) {
-    return to_object(env, {{"objective", pass.objective}, {"settled", pass.settled}});
-  });
+  return run_on<KMeans>(
+      args, "trainer", [](KMeans& kmeans) { return kmeans.finish_pass(); },
+      [](Napi::Env env, const PassResult& pass) {
+        return to_object(env, {{"objective", pass.objective}, {"settled", pass.settled}});
+      });
 }
 
 Napi::Value assign_to_kmeans(const Fields& args) {
-  return run_on<KMeans>(args, "trainer", [rows = args.matrix("rows")](KMeans& kmeans) {
-    Neighbours nearest = kmeans.assign(rows->rows());
-    return std::pair(std::move(nearest.indices), std::accumulate(nearest.distances.begin(), nearest.distances.end(), 0.0));
-  }, [](Napi::Env env, const auto& result) {
-    return to_object(env, {{"assignments", to_array(env, result.first)}, {"totalDistance", result.second}});
-  });
+  return run_on<KMeans>(
+      args, "trainer",
+      [rows = args.matrix("rows")](KMeans& kmeans) {
+        Neighbours nearest = kmeans.assign(rows->rows());
+        return std::pair(std::move(nearest.indices),
+                         std::accumulate(nearest.distances.begin(), nearest.distances.end(), 0.0));
+      },
+      [](Napi::Env env, const auto& result) {
+        return to_object(
+            env, {{"assignments", to_array(env, result.first)}, {"totalDistance", result.second}});
+      });
 }
 
 Napi::Value kmeans_centres(const Fields& args) {
-  return run_on<KMeans>(args, "trainer", [bytes = args.flag("asBytes")](KMeans& kmeans) { return bytes ? Matrix::bytes_of(kmeans.centres()) : Matrix::copy_of(kmeans.centres()); }, to_native_matrix);
+  return run_on<KMeans>(
+      args, "trainer",
+      [bytes = args.flag("asBytes")](KMeans& kmeans) {
+        return bytes ? Matrix::bytes_of(kmeans.centres()) : Matrix::copy_of(kmeans.centres());
+      },
+      to_native_matrix);
 }
 
 }  // namespace

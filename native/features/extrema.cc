@@ -67,8 +67,9 @@ std::optional<Extremum> refine(const LayerStream& stream, const Octave& octave, 
           fit->trace * fit->trace * ratio >= (ratio + 1) * (ratio + 1) * fit->determinant;
       if (response < limits.response || on_edge) break;
       const float sigma = kBaseSigma * std::exp2((static_cast<float>(layer) + fit->ds) / kScales);
-      return Extremum{octave_index, layer,   static_cast<float>(x) + fit->dx, static_cast<float>(y) + fit->dy,
-                      sigma,        response};
+      return Extremum{
+          octave_index, layer,   static_cast<float>(x) + fit->dx, static_cast<float>(y) + fit->dy,
+          sigma,        response};
     }
     if (!(move < LayerStream::kReach)) break;
     x += static_cast<int>(std::lrint(fit->dx));
@@ -94,7 +95,8 @@ std::vector<Extremum> scan_strip(Rows grey, const std::vector<Octave>& octaves, 
     return differences + (3 * layer + y % 3) * octave.stride;
   };
   // Refinement seldom adds a quarter to a response. Rounding alone reaches a few levels.
-  const auto threshold = static_cast<int16_t>(std::clamp(0.8f * limits.response * kFullRange, 8.0f, kFullRange));
+  const auto threshold =
+      static_cast<int16_t>(std::clamp(0.8f * limits.response * kFullRange, 8.0f, kFullRange));
 
   std::vector<Extremum> extrema;
   std::vector<int> columns;
@@ -105,8 +107,9 @@ std::vector<Extremum> scan_strip(Rows grey, const std::vector<Octave>& octaves, 
     if (y < kBorder || y >= octave.height - kBorder) continue;
     for (; next_difference <= y + 1; ++next_difference) {
       for (int layer = 0; layer < kLayers - 1; ++layer) {
-        simd::subtract_levels(stream.row(layer + 1, next_difference), stream.row(layer, next_difference),
-                            octave.width, difference(layer, next_difference));
+        simd::subtract_levels(stream.row(layer + 1, next_difference),
+                              stream.row(layer, next_difference), octave.width,
+                              difference(layer, next_difference));
       }
     }
     for (int layer = 1; layer <= kScales; ++layer) {
@@ -115,7 +118,8 @@ std::vector<Extremum> scan_strip(Rows grey, const std::vector<Octave>& octaves, 
       columns.clear();
       simd::find_extrema(rows, kBorder, octave.width - kBorder, threshold, columns);
       for (const int x : columns) {
-        if (auto found = refine(stream, octave, index, layer, x, y, limits)) extrema.push_back(*found);
+        if (auto found = refine(stream, octave, index, layer, x, y, limits))
+          extrema.push_back(*found);
       }
     }
   }
@@ -134,8 +138,9 @@ std::vector<Extremum> scan_octaves(Rows grey, const std::vector<Octave>& octaves
     const size_t count = std::clamp<size_t>(height / kThinnestStrip, 1, spare_threads() + 1);
     std::vector<std::vector<Extremum>> strips(count);
     parallel_for(count, [&](size_t i) {
-      strips[i] = scan_strip(grey, octaves, static_cast<int>(index), static_cast<int>(height * i / count),
-                             static_cast<int>(height * (i + 1) / count), limits);
+      strips[i] =
+          scan_strip(grey, octaves, static_cast<int>(index), static_cast<int>(height * i / count),
+                     static_cast<int>(height * (i + 1) / count), limits);
     });
     for (const auto& strip : strips) extrema.insert(extrema.end(), strip.begin(), strip.end());
   }

@@ -16,7 +16,8 @@ struct Extremum {
   float x;
   float y;
   float sigma;
-  float response;  // As a share of the grey range.
+  float response;      // As a share of the grey range.
+  float strength = 0;  // What features are chosen by.
 
   bool operator==(const Extremum&) const = default;
 };

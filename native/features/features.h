@@ -35,7 +35,8 @@ constexpr size_t mirrored_bin(size_t bin) {
 
 inline void mirror_descriptor(const uint8_t* descriptor, uint8_t* out) {
   for (size_t cell = 0; cell < kDescriptorDims; cell += 8) {
-    for (size_t bin = 0; bin < 8; ++bin) out[mirrored_bin(cell) + mirrored_bin(bin) % 8] = descriptor[cell + bin];
+    for (size_t bin = 0; bin < 8; ++bin)
+      out[mirrored_bin(cell) + mirrored_bin(bin) % 8] = descriptor[cell + bin];
   }
 }
 

@@ -32,7 +32,8 @@ Orientations find_orientations(const simd::Patch& patch) {
   Orientations found;
   for (; found.count < std::min<int>(count, found.angles.size()); ++found.count) {
     int* const rest = peaks + found.count;
-    std::iter_swap(rest, std::ranges::max_element(rest, peaks + count, {}, [&](int i) { return smooth[i]; }));
+    std::iter_swap(
+        rest, std::ranges::max_element(rest, peaks + count, {}, [&](int i) { return smooth[i]; }));
     const float* peak = smooth + *rest;
     const float shift = (peak[-1] - peak[1]) / (2 * ((peak[-1] - peak[0]) + (peak[1] - peak[0])));
     const float angle = (static_cast<float>(*rest - 1) + shift) * (360.0f / kBins);

@@ -29,7 +29,12 @@ struct Oriented {
 
 simd::Patch patch_of(const Extremum& point, const std::vector<Octave>& octaves) {
   const Octave& octave = octaves[point.octave];
-  return {octave.row(point.layer, 0), octave.stride, octave.width, octave.height, point.x, point.y,
+  return {octave.row(point.layer, 0),
+          octave.stride,
+          octave.width,
+          octave.height,
+          point.x,
+          point.y,
           point.sigma};
 }
 
@@ -41,13 +46,15 @@ Keypoint keypoint_of(const Oriented& point) {
           found.response};
 }
 
-// Calls `body(i)` for `count` points, visited from top to bottom of each layer for the cache's sake.
+// Calls `body(i)` for `count` points, visited from top to bottom of each layer for the cache's
+// sake.
 template <class Locate, class Body>
 void visit_in_image_order(size_t count, const Locate& locate, const Body& body) {
   std::vector<uint64_t> order(count);
   for (size_t i = 0; i < count; ++i) {
     const Extremum& point = locate(i);
-    const auto place = (uint64_t(point.octave * kLayers + point.layer) << 24) + uint64_t(point.y) / 16;
+    const auto place =
+        (uint64_t(point.octave * kLayers + point.layer) << 24) + uint64_t(point.y) / 16;
     order[i] = place << 32 | i;
   }
   std::ranges::sort(order);
@@ -56,9 +63,16 @@ void visit_in_image_order(size_t count, const Locate& locate, const Body& body) 
   });
 }
 
-void sort_strongest_first(std::vector<Extremum>& extrema) {
-  std::ranges::sort(extrema, {}, [](const Extremum& e) {
-    return std::tuple(-e.response, e.octave, e.layer, e.y, e.x);
+void sort_strongest_first(std::vector<Extremum>& extrema, bool favour_large) {
+  // Beyond this scale, in pixels of the doubled image, a feature is no sturdier for being larger.
+  constexpr float kLarge = 16;
+  for (Extremum& e : extrema) {
+    const float scale = std::min(kLarge, e.sigma * static_cast<float>(1 << e.octave));
+    e.strength = e.response * (favour_large ? scale : 1);
+  }
+  std::ranges::sort(extrema, [](const Extremum& a, const Extremum& b) {
+    if (a.strength != b.strength) return a.strength > b.strength;
+    return std::tie(a.octave, a.layer, a.y, a.x) < std::tie(b.octave, b.layer, b.y, b.x);
   });
   // Two candidates can settle on one point.
   extrema.erase(std::unique(extrema.begin(), extrema.end()), extrema.end());
@@ -75,7 +89,8 @@ std::vector<Oriented> orient(const std::vector<Extremum>& extrema,
     const size_t wanted = done < strong ? options.most_features : fewest;
     if (points.size() >= wanted) break;
     // An extremum gives about 1.2 features, so this seldom overshoots by much.
-    const size_t count = std::min((wanted - points.size()) * 7 / 8 + 1, (done < strong ? strong : extrema.size()) - done);
+    const size_t count = std::min((wanted - points.size()) * 7 / 8 + 1,
+                                  (done < strong ? strong : extrema.size()) - done);
     std::vector<Orientations> found(count);
     visit_in_image_order(
         count, [&](size_t i) -> const Extremum& { return extrema[done + i]; },
@@ -95,13 +110,14 @@ Features extract(Rows grey, const SiftOptions& options) {
   thread_local Buffer<Level> storage;
   const std::vector<Octave> octaves = plan_octaves(grey, 2 * kBorder + 2, storage);
   const float contrast = options.contrast * (options.fewest_features > 0 ? kFaintShare : 1);
-  std::vector<Extremum> extrema = scan_octaves(grey, octaves, {contrast / kScales, options.edge_ratio});
+  std::vector<Extremum> extrema =
+      scan_octaves(grey, octaves, {contrast / kScales, options.edge_ratio});
   report_progress(0.5);
-  sort_strongest_first(extrema);
+  sort_strongest_first(extrema, options.favour_large);
   const std::vector<Oriented> points = orient(extrema, octaves, options);
 
-  Features features{std::vector<Keypoint>(points.size()), Matrix(Element::kByte, points.size(), kDescriptorDims),
-                    grey.dims, grey.count};
+  Features features{std::vector<Keypoint>(points.size()),
+                    Matrix(Element::kByte, points.size(), kDescriptorDims), grey.dims, grey.count};
   visit_in_image_order(
       points.size(), [&](size_t i) -> const Extremum& { return points[i].extremum; },
       [&](size_t i) {
@@ -124,7 +140,8 @@ Matrix stretch(Rows grey) {
   std::partial_sum(histogram, histogram + 256, histogram);
   const size_t outliers = histogram[255] / 2000;
   const auto low = static_cast<float>(std::ranges::upper_bound(histogram, outliers) - histogram);
-  const auto high = static_cast<float>(std::ranges::lower_bound(histogram, histogram[255] - outliers) - histogram);
+  const auto high = static_cast<float>(
+      std::ranges::lower_bound(histogram, histogram[255] - outliers) - histogram);
   if (high - low >= 128 || high == low) return {};
 
   const float gain = std::min(kMostGain, 200 / (high - low));
@@ -134,7 +151,8 @@ Matrix stretch(Rows grey) {
     table[i] = static_cast<uint8_t>(std::clamp(value, 0.0f, 255.0f));
   }
   Matrix stretched(Element::kByte, grey.count, grey.dims);
-  std::transform(grey.data, grey.data + pixels, stretched.bytes(0), [&](uint8_t v) { return table[v]; });
+  std::transform(grey.data, grey.data + pixels, stretched.bytes(0),
+                 [&](uint8_t v) { return table[v]; });
   return stretched;
 }
 
@@ -144,7 +162,8 @@ Features sift(Rows grey, const SiftOptions& options) {
   if (options.fewest_features == 0) return extract(grey, options);
   Matrix improved = stretch(grey);
   const auto current = [&] { return improved.count() > 0 ? improved.rows() : grey; };
-  if (grey.count * grey.dims < kSmallImage) improved = resize(current(), 2 * grey.dims, 2 * grey.count);
+  if (grey.count * grey.dims < kSmallImage)
+    improved = resize(current(), 2 * grey.dims, 2 * grey.count);
   Features features = extract(current(), options);
   rescale(features, grey.dims, grey.count);
   return features;

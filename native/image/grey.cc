@@ -69,7 +69,9 @@ void convert_bytes(Rows pixels, const PixelFormat& format, Matrix& grey) {
 void flatten(Rows pixels, const PixelFormat& format, Matrix& grey) {
   // The last byte of a pixel is its alpha, or the high half of it.
   const size_t step = format.channels * (format.wide ? 2 : 1);
-  const auto alpha = [&](size_t y, size_t x) -> uint32_t { return pixels.bytes(y)[(x + 1) * step - 1]; };
+  const auto alpha = [&](size_t y, size_t x) -> uint32_t {
+    return pixels.bytes(y)[(x + 1) * step - 1];
+  };
   uint64_t opacity = 0;
   uint64_t brightness = 0;
   for (size_t y = 0; y < pixels.count; ++y) {
@@ -83,7 +85,8 @@ void flatten(Rows pixels, const PixelFormat& format, Matrix& grey) {
   for (size_t y = 0; y < pixels.count; ++y) {
     for (size_t x = 0; x < format.width; ++x) {
       uint8_t& value = grey.bytes(y)[x];
-      value = static_cast<uint8_t>((value * alpha(y, x) + background * (255 - alpha(y, x)) + 127) / 255);
+      value = static_cast<uint8_t>((value * alpha(y, x) + background * (255 - alpha(y, x)) + 127) /
+                                   255);
     }
   }
 }

@@ -21,7 +21,8 @@ float square(float value) {
 // The matches as plain arrays, so that the loops over them vectorise.
 class Pairs {
  public:
-  Pairs(const View& a, const View& b, std::span<const Match> matches) : a_(a), b_(b), matches_(matches) {
+  Pairs(const View& a, const View& b, std::span<const Match> matches)
+      : a_(a), b_(b), matches_(matches) {
     for (const Match& match : matches) {
       const Keypoint& from = a.keypoints[match.a];
       const Keypoint& to = b.keypoints[match.b];
@@ -68,7 +69,9 @@ class Pairs {
       const Point from{ax_[i], ay_[i]};
       const Point to = map(from);
       const float distance = square(to.x - bx_[i]) + square(to.y - by_[i]);
-      if (!(distance <= square(tolerance * unit(scale_[i] * kMostScaleError))) || map.depth(from) <= 0) continue;
+      if (!(distance <= square(tolerance * unit(scale_[i] * kMostScaleError))) ||
+          map.depth(from) <= 0)
+        continue;
       const auto [xx, xy, yx, yy] = map.derivative(from);
       // The nearest similarity, and the size of what is left.
       const float c = (xx + yy) / 2, s = (yx - xy) / 2;
@@ -77,22 +80,28 @@ class Pairs {
       if (!(conformal + skew <= kMostAnisotropy * (conformal - skew))) continue;
       const float scale = std::sqrt(xx * yy - xy * yx);
       const float error = distance / square(unit(scale));
-      if (error > square(tolerance) || scale > scale_[i] * kMostScaleError || scale_[i] > scale * kMostScaleError) continue;
+      if (error > square(tolerance) || scale > scale_[i] * kMostScaleError ||
+          scale_[i] > scale * kMostScaleError)
+        continue;
       // Skew turns gradients by different amounts, depending on their direction.
-      if (c * cosine_[i] + s * sine_[i] >= kLeastCosine * conformal - skew / 2) found.push_back({i, error});
+      if (c * cosine_[i] + s * sine_[i] >= kLeastCosine * conformal - skew / 2)
+        found.push_back({i, error});
     }
     return found;
   }
 
   // Weights fall with the error (Cauchy), and with size, since large features are placed less well.
-  std::optional<Transform> refit(const Transform& map, std::span<const Agreement> found, float spread, Model model) const {
+  std::optional<Transform> refit(const Transform& map, std::span<const Agreement> found,
+                                 float spread, Model model) const {
     std::vector<WeightedPair> pairs;
     pairs.reserve(found.size());
     for (const auto& [i, error] : found) {
       const Point from{ax_[i], ay_[i]};
       const float size = b_.keypoints[matches_[i].b].size / unit(scale_[i]);
       const auto depth = static_cast<float>(map.depth(from));
-      pairs.push_back({from, {bx_[i], by_[i]}, 1 / (square(1 + error / square(spread)) * (1 + size / 8) * square(depth))});
+      pairs.push_back({from,
+                       {bx_[i], by_[i]},
+                       1 / (square(1 + error / square(spread)) * (1 + size / 8) * square(depth))});
     }
     return fit_transform(pairs, model);
   }
@@ -115,16 +124,20 @@ class Pairs {
 
 // The freest model that so many points can support.
 Model model_for(size_t points, Model most) {
-  return std::min(most, points < 6 ? Model::kSimilarity : points < 16 ? Model::kAffine : Model::kHomography);
+  return std::min(most, points < 6    ? Model::kSimilarity
+                        : points < 16 ? Model::kAffine
+                                      : Model::kHomography);
 }
 
 // Alternates between fitting and choosing inliers, for as long as they grow.
-Consensus grow(const Pairs& pairs, std::vector<Pairs::Agreement> found, const ConsensusOptions& options) {
+Consensus grow(const Pairs& pairs, std::vector<Pairs::Agreement> found,
+               const ConsensusOptions& options) {
   Transform map;
   Consensus best;
   for (int round = 0; round < 10; ++round) {
     // The votes still hold outliers, so the first rounds are stiff and generous.
-    const Model model = std::min(model_for(found.size(), options.model), round < 2 ? Model::kAffine : Model::kHomography);
+    const Model model = std::min(model_for(found.size(), options.model),
+                                 round < 2 ? Model::kAffine : Model::kHomography);
     auto fitted = pairs.refit(map, found, options.tolerance, model);
     if (!fitted) fitted = pairs.refit(map, found, options.tolerance, Model::kSimilarity);
     if (!fitted) break;
@@ -149,7 +162,8 @@ Consensus find_consensus(const View& a, const View& b, std::span<const Match> ma
   std::vector<uint32_t> agrees(pairs.size());
   std::vector<std::pair<size_t, size_t>> proposals;  // Votes, and the match.
   for (size_t anchor = 0; anchor < std::min(options.hypotheses, pairs.size()); ++anchor) {
-    const size_t votes = pairs.vote(anchor, options.tolerance, std::min(kMostVoters, pairs.size()), agrees.data());
+    const size_t votes =
+        pairs.vote(anchor, options.tolerance, std::min(kMostVoters, pairs.size()), agrees.data());
     if (votes >= 4) proposals.emplace_back(votes, anchor);
   }
   std::ranges::stable_sort(proposals, std::greater(), &std::pair<size_t, size_t>::first);
@@ -158,7 +172,9 @@ Consensus find_consensus(const View& a, const View& b, std::span<const Match> ma
   size_t refined = 0;
   for (const auto& [votes, anchor] : proposals) {
     if (refined == options.refinements || 4 * votes < proposals[0].first) break;
-    const auto is_anchor = [&, id = matches[anchor].a](const Match& match) { return match.a == id; };
+    const auto is_anchor = [&, id = matches[anchor].a](const Match& match) {
+      return match.a == id;
+    };
     if (std::ranges::any_of(best.inliers, is_anchor)) continue;
     ++refined;
     pairs.vote(anchor, options.tolerance, pairs.size(), agrees.data());
@@ -182,7 +198,8 @@ void polish(const View& a, const View& b, std::span<const Match> matches,
     std::vector<Pairs::Agreement> by_error = found;
     const auto middle = by_error.begin() + static_cast<ptrdiff_t>(by_error.size() / 2);
     std::ranges::nth_element(by_error, middle, {}, &Pairs::Agreement::error);
-    const auto fitted = pairs.refit(map, found, 0.05f + 3 * std::sqrt(middle->error), model_for(found.size(), options.model));
+    const auto fitted = pairs.refit(map, found, 0.05f + 3 * std::sqrt(middle->error),
+                                    model_for(found.size(), options.model));
     if (!fitted) break;
     map = *fitted;
     found = pairs.agreeing(map, options.tolerance);

@@ -77,15 +77,18 @@ Matrix with_mirror_images(Rows centres) {
   return both;
 }
 
-Encoder::Encoder(std::shared_ptr<const Quantizer> words, SearchMethod method, Rows axes, Scoring scoring)
+Encoder::Encoder(std::shared_ptr<const Quantizer> words, SearchMethod method, Rows axes,
+                 Scoring scoring)
     : words_(std::move(words)),
       method_(method),
       axes_(Matrix::floats_of(axes)),
       axes_by_column_(Element::kFloat, kDims, kDims),
       scoring_(scoring) {
   require(words_->centres().dims == kDims, "an index needs a vocabulary of 128 dimensions");
-  require_intact(axes.count == kDims && axes.dims == kDims, "the signature axes have the wrong shape");
-  for (size_t i = 0; i < kDims * kDims; ++i) axes_by_column_.floats(0)[i] = axes.at(i % kDims, i / kDims);
+  require_intact(axes.count == kDims && axes.dims == kDims,
+                 "the signature axes have the wrong shape");
+  for (size_t i = 0; i < kDims * kDims; ++i)
+    axes_by_column_.floats(0)[i] = axes.at(i % kDims, i / kDims);
   paired_ = is_paired(words_->centres());
 }
 
@@ -96,9 +99,13 @@ EncodedImage Encoder::encode(const Features& features, float pixel, size_t assig
   const Neighbours nearest = words_->find(descriptors, {method_, assignments, 0});
   const size_t rows = nearest.indices.size();
 
-  Sketch sketch{static_cast<uint32_t>(features.width), static_cast<uint32_t>(features.height), pixel,
-                static_cast<uint32_t>(assignments), features.keypoints,
-                {nearest.indices.begin(), nearest.indices.end()}, std::vector<Signature>(rows)};
+  Sketch sketch{static_cast<uint32_t>(features.width),
+                static_cast<uint32_t>(features.height),
+                pixel,
+                static_cast<uint32_t>(assignments),
+                features.keypoints,
+                {nearest.indices.begin(), nearest.indices.end()},
+                std::vector<Signature>(rows)};
   std::vector<uint64_t> by_word(rows);
   for (size_t row = 0; row < rows; ++row) by_word[row] = uint64_t{sketch.words[row]} << 32 | row;
   std::ranges::sort(by_word);
@@ -113,11 +120,14 @@ EncodedImage Encoder::encode(const Features& features, float pixel, size_t assig
     alignas(kVectorBytes) float residuals[kBlock][kDims];
     alignas(kVectorBytes) float rotated[kBlock][kDims] = {};
     for (size_t i = 0; i < size; ++i) {
-      if (begin + i + 8 < rows) prefetch(centres.bytes(by_word[begin + i + 8] >> 32), centres.row_bytes());
+      if (begin + i + 8 < rows)
+        prefetch(centres.bytes(by_word[begin + i + 8] >> 32), centres.row_bytes());
       const uint64_t item = by_word[begin + i];
-      simd::subtract_rows(descriptors, static_cast<uint32_t>(item) / assignments, centres, item >> 32, residuals[i]);
+      simd::subtract_rows(descriptors, static_cast<uint32_t>(item) / assignments, centres,
+                          item >> 32, residuals[i]);
     }
-    simd::multiply_add({residuals[0], kDims}, {axes_by_column_.floats(0), kDims}, {size, kDims, kDims}, rotated[0], kDims);
+    simd::multiply_add({residuals[0], kDims}, {axes_by_column_.floats(0), kDims},
+                       {size, kDims, kDims}, rotated[0], kDims);
     for (size_t i = 0; i < size; ++i) {
       const auto row = static_cast<uint32_t>(by_word[begin + i]);
       const uint32_t word = sketch.words[row];
@@ -147,16 +157,20 @@ Features Encoder::reconstruct(const Sketch& sketch) const {
     words_->centres().copy_row(sketch.words[i], values.floats(i));
     for (size_t axis = 0; axis < kDims; ++axis) {
       const uint64_t bits = axis < 64 ? sketch.signatures[i].low : sketch.signatures[i].high;
-      steps.floats(i)[axis] = kTypicalResidual * (static_cast<float>(bits >> axis % 64 & 1) * 2 - 1);
+      steps.floats(i)[axis] =
+          kTypicalResidual * (static_cast<float>(bits >> axis % 64 & 1) * 2 - 1);
     }
   }
-  simd::multiply_add({steps.floats(0), kDims}, {axes_.floats(0), kDims}, {count, kDims, kDims}, values.floats(0), kDims);
+  simd::multiply_add({steps.floats(0), kDims}, {axes_.floats(0), kDims}, {count, kDims, kDims},
+                     values.floats(0), kDims);
   return {sketch.keypoints, Matrix::bytes_of(values.rows()), sketch.width, sketch.height};
 }
 
 EncodedImage Encoder::mirror(const Entries& entries, const Sketch& sketch) const {
-  require_intact(sketch.assignments == 1 && std::ranges::all_of(sketch.words, [&](uint32_t word) { return word < word_count(); }),
-                 "an image's words are not in the vocabulary");
+  require_intact(
+      sketch.assignments == 1 &&
+          std::ranges::all_of(sketch.words, [&](uint32_t word) { return word < word_count(); }),
+      "an image's words are not in the vocabulary");
   if (!paired_) return encode(vw::mirror(reconstruct(sketch)), sketch.pixel, 3);
 
   Sketch flipped = sketch;
@@ -175,7 +189,8 @@ EncodedImage Encoder::mirror(const Entries& entries, const Sketch& sketch) const
   };
   for (size_t i = 0; i < entries.words.size(); ++i) {
     // Both words of a pair change places.
-    const bool both = i + 1 < entries.words.size() && (entries.words[i] ^ 1) == entries.words[i + 1];
+    const bool both =
+        i + 1 < entries.words.size() && (entries.words[i] ^ 1) == entries.words[i + 1];
     if (both) add(i + 1);
     add(i);
     i += both;

@@ -17,7 +17,8 @@ bool should_merge(const LiveSegment& older, const LiveSegment& newer, size_t wor
 
 }  // namespace
 
-std::shared_ptr<const InvertedFile> InvertedFile::change(std::vector<Key> removed, std::span<const Key> added,
+std::shared_ptr<const InvertedFile> InvertedFile::change(std::vector<Key> removed,
+                                                         std::span<const Key> added,
                                                          std::span<const Entries> images) const {
   auto next = std::make_shared<InvertedFile>(scoring_, word_count_);
   std::vector<LiveSegment>& parts = next->parts_;
@@ -35,7 +36,8 @@ std::shared_ptr<const InvertedFile> InvertedFile::change(std::vector<Key> remove
   std::ranges::sort(removed);
   for (LiveSegment part : parts_) {
     for (size_t image = 0; image < part.removed.size() && !removed.empty(); ++image) {
-      if (part.removed[image] || !std::ranges::binary_search(removed, part.segment->keys[image])) continue;
+      if (part.removed[image] || !std::ranges::binary_search(removed, part.segment->keys[image]))
+        continue;
       part.removed[image] = 1;
       --part.live_images;
       part.live_entries -= part.segment->sizes[image];

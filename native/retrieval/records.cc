@@ -47,7 +47,8 @@ std::vector<T> take(std::span<const uint8_t>& bytes, size_t count) {
 Entries Entries::parse(std::span<const uint8_t> bytes, Scoring scoring, size_t word_count) {
   const size_t entry_bytes = sizeof(uint32_t) + payload_bytes(scoring);
   require_intact(bytes.size() % entry_bytes == 0, "an image's entries are cut short");
-  const std::span words(reinterpret_cast<const uint32_t*>(bytes.data()), bytes.size() / entry_bytes);
+  const std::span words(reinterpret_cast<const uint32_t*>(bytes.data()),
+                        bytes.size() / entry_bytes);
   uint32_t disorder = 0;
   for (size_t i = 1; i < words.size(); ++i) disorder |= words[i - 1] >= words[i];
   require_intact(disorder == 0 && (words.empty() || words.back() < word_count),
@@ -59,12 +60,14 @@ Bytes Sketch::serialise() const {
   std::vector<PackedKeypoint> packed;
   packed.reserve(keypoints.size());
   for (const Keypoint& point : keypoints) {
-    packed.push_back({rounded<uint16_t>((point.x + 0.5f) / static_cast<float>(width) * 65535, 65535),
-                      rounded<uint16_t>((point.y + 0.5f) / static_cast<float>(height) * 65535, 65535),
-                      rounded<uint8_t>(16 * std::log2(4 * point.size / pixel), 255),
-                      static_cast<uint8_t>(rounded<uint16_t>(point.angle * (256.0f / 360), 256))});
+    packed.push_back(
+        {rounded<uint16_t>((point.x + 0.5f) / static_cast<float>(width) * 65535, 65535),
+         rounded<uint16_t>((point.y + 0.5f) / static_cast<float>(height) * 65535, 65535),
+         rounded<uint8_t>(16 * std::log2(4 * point.size / pixel), 255),
+         static_cast<uint8_t>(rounded<uint16_t>(point.angle * (256.0f / 360), 256))});
   }
-  const SketchHeader header{static_cast<uint32_t>(keypoints.size()), assignments, width, height, pixel};
+  const SketchHeader header{static_cast<uint32_t>(keypoints.size()), assignments, width, height,
+                            pixel};
   Bytes bytes;
   append<SketchHeader>(bytes, {&header, 1});
   append<uint32_t>(bytes, words);

@@ -19,7 +19,8 @@ template <class T>
 void append(Bytes& bytes, std::span<const T> values) {
   const size_t end = bytes.size();
   bytes.resize(end + values.size_bytes());
-  std::copy_n(reinterpret_cast<const uint8_t*>(values.data()), values.size_bytes(), bytes.data() + end);
+  std::copy_n(reinterpret_cast<const uint8_t*>(values.data()), values.size_bytes(),
+              bytes.data() + end);
 }
 
 enum class Scoring { kAsmk, kTfIdf };

@@ -21,7 +21,8 @@ bool is_better(const Candidate& a, const Candidate& b) {
 
 void keep_best(std::vector<Candidate>& candidates, size_t top) {
   if (candidates.size() <= top) return;
-  std::ranges::nth_element(candidates, candidates.begin() + static_cast<ptrdiff_t>(top - 1), is_better);
+  std::ranges::nth_element(candidates, candidates.begin() + static_cast<ptrdiff_t>(top - 1),
+                           is_better);
   candidates.resize(top);
 }
 
@@ -45,9 +46,10 @@ InvertedFile::Scores InvertedFile::score_asmk(const Query& query, size_t part) c
       prefetch(&segment.images[first], count * sizeof(uint16_t));
     }
     const size_t first = segment.starts[words[i]];
-    simd::score_signatures(read_unaligned<Signature>(query.entries.payloads + i * sizeof(Signature)),
-                           segment.payloads_from<Signature>(first), &segment.images[first],
-                           segment.starts[words[i] + 1] - first, scores.data());
+    simd::score_signatures(
+        read_unaligned<Signature>(query.entries.payloads + i * sizeof(Signature)),
+        segment.payloads_from<Signature>(first), &segment.images[first],
+        segment.starts[words[i] + 1] - first, scores.data());
   }
   for (size_t image = 0; image < scores.size(); ++image) {
     scores[image] *= inverse_root(static_cast<double>(query.own_size) * segment.sizes[image]);
@@ -59,20 +61,22 @@ InvertedFile::Weights InvertedFile::weigh() const {
   size_t images = 0;
   for (const LiveSegment& part : parts_) images += part.live_images;
   Weights weights{std::vector<float>(word_count_), {}, {}};
-  parallel_blocks(word_count_, block_for(entry_count() / word_count_ + 16), [&](size_t begin, size_t end) {
-    for (size_t word = begin; word < end; ++word) {
-      size_t frequency = 0;
-      for (const LiveSegment& part : parts_) {
-        const Segment& segment = *part.segment;
-        frequency += segment.starts[word + 1] - segment.starts[word];
-        if (part.live_images == segment.keys.size()) continue;
-        for (size_t at = segment.starts[word]; at < segment.starts[word + 1]; ++at) {
-          frequency -= part.removed[segment.images[at]];
+  parallel_blocks(
+      word_count_, block_for(entry_count() / word_count_ + 16), [&](size_t begin, size_t end) {
+        for (size_t word = begin; word < end; ++word) {
+          size_t frequency = 0;
+          for (const LiveSegment& part : parts_) {
+            const Segment& segment = *part.segment;
+            frequency += segment.starts[word + 1] - segment.starts[word];
+            if (part.live_images == segment.keys.size()) continue;
+            for (size_t at = segment.starts[word]; at < segment.starts[word + 1]; ++at) {
+              frequency -= part.removed[segment.images[at]];
+            }
+          }
+          weights.idf[word] = static_cast<float>(
+              std::log(static_cast<double>(images + 1) / static_cast<double>(frequency + 1)));
         }
-      }
-      weights.idf[word] = static_cast<float>(std::log(static_cast<double>(images + 1) / static_cast<double>(frequency + 1)));
-    }
-  });
+      });
 
   weights.norms.resize(parts_.size());
   weights.raw_norms.resize(parts_.size());
@@ -96,14 +100,16 @@ InvertedFile::Weights InvertedFile::weigh() const {
   return weights;
 }
 
-InvertedFile::Scores InvertedFile::score_tf_idf(const Query& query, size_t part, const Weights& weights) const {
+InvertedFile::Scores InvertedFile::score_tf_idf(const Query& query, size_t part,
+                                                const Weights& weights) const {
   const Segment& segment = *parts_[part].segment;
   const uint32_t* counts = segment.payloads_from<uint32_t>(0);
   Scores scores{std::vector<float>(segment.keys.size()), std::vector<float>(segment.keys.size())};
   double squares = 0;
   for (size_t i = 0; i < query.entries.words.size(); ++i) {
     const uint32_t word = query.entries.words[i];
-    const auto count = static_cast<float>(read_unaligned<uint32_t>(query.entries.payloads + i * sizeof(uint32_t)));
+    const auto count =
+        static_cast<float>(read_unaligned<uint32_t>(query.entries.payloads + i * sizeof(uint32_t)));
     const float weight = count * weights.idf[word] * weights.idf[word];
     squares += double{weight} * count;
     for (size_t at = segment.starts[word], end = segment.starts[word + 1]; at < end; ++at) {
@@ -120,16 +126,20 @@ InvertedFile::Scores InvertedFile::score_tf_idf(const Query& query, size_t part,
 }
 
 std::vector<Ranked> InvertedFile::search(const Query& query) const {
-  const Weights* weights = scoring_ == Scoring::kTfIdf ? &weights_.get([&] { return weigh(); }) : nullptr;
+  const Weights* weights =
+      scoring_ == Scoring::kTfIdf ? &weights_.get([&] { return weigh(); }) : nullptr;
   std::vector<std::vector<Candidate>> best(parts_.size());
   parallel_for(parts_.size(), [&](size_t part) {
-    const Scores scores = weights != nullptr ? score_tf_idf(query, part, *weights) : score_asmk(query, part);
+    const Scores scores =
+        weights != nullptr ? score_tf_idf(query, part, *weights) : score_asmk(query, part);
     Candidate floor{0, 0, 0};
     for (size_t image = 0; image < scores.main.size(); ++image) {
-      const Candidate candidate{scores.main[image], scores.tie_break.empty() ? 0 : scores.tie_break[image],
+      const Candidate candidate{scores.main[image],
+                                scores.tie_break.empty() ? 0 : scores.tie_break[image],
                                 parts_[part].segment->keys[image]};
       if (!is_better(candidate, floor) || parts_[part].removed[image]) continue;
-      if (query.allowed != nullptr && !std::ranges::binary_search(*query.allowed, candidate.key)) continue;
+      if (query.allowed != nullptr && !std::ranges::binary_search(*query.allowed, candidate.key))
+        continue;
       best[part].push_back(candidate);
       if (best[part].size() < 2 * query.top) continue;
       keep_best(best[part], query.top);
@@ -142,7 +152,8 @@ std::vector<Ranked> InvertedFile::search(const Query& query) const {
   keep_best(all, query.top);
   std::ranges::sort(all, is_better);
   std::vector<Ranked> ranking;
-  for (const Candidate& candidate : all) ranking.push_back({candidate.key, std::min(1.0f, candidate.score)});
+  for (const Candidate& candidate : all)
+    ranking.push_back({candidate.key, std::min(1.0f, candidate.score)});
   return ranking;
 }
 

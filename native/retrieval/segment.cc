@@ -24,11 +24,14 @@ void allocate_lists(Segment& segment) {
 
 // Fills the lists of the words in [begin, end), a stretch at a time so that writes stay in cache.
 template <size_t kPayloadBytes>
-void scatter(std::span<const Entries> images, size_t begin, size_t end, size_t stretch, Segment& segment) {
-  std::vector<uint32_t> next(segment.starts.begin() + static_cast<ptrdiff_t>(begin), segment.starts.begin() + static_cast<ptrdiff_t>(end));
+void scatter(std::span<const Entries> images, size_t begin, size_t end, size_t stretch,
+             Segment& segment) {
+  std::vector<uint32_t> next(segment.starts.begin() + static_cast<ptrdiff_t>(begin),
+                             segment.starts.begin() + static_cast<ptrdiff_t>(end));
   std::vector<uint32_t> cursors(images.size());
   for (size_t i = 0; i < images.size(); ++i) {
-    cursors[i] = static_cast<uint32_t>(std::ranges::lower_bound(images[i].words, begin) - images[i].words.begin());
+    cursors[i] = static_cast<uint32_t>(std::ranges::lower_bound(images[i].words, begin) -
+                                       images[i].words.begin());
   }
   uint16_t* const numbers = segment.images.data();
   uint8_t* const payloads = segment.payloads.data();
@@ -45,7 +48,8 @@ void scatter(std::span<const Entries> images, size_t begin, size_t end, size_t s
       for (; at < image.words.size() && image.words[at] < limit; ++at) {
         const size_t place = next[image.words[at] - begin]++;
         numbers[place] = static_cast<uint16_t>(i);
-        std::memcpy(payloads + place * kPayloadBytes, image.payloads + at * kPayloadBytes, kPayloadBytes);
+        std::memcpy(payloads + place * kPayloadBytes, image.payloads + at * kPayloadBytes,
+                    kPayloadBytes);
       }
       cursors[i] = static_cast<uint32_t>(at);
     }
@@ -67,19 +71,26 @@ LiveSegment::LiveSegment(Segment built)
 
 Segment build_segment(std::span<const Key> keys, std::span<const Entries> images, Scoring scoring,
                       size_t word_count) {
-  Segment segment{payload_bytes(scoring), {keys.begin(), keys.end()}, {}, std::vector<uint32_t>(word_count + 1), {}, {}};
+  Segment segment{payload_bytes(scoring),
+                  {keys.begin(), keys.end()},
+                  {},
+                  std::vector<uint32_t>(word_count + 1),
+                  {},
+                  {}};
   size_t total = 0;
   for (const Entries& image : images) {
     segment.sizes.push_back(static_cast<uint32_t>(image.words.size()));
     total += image.words.size();
     for (const uint32_t word : image.words) ++segment.starts[word + 1];
   }
-  require(keys.size() <= Segment::kMostImages && total < size_t{1} << 31, "too many images for one segment");
+  require(keys.size() <= Segment::kMostImages && total < size_t{1} << 31,
+          "too many images for one segment");
   allocate_lists(segment);
   const size_t stretch = divide_up(word_count, 64);
   const size_t block = total < 100000 ? word_count : 16 * stretch;
   parallel_blocks(word_count, block, [&](size_t begin, size_t end) {
-    (scoring == Scoring::kAsmk ? scatter<sizeof(Signature)> : scatter<sizeof(uint32_t)>)(images, begin, end, stretch, segment);
+    (scoring == Scoring::kAsmk ? scatter<sizeof(Signature)>
+                               : scatter<sizeof(uint32_t)>)(images, begin, end, stretch, segment);
   });
   return segment;
 }
@@ -109,23 +120,25 @@ Segment merge_segments(std::span<const LiveSegment> parts) {
   }
   allocate_lists(merged);
 
-  parallel_blocks(word_count, block_for(merged.entry_count() / word_count + 1), [&](size_t begin, size_t end) {
-    size_t place = merged.starts[begin];
-    for (size_t word = begin; word < end; ++word) {
-      for (size_t i = 0; i < parts.size(); ++i) {
-        const Segment& source = *parts[i].segment;
-        // Runs of live entries are copied whole.
-        for (size_t at = source.starts[word], stop = source.starts[word + 1]; at < stop; ++at) {
-          const size_t first = at;
-          for (; at < stop && !parts[i].removed[source.images[at]]; ++at) {
-            merged.images[place + at - first] = numbers[i][source.images[at]];
+  parallel_blocks(
+      word_count, block_for(merged.entry_count() / word_count + 1), [&](size_t begin, size_t end) {
+        size_t place = merged.starts[begin];
+        for (size_t word = begin; word < end; ++word) {
+          for (size_t i = 0; i < parts.size(); ++i) {
+            const Segment& source = *parts[i].segment;
+            // Runs of live entries are copied whole.
+            for (size_t at = source.starts[word], stop = source.starts[word + 1]; at < stop; ++at) {
+              const size_t first = at;
+              for (; at < stop && !parts[i].removed[source.images[at]]; ++at) {
+                merged.images[place + at - first] = numbers[i][source.images[at]];
+              }
+              std::memcpy(&merged.payloads[place * bytes], &source.payloads[first * bytes],
+                          (at - first) * bytes);
+              place += at - first;
+            }
           }
-          std::memcpy(&merged.payloads[place * bytes], &source.payloads[first * bytes], (at - first) * bytes);
-          place += at - first;
         }
-      }
-    }
-  });
+      });
   return merged;
 }
 

@@ -9,7 +9,8 @@ namespace vw {
 namespace {
 
 // Centres points and scales them to unit spread, which conditions the equations (Hartley 1997).
-std::optional<Transform> normaliser(std::span<const WeightedPair> pairs, Point WeightedPair::*side) {
+std::optional<Transform> normaliser(std::span<const WeightedPair> pairs,
+                                    Point WeightedPair::* side) {
   double total = 0, x = 0, y = 0, squares = 0;
   for (const WeightedPair& pair : pairs) {
     const Point p = pair.*side;
@@ -26,8 +27,9 @@ std::optional<Transform> normaliser(std::span<const WeightedPair> pairs, Point W
 
 // Each pair gives two linear equations in the N unknowns; the last entry is the right-hand side.
 template <size_t N, class Equations>
-std::optional<std::array<double, N>> solve(std::span<const WeightedPair> pairs, const Transform& from,
-                                           const Transform& to, const Equations& equations) {
+std::optional<std::array<double, N>> solve(std::span<const WeightedPair> pairs,
+                                           const Transform& from, const Transform& to,
+                                           const Equations& equations) {
   double normal[N * N] = {};
   std::array<double, N> solution = {};
   for (const WeightedPair& pair : pairs) {
@@ -61,12 +63,14 @@ std::optional<Transform> fit_normalised(std::span<const WeightedPair> pairs, con
   };
   if (model == Model::kAffine) {
     return fill(solve<6>(pairs, from, to, [](Point a, Point b) {
-      return std::array<std::array<double, 7>, 2>{{{a.x, a.y, 1, 0, 0, 0, b.x}, {0, 0, 0, a.x, a.y, 1, b.y}}};
+      return std::array<std::array<double, 7>, 2>{
+          {{a.x, a.y, 1, 0, 0, 0, b.x}, {0, 0, 0, a.x, a.y, 1, b.y}}};
     }));
   }
   return fill(solve<8>(pairs, from, to, [](Point a, Point b) {
-    return std::array<std::array<double, 9>, 2>{{{a.x, a.y, 1, 0, 0, 0, -a.x * b.x, -a.y * b.x, b.x},
-                                                 {0, 0, 0, a.x, a.y, 1, -a.x * b.y, -a.y * b.y, b.y}}};
+    return std::array<std::array<double, 9>, 2>{
+        {{a.x, a.y, 1, 0, 0, 0, -a.x * b.x, -a.y * b.x, b.x},
+         {0, 0, 0, a.x, a.y, 1, -a.x * b.y, -a.y * b.y, b.y}}};
   }));
 }
 
@@ -75,8 +79,10 @@ std::optional<Transform> fit_normalised(std::span<const WeightedPair> pairs, con
 std::array<float, 4> Transform::derivative(Point p) const {
   const double scale = 1 / depth(p);
   const Point q = (*this)(p);
-  return {static_cast<float>((h[0] - h[6] * q.x) * scale), static_cast<float>((h[1] - h[7] * q.x) * scale),
-          static_cast<float>((h[3] - h[6] * q.y) * scale), static_cast<float>((h[4] - h[7] * q.y) * scale)};
+  return {static_cast<float>((h[0] - h[6] * q.x) * scale),
+          static_cast<float>((h[1] - h[7] * q.x) * scale),
+          static_cast<float>((h[3] - h[6] * q.y) * scale),
+          static_cast<float>((h[4] - h[7] * q.y) * scale)};
 }
 
 Transform Transform::inverse() const {
@@ -96,7 +102,8 @@ Transform Transform::after(const Transform& first) const {
   Transform result;
   for (size_t i = 0; i < 9; ++i) {
     const double* row = &h[i / 3 * 3];
-    result.h[i] = row[0] * first.h[i % 3] + row[1] * first.h[3 + i % 3] + row[2] * first.h[6 + i % 3];
+    result.h[i] =
+        row[0] * first.h[i % 3] + row[1] * first.h[3 + i % 3] + row[2] * first.h[6 + i % 3];
   }
   return result;
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <numeric>
 
 #include "retrieval/coverage.h"
@@ -11,8 +10,8 @@
 namespace vw {
 namespace {
 
-float tune(const char* name, float value) { const char* s = getenv(name); return s ? atof(s) : value; }
-
+// Of 128 signs. Unrelated features of one word differ in about 64.
+constexpr int kMostDistance = 44;
 constexpr size_t kBuckets = 1 << 16;
 // Different pages of text share many letters, a few of which line up by chance.
 constexpr float kLeastInlierShare = 0.15f;
@@ -43,7 +42,9 @@ size_t count_spots(const View& b, std::span<const Match> matches) {
   std::vector<uint64_t> spots;
   for (const Match& match : matches) {
     const Keypoint& point = b.keypoints[match.b];
-    const auto cell = [&](float value) { return static_cast<uint64_t>(std::fmin(std::fmax(value / (3 * b.pixel), 0.0f), 1e9f)); };
+    const auto cell = [&](float value) {
+      return static_cast<uint64_t>(std::fmin(std::fmax(value / (3 * b.pixel), 0.0f), 1e9f));
+    };
     spots.push_back(cell(point.x) << 32 | cell(point.y));
   }
   std::ranges::sort(spots);
@@ -52,8 +53,8 @@ size_t count_spots(const View& b, std::span<const Match> matches) {
 
 // A watermark may outvote a true match beneath it, so a failed map's inliers are set aside and the
 // rest get another chance.
-Verdict judge(const View& a, const View& b, std::vector<Match> matches, const VerifyOptions& options,
-              const ConsensusOptions& search, float final_tolerance) {
+Verdict judge(const View& a, const View& b, std::vector<Match> matches,
+              const VerifyOptions& options, const ConsensusOptions& search, float final_tolerance) {
   Verdict first;
   first.tentative = matches.size();
   for (int attempt = 0; attempt < 3 && matches.size() >= options.least_inliers; ++attempt) {
@@ -70,7 +71,8 @@ Verdict judge(const View& a, const View& b, std::vector<Match> matches, const Ve
     verdict.region = overlap(a, b, verdict.consensus.transform);
     const bool enough = verdict.inlier_count >= options.least_inliers;
     verdict.verified = enough && verdict.coverage >= options.least_coverage &&
-                       static_cast<float>(inliers.size()) >= kLeastInlierShare * static_cast<float>(matches.size());
+                       static_cast<float>(inliers.size()) >=
+                           kLeastInlierShare * static_cast<float>(matches.size());
     if (verdict.verified) return verdict;
 
     std::vector<bool> used(a.keypoints.size());
@@ -83,7 +85,8 @@ Verdict judge(const View& a, const View& b, std::vector<Match> matches, const Ve
 }
 
 View view_of(const Sketch& sketch) {
-  return {sketch.keypoints, static_cast<float>(sketch.width), static_cast<float>(sketch.height), sketch.pixel};
+  return {sketch.keypoints, static_cast<float>(sketch.width), static_cast<float>(sketch.height),
+          sketch.pixel};
 }
 
 }  // namespace
@@ -93,7 +96,10 @@ void Verdict::unmirror(float width) {
 }
 
 SketchMatcher::SketchMatcher(Sketch query)
-    : query_(std::move(query)), starts_(kBuckets + 2), rows_(query_.words.size()), signatures_(rows_.size()) {
+    : query_(std::move(query)),
+      starts_(kBuckets + 2),
+      rows_(query_.words.size()),
+      signatures_(rows_.size()) {
   for (const uint32_t word : query_.words) ++starts_[word % kBuckets + 2];
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
   for (uint32_t row = 0; row < rows_.size(); ++row) {
@@ -104,7 +110,6 @@ SketchMatcher::SketchMatcher(Sketch query)
 }
 
 std::vector<Match> SketchMatcher::match(const Sketch& stored) const {
-  static const int kMostDistance = tune("HAM", 42);
   std::vector<Rated> rated;
   std::vector<uint8_t> distances(rows_.size());
   for (uint32_t row = 0; row < stored.words.size(); ++row) {
@@ -120,14 +125,16 @@ std::vector<Match> SketchMatcher::match(const Sketch& stored) const {
       least = distances[best = i];
     }
     if (best < count) {
-      rated.push_back({static_cast<float>(least), rows_[first + best] / query_.assignments, row / stored.assignments});
+      rated.push_back({static_cast<float>(least), rows_[first + best] / query_.assignments,
+                       row / stored.assignments});
     }
   }
   return one_to_one(std::move(rated), query_.keypoints.size(), stored.keypoints.size());
 }
 
 Verdict SketchMatcher::verify(const Sketch& stored, const VerifyOptions& options) const {
-  return judge(view_of(query_), view_of(stored), match(stored), options, {options.model, options.tolerance, 48, 2}, 0);
+  return judge(view_of(query_), view_of(stored), match(stored), options,
+               {options.model, options.tolerance, 48, 2}, 0);
 }
 
 std::vector<Match> match_descriptors(Rows a, Rows b, float ratio) {
@@ -137,17 +144,19 @@ std::vector<Match> match_descriptors(Rows a, Rows b, float ratio) {
   for (uint32_t i = 0; i < a.count; ++i) {
     const float first = nearest.distances[2 * i];
     const float second = nearest.distances[2 * i + 1];
-    if (first < ratio * ratio * second) rated.push_back({first / second, i, static_cast<uint32_t>(nearest.indices[2 * i])});
+    if (first < ratio * ratio * second)
+      rated.push_back({first / second, i, static_cast<uint32_t>(nearest.indices[2 * i])});
   }
   return one_to_one(std::move(rated), a.count, b.count);
 }
 
-Verdict verify_features(const Features& a, float a_pixel, const Features& b, float b_pixel, float ratio,
-                        const VerifyOptions& options) {
+Verdict verify_features(const Features& a, float a_pixel, const Features& b, float b_pixel,
+                        float ratio, const VerifyOptions& options) {
   const View first{a.keypoints, static_cast<float>(a.width), static_cast<float>(a.height), a_pixel};
-  const View second{b.keypoints, static_cast<float>(b.width), static_cast<float>(b.height), b_pixel};
-  return judge(first, second, match_descriptors(a.descriptors.rows(), b.descriptors.rows(), ratio), options,
-               {options.model, 1.33f * options.tolerance, 256, 6}, options.tolerance);
+  const View second{b.keypoints, static_cast<float>(b.width), static_cast<float>(b.height),
+                    b_pixel};
+  return judge(first, second, match_descriptors(a.descriptors.rows(), b.descriptors.rows(), ratio),
+               options, {options.model, 1.33f * options.tolerance, 256, 6}, options.tolerance);
 }
 
 }  // namespace vw

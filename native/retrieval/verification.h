@@ -21,7 +21,7 @@ struct Verdict {
   float coverage = 0;
   Consensus consensus;  // Has no inliers if no map was found.
   std::vector<Point> region;
-  
+
   // Makes it a verdict on the unflipped first image, given one on its mirror image.
   void unmirror(float width);
 };
@@ -45,7 +45,7 @@ class SketchMatcher {
 // Matches descriptors with Lowe's ratio test, one to one and best first.
 std::vector<Match> match_descriptors(Rows a, Rows b, float ratio);
 
-Verdict verify_features(const Features& a, float a_pixel, const Features& b, float b_pixel, float ratio,
-                        const VerifyOptions& options);
+Verdict verify_features(const Features& a, float a_pixel, const Features& b, float b_pixel,
+                        float ratio, const VerifyOptions& options);
 
 }  // namespace vw

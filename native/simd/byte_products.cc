@@ -66,8 +66,8 @@ HWY_INLINE void MultiplyPanel(const int8_t* HWY_RESTRICT codes, size_t groups,
 }
 
 template <size_t kRows>
-HWY_NOINLINE void MultiplyRows(const int8_t* codes, size_t groups, std::span<const CodedPoint> points,
-                               int32_t* products) {
+HWY_NOINLINE void MultiplyRows(const int8_t* codes, size_t groups,
+                               std::span<const CodedPoint> points, int32_t* products) {
   if constexpr (kRows > 1) {
     if (points.size() < kRows) return MultiplyRows<kRows - 1>(codes, groups, points, products);
   }
@@ -81,14 +81,17 @@ HWY_INLINE void BoundPanels(const PanelRange& panels, std::span<const CodedPoint
   V minima[kTileRows];
   VW_EACH(r, kTileRows) minima[r] = Set(d, kInfinity);
   for (size_t panel = 0; panel < panels.count; ++panel) {
-    MultiplyRows<kTileRows>(panels.codes + panel * panels.groups * 4 * kWidth, panels.groups, points, products);
+    MultiplyRows<kTileRows>(panels.codes + panel * panels.groups * 4 * kWidth, panels.groups,
+                            points, products);
     const float* terms = panels.terms + panel * kCentreTerms * kWidth;
     for (size_t r = 0; r < points.size(); ++r) {
       V minimum = minima[r];
       VW_EACH(v, kVectors) {
-        const auto term = [&](CentreTerm which) HWY_ATTR { return Load(d, terms + which * kWidth + v * kLanes); };
+        const auto term = [&](CentreTerm which)
+                              HWY_ATTR { return Load(d, terms + which * kWidth + v * kLanes); };
         V32 product = Load(d32, products + r * kWidth + v * kLanes);
-        V bound = MulAdd(Set(d, points[r].norm), term(kErrorTerm), term(kRounded ? kFloatBiasTerm : kByteBiasTerm));
+        V bound = MulAdd(Set(d, points[r].norm), term(kErrorTerm),
+                         term(kRounded ? kFloatBiasTerm : kByteBiasTerm));
         V scale = term(kScaleTerm);
         if constexpr (kRounded) {
           product = Add(product, BitCast(d32, term(kCodeSumTerm)));
@@ -123,7 +126,8 @@ size_t SelectBounds(const float* bounds, size_t count, float low, float high, ui
       bits |= BitsFromMask(d, And(Gt(bound, Set(d, low)), Le(bound, Set(d, high)))) << (v * kLanes);
     }
     // Most panels have none or one, and which of the two is not predictable.
-    positions[found] = static_cast<uint32_t>(i + hwy::Num0BitsBelowLS1Bit_Nonzero64(bits | uint64_t{1} << 63));
+    positions[found] =
+        static_cast<uint32_t>(i + hwy::Num0BitsBelowLS1Bit_Nonzero64(bits | uint64_t{1} << 63));
     found += bits != 0;
     for (bits &= bits - 1; bits != 0; bits &= bits - 1) {
       positions[found++] = static_cast<uint32_t>(i + hwy::Num0BitsBelowLS1Bit_Nonzero64(bits));
@@ -144,7 +148,8 @@ float LimitForRank(const float* bounds, size_t count, float least, size_t rank) 
     // The answer usually lies near the low end.
     const float middle = low + (high - low) * (step == 0 ? 0.25f : 0.5f);
     size_t within = 0;
-    for (size_t i = 0; i < count; i += kLanes) within += CountTrue(d, Le(Load(d, bounds + i), Set(d, middle)));
+    for (size_t i = 0; i < count; i += kLanes)
+      within += CountTrue(d, Le(Load(d, bounds + i), Set(d, middle)));
     (within >= rank ? high : low) = middle;
     if (within >= rank && within <= rank + rank / 8) break;
   }
@@ -154,8 +159,9 @@ float LimitForRank(const float* bounds, size_t count, float least, size_t rank) 
 Rounding RoundToCodes(const float* values, const float* origin, size_t count, float largest,
                       int offset, uint8_t* codes) {
   const auto centred = [&](size_t i) HWY_ATTR {
-    return i + kLanes <= count ? Sub(LoadU(d, values + i), LoadU(d, origin + i))
-                               : Sub(LoadN(d, values + i, count - i), LoadN(d, origin + i, count - i));
+    return i + kLanes <= count
+               ? Sub(LoadU(d, values + i), LoadU(d, origin + i))
+               : Sub(LoadN(d, values + i, count - i), LoadN(d, origin + i, count - i));
   };
   V peak = Zero(d);
   for (size_t i = 0; i < count; i += kLanes) peak = Max(peak, Abs(centred(i)));
@@ -191,7 +197,8 @@ void lower_bounds(const PanelRange& panels, std::span<const CodedPoint> points, 
   VW_DISPATCH(LowerBounds, panels, points, rounded, bounds, least);
 }
 
-size_t select_bounds(const float* bounds, size_t count, float low, float high, uint32_t* positions) {
+size_t select_bounds(const float* bounds, size_t count, float low, float high,
+                     uint32_t* positions) {
   VW_DISPATCH(SelectBounds, bounds, count, low, high, positions);
 }
 

@@ -14,7 +14,8 @@
   return HWY_DYNAMIC_DISPATCH_T(table)(__VA_ARGS__)
 
 // A loop that is always unrolled, so that the small arrays that it indexes stay in registers.
-#define VW_EACH(index, count) _Pragma("GCC unroll 32") for (size_t index = 0; index < (count); ++index)
+#define VW_EACH(index, count) \
+  _Pragma("GCC unroll 32") for (size_t index = 0; index < (count); ++index)
 
 // GCC keeps two copies of an integer sum in a loop, one for each of its vector types, and spills.
 // Hiding where the value came from leaves it one.

@@ -56,7 +56,8 @@ float Dot(const float* a, const float* b, size_t count) {
 void AddScaled(const float* x, float scale, size_t count, float* y) {
   for (size_t i = 0; i < count; i += kLanes) {
     const size_t rest = count - i;
-    StoreFloats(MulAdd(LoadFloats(x + i, rest), Set(d, scale), LoadFloats(y + i, rest)), y + i, rest);
+    StoreFloats(MulAdd(LoadFloats(x + i, rest), Set(d, scale), LoadFloats(y + i, rest)), y + i,
+                rest);
   }
 }
 
@@ -89,7 +90,8 @@ float SquaredDistance(const Rows& a, size_t i, const Rows& b, size_t j) {
 void SubtractRows(const Rows& a, size_t i, const Rows& b, size_t j, float* out) {
   const auto subtract = [out, first = a.bytes(i), count = a.dims](const auto* second) HWY_ATTR {
     for (size_t x = 0; x < count; x += kLanes) {
-      StoreFloats(Sub(LoadFloats(first + x, count - x), LoadFloats(second + x, count - x)), out + x, count - x);
+      StoreFloats(Sub(LoadFloats(first + x, count - x), LoadFloats(second + x, count - x)), out + x,
+                  count - x);
     }
   };
   b.is_bytes() ? subtract(b.bytes(j)) : subtract(b.floats(j));
@@ -150,7 +152,8 @@ HWY_INLINE void MultiplyTile(Strided a, const float* HWY_RESTRICT panel, size_t 
 
 // Handles `shape.columns` of at most kVectors vectors, and a depth of at most kPanelDepth.
 template <size_t kVectors>
-HWY_NOINLINE void MultiplyPanel(Strided a, Strided b, ProductShape shape, float* out, size_t out_step) {
+HWY_NOINLINE void MultiplyPanel(Strided a, Strided b, ProductShape shape, float* out,
+                                size_t out_step) {
   if constexpr (kVectors > 1) {
     if (shape.columns <= (kVectors - 1) * kLanes) {
       return MultiplyPanel<kVectors - 1>(a, b, shape, out, out_step);
@@ -162,7 +165,8 @@ HWY_NOINLINE void MultiplyPanel(Strided a, Strided b, ProductShape shape, float*
     const float* source = b.data + k * b.row_step;
     if (b.column_step == 1) {
       VW_EACH(v, kVectors) {
-        Store(LoadFloats(source + v * kLanes, shape.columns - v * kLanes), d, panel + k * kWidth + v * kLanes);
+        Store(LoadFloats(source + v * kLanes, shape.columns - v * kLanes), d,
+              panel + k * kWidth + v * kLanes);
       }
     } else {
       for (size_t j = 0; j < kWidth; ++j) {
@@ -171,12 +175,16 @@ HWY_NOINLINE void MultiplyPanel(Strided a, Strided b, ProductShape shape, float*
     }
   }
   size_t row = 0;
-  const auto from = [&](size_t first) { return Strided{a.data + first * a.row_step, a.row_step, a.column_step}; };
+  const auto from = [&](size_t first) {
+    return Strided{a.data + first * a.row_step, a.row_step, a.column_step};
+  };
   for (; row + kTileRows <= shape.rows; row += kTileRows) {
-    MultiplyTile<kTileRows, kVectors>(from(row), panel, shape.depth, shape.columns, out + row * out_step, out_step);
+    MultiplyTile<kTileRows, kVectors>(from(row), panel, shape.depth, shape.columns,
+                                      out + row * out_step, out_step);
   }
   for (; row < shape.rows; ++row) {
-    MultiplyTile<1, kVectors>(from(row), panel, shape.depth, shape.columns, out + row * out_step, out_step);
+    MultiplyTile<1, kVectors>(from(row), panel, shape.depth, shape.columns, out + row * out_step,
+                              out_step);
   }
 }
 

@@ -181,7 +181,8 @@ void DescribePatch(const Patch& patch, float angle, bool root, uint8_t* descript
         const auto share = Max(Sub(AbsDiff(gap, Set(d8, 4.0f)), Set(d8, 3.0f)), Zero(d8));
         const auto vote = Mul(share, length);
         const int cell = column / kPerCell;
-        if (cell > 0) sums[cell - 1] = MulAdd(vote, Set(d8, grid.to_previous[column]), sums[cell - 1]);
+        if (cell > 0)
+          sums[cell - 1] = MulAdd(vote, Set(d8, grid.to_previous[column]), sums[cell - 1]);
         if (cell < 4) sums[cell] = MulAdd(vote, Set(d8, grid.to_next[column]), sums[cell]);
       }
       for (int cell = 0; cell < 4; ++cell) {

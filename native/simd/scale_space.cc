@@ -99,8 +99,10 @@ void FindExtrema(const int16_t* const* rows, size_t begin, size_t end, int16_t t
     // Flipping the bits of negative values and their neighbours turns minima into maxima.
     const V flip = BroadcastSignBit(value);
     const V size = Xor(value, flip);
-    const auto at = [&](int row, int dx) HWY_ATTR { return Xor(LoadU(di, rows[row] + x + dx), flip); };
-    const auto across = [&](int row) HWY_ATTR { return Max(at(row, 0), Max(at(row, -1), at(row, 1))); };
+    const auto at = [&](int row, int dx)
+                        HWY_ATTR { return Xor(LoadU(di, rows[row] + x + dx), flip); };
+    const auto across = [&](int row)
+                            HWY_ATTR { return Max(at(row, 0), Max(at(row, -1), at(row, 1))); };
 
     // The tests within the layer reject nearly every vector, so one branch follows them all.
     const V earlier = Max(Max(across(3), at(4, -1)), Max(at(1, 0), Set(di, threshold)));

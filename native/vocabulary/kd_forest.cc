@@ -75,7 +75,8 @@ struct KdForest::Walk {
   }
 
   void measure(const Rows& points, uint32_t point) {
-    found.offer(query, static_cast<int32_t>(point), simd::squared_distance(queries, query, points, point));
+    found.offer(query, static_cast<int32_t>(point),
+                simd::squared_distance(queries, query, points, point));
   }
 };
 
@@ -99,7 +100,8 @@ KdForest::KdForest(Rows points, size_t trees, uint64_t seed) : points_(points) {
   }
 }
 
-void KdForest::grow(std::vector<Node>& nodes, size_t node, std::span<uint32_t> members, Random& random) {
+void KdForest::grow(std::vector<Node>& nodes, size_t node, std::span<uint32_t> members,
+                    Random& random) {
   if (members.size() <= kLeafSize) {
     nodes[node] = {static_cast<uint32_t>(members.data() - order_.data()), 0,
                    static_cast<uint16_t>(members.size()), 0};
@@ -153,7 +155,8 @@ void KdForest::search_best_bins(Walk& walk, size_t checks) const {
     while (node.leaf_size == 0) {
       const float gap = walk.values[node.dim] - node.split;
       const uint32_t side = gap >= 0;
-      walk.queue.push_back(uint64_t{std::bit_cast<uint32_t>(bound + gap * gap)} << 32 | (node.first + 1 - side));
+      walk.queue.push_back(uint64_t{std::bit_cast<uint32_t>(bound + gap * gap)} << 32 |
+                           (node.first + 1 - side));
       std::ranges::push_heap(walk.queue, std::greater());
       node = nodes_[node.first + side];
     }
@@ -188,7 +191,8 @@ Neighbours KdForest::find_exact(Rows queries, size_t k) const {
 void KdForest::backtrack(Walk& walk, uint32_t index, double bound) const {
   const Node& node = nodes_[index];
   if (node.leaf_size > 0) {
-    for (const uint32_t point : std::span(&order_[node.first], node.leaf_size)) walk.measure(points_, point);
+    for (const uint32_t point : std::span(&order_[node.first], node.leaf_size))
+      walk.measure(points_, point);
     return;
   }
   const float gap = walk.values[node.dim] - node.split;

@@ -50,14 +50,16 @@ void KMeans::seed_from(Rows points) {
   require(k >= 1 && k <= points.count, "there are fewer points than clusters");
   // k-means++ takes k² steps or more, and gains little where clusters are this many.
   const bool at_random = options_.random_start || k > 32768;
-  const size_t size = at_random ? k : std::min(points.count, seeding_sample_size(k, points.row_bytes()));
+  const size_t size =
+      at_random ? k : std::min(points.count, seeding_sample_size(k, points.row_bytes()));
   const Matrix sample = Matrix::gather(points, random_.choose(size, points.count));
   start_from(at_random ? sample.rows() : seed_plus_plus(sample.rows(), k, random_).rows());
 }
 
 void KMeans::start_from(Rows centres) {
   require(centres.count == options_.k, "the starting centres must number k");
-  centres_ = std::make_shared<Matrix>(options_.spherical ? unit_rows(centres) : Matrix::floats_of(centres));
+  centres_ = std::make_shared<Matrix>(options_.spherical ? unit_rows(centres)
+                                                         : Matrix::floats_of(centres));
   quantizer_.reset();
   sums_.assign(centres.count * centres.dims, 0);
   counts_.assign(centres.count, 0);
@@ -68,19 +70,22 @@ const Quantizer& KMeans::quantizer() {
   if (quantizer_ == nullptr) {
     const bool by_cells = options_.algorithm == Algorithm::kAuto && options_.k >= kCellsFrom;
     quantizer_ = std::make_unique<Quantizer>(
-        centres_, by_cells ? partition_into_cells(centres(), options_.seed) : std::vector<int32_t>(),
+        centres_,
+        by_cells ? partition_into_cells(centres(), options_.seed) : std::vector<int32_t>(),
         options_.trees, options_.seed + passes_);
   }
   return *quantizer_;
 }
 
 Neighbours KMeans::assign_roughly(Rows batch) {
-  const auto method = options_.algorithm == Algorithm::kForest ? SearchMethod::kForest : SearchMethod::kAuto;
+  const auto method =
+      options_.algorithm == Algorithm::kForest ? SearchMethod::kForest : SearchMethod::kAuto;
   return quantizer().find(batch, {method, 1, options_.checks});
 }
 
 Neighbours KMeans::assign(Rows batch) {
-  if (options_.algorithm == Algorithm::kForest && options_.k >= kCellsFrom) return assign_roughly(batch);
+  if (options_.algorithm == Algorithm::kForest && options_.k >= kCellsFrom)
+    return assign_roughly(batch);
   return quantizer().find(batch, {SearchMethod::kExact, 1, 0});
 }
 
@@ -107,7 +112,8 @@ void KMeans::add_all(Rows points) {
                      options_.k <= kLocalUpTo && points.count >= 16 * options_.k &&
                      previous_.size() == points.count && points.dims == centres_->dims();
   // Every so often all centres are considered again, so that no point stays stranded.
-  Neighbours nearest = local && passes_ % 8 != 2 ? assign_locally(points, centres(), previous_) : assign_roughly(points);
+  Neighbours nearest = local && passes_ % 8 != 2 ? assign_locally(points, centres(), previous_)
+                                                 : assign_roughly(points);
   accumulate(points, nearest);
   previous_ = std::move(nearest.indices);
 }
@@ -126,7 +132,8 @@ void KMeans::accumulate(Rows batch, const Neighbours& nearest) {
       }
     }
   });
-  total_distance_ = std::accumulate(nearest.distances.begin(), nearest.distances.end(), total_distance_);
+  total_distance_ =
+      std::accumulate(nearest.distances.begin(), nearest.distances.end(), total_distance_);
   points_ += batch.count;
   if (std::ranges::find(counts_, 0) != counts_.end()) remember_farthest(batch, nearest.distances);
 }
@@ -134,7 +141,9 @@ void KMeans::accumulate(Rows batch, const Neighbours& nearest) {
 void KMeans::remember_farthest(Rows batch, const std::vector<float>& distances) {
   const size_t old = farthest_.count();
   const size_t wanted = std::min<size_t>(kMostRefills, std::ranges::count(counts_, 0));
-  const auto distance_of = [&](uint32_t i) { return i < old ? farthest_distances_[i] : distances[i - old]; };
+  const auto distance_of = [&](uint32_t i) {
+    return i < old ? farthest_distances_[i] : distances[i - old];
+  };
   std::vector<uint32_t> order = count_up(0, old + batch.count);
   std::erase_if(order, [&](uint32_t i) { return distance_of(i) == 0; });
   const size_t count = std::min(wanted, order.size());
@@ -161,7 +170,8 @@ void KMeans::move_centres() {
   for (size_t centre = 0; centre < options_.k; ++centre) {
     if (counts_[centre] == 0) continue;
     const double share = 1 / static_cast<double>(counts_[centre]);
-    for (size_t i = 0; i < dims; ++i) mean[i] = static_cast<float>(sums_[centre * dims + i] * share);
+    for (size_t i = 0; i < dims; ++i)
+      mean[i] = static_cast<float>(sums_[centre * dims + i] * share);
     if (options_.spherical) scale_to_unit(mean.data(), dims);
     moved_ = moved_ || !std::equal(mean.begin(), mean.end(), centres_->floats(centre));
     std::ranges::copy(mean, centres_->floats(centre));
@@ -180,11 +190,13 @@ PassResult KMeans::finish_pass() {
   std::ranges::fill(sums_, 0);
   std::ranges::fill(counts_, 0);
   if (options_.algorithm == Algorithm::kMiniBatch) {
-    // Old points would weigh on the means for ever, so each pass starts from a small memory of them.
+    // Old points would weigh on the means for ever, so each pass starts from a small memory of
+    // them.
     const size_t dims = centres_->dims();
     const auto weight = static_cast<size_t>(points_ / options_.k / 8);
     std::ranges::fill(counts_, weight);
-    for (size_t i = 0; i < options_.k * dims; ++i) sums_[i] = double{centres_->floats(0)[i]} * static_cast<double>(weight);
+    for (size_t i = 0; i < options_.k * dims; ++i)
+      sums_[i] = double{centres_->floats(0)[i]} * static_cast<double>(weight);
   }
   ++passes_;
   total_distance_ = 0;

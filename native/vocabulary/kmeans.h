@@ -49,7 +49,8 @@ class KMeans {
   // All of the points, the same ones each pass. Knowing that lets it skip most comparisons.
   void add_all(Rows points);
 
-  // Moves the centres to the means of the pass, and those with no points to the worst-served points.
+  // Moves the centres to the means of the pass, and those with no points to the worst-served
+  // points.
   PassResult finish_pass();
 
   // The nearest centres, exactly unless the algorithm is approximate and the centres many.

@@ -19,7 +19,8 @@ Neighbours assign_locally(Rows points, Rows centres, std::span<const int32_t> pr
   const size_t reach = centres.count > 4096 ? 256 : 128;
   Neighbours found(points.count, 1);
   parallel_blocks(centres.count, 12, [&](size_t begin, size_t end) {
-    const std::vector<int32_t> lists = Scanner(centres, count_up(begin, end), centres, origin, found).shortlist(all, reach);
+    const std::vector<int32_t> lists =
+        Scanner(centres, count_up(begin, end), centres, origin, found).shortlist(all, reach);
     Panels nearby;
     for (size_t centre = begin; centre < end; ++centre) {
       std::span<const uint32_t> members = clusters[centre];

@@ -16,7 +16,8 @@ struct Neighbours {
   std::vector<float> distances;  // Squared.
 
   Neighbours() = default;
-  Neighbours(size_t points, size_t k) : k(k), indices(points * k, -1), distances(points * k, kFar) {}
+  Neighbours(size_t points, size_t k)
+      : k(k), indices(points * k, -1), distances(points * k, kFar) {}
 
   // What a centre has to beat; kFar until the point has all k.
   float worst(size_t point) const { return distances[point * k + k - 1]; }
@@ -29,7 +30,9 @@ struct Neighbours {
   void offer(size_t point, int32_t index, float distance) {
     int32_t* const own = &indices[point * k];
     float* const far = &distances[point * k];
-    const auto beats = [&](size_t i) { return distance < far[i] || (distance == far[i] && index < own[i]); };
+    const auto beats = [&](size_t i) {
+      return distance < far[i] || (distance == far[i] && index < own[i]);
+    };
     size_t place = k - 1;
     if (!beats(place)) return;
     for (; place > 0 && beats(place - 1); --place) {

@@ -35,7 +35,8 @@ CentreCodes::CentreCodes(Rows centres, std::span<const float> origin)
       codes_[(row + 1) * groups_ - 1] = 0;
       auto* const codes = reinterpret_cast<uint8_t*>(&codes_[row * groups_]);
       centres.copy_row(row, values.data());
-      const Rounding rounded = round_to_codes(values.data(), origin.data(), dims, largest, 0, codes);
+      const Rounding rounded =
+          round_to_codes(values.data(), origin.data(), dims, largest, 0, codes);
       int32_t sum = 0;
       for (size_t i = 0; i < dims; ++i) {
         sum += static_cast<int8_t>(codes[i]);

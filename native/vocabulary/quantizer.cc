@@ -13,8 +13,8 @@ void require_finite(Rows rows) {
           "the data holds NaN, an infinity or a value beyond ±1e15");
 }
 
-Quantizer::Quantizer(std::shared_ptr<const Matrix> centres, std::vector<int32_t> cells, size_t trees,
-                     uint64_t seed)
+Quantizer::Quantizer(std::shared_ptr<const Matrix> centres, std::vector<int32_t> cells,
+                     size_t trees, uint64_t seed)
     : centres_(std::move(centres)), cells_(std::move(cells)), trees_(trees), seed_(seed) {
   require(centres_->count() > 0, "there are no points to search");
 }
@@ -31,14 +31,17 @@ Neighbours Quantizer::find(Rows points, const SearchOptions& options) const {
 
   const bool exhaustive = options.checks >= all.count;
   if (options.method == SearchMethod::kForest && !exhaustive) {
-    const auto usual = static_cast<size_t>(std::max(256.0, 6 * std::sqrt(static_cast<double>(all.count))));
+    const auto usual =
+        static_cast<size_t>(std::max(256.0, 6 * std::sqrt(static_cast<double>(all.count))));
     return forest().find(points, options.k, options.checks == 0 ? usual : options.checks);
   }
   if (options.method == SearchMethod::kAuto && !exhaustive && !cells_.empty() && all.dims > 8) {
-    return by_cells_.get([&] { return CellSearch(all, cells_); }).find(points, options.k, options.checks);
+    return by_cells_.get([&] { return CellSearch(all, cells_); })
+        .find(points, options.k, options.checks);
   }
   // A tree prunes well only while the points far outnumber the corners of their space.
-  if (all.dims <= 16 && all.count >= size_t{256} << all.dims) return forest().find_exact(points, options.k);
+  if (all.dims <= 16 && all.count >= size_t{256} << all.dims)
+    return forest().find_exact(points, options.k);
   return exact_.get([&] { return ExactSearch(all); }).find(points, options.k);
 }
 

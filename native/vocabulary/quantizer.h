@@ -26,7 +26,8 @@ inline constexpr size_t kCellsFrom = 8192;
 class Quantizer {
  public:
   // Without `cells`, from partition_into_cells, the automatic method is the exact one.
-  Quantizer(std::shared_ptr<const Matrix> centres, std::vector<int32_t> cells, size_t trees, uint64_t seed);
+  Quantizer(std::shared_ptr<const Matrix> centres, std::vector<int32_t> cells, size_t trees,
+            uint64_t seed);
 
   Neighbours find(Rows points, const SearchOptions& options) const;
 

@@ -44,7 +44,8 @@ Scanner::Scanner(Rows points, std::vector<uint32_t> picks, Rows centres,
       const float norm = std::sqrt(simd::squared_distance(points, row, origin_row, 0));
       coded_[i] = {in_place ? points.bytes(row) : own, 1, norm, 0};
     } else {
-      const auto rounded = simd::round_to_codes(points.floats(row), origin.data(), points.dims, 127, 128, own);
+      const auto rounded =
+          simd::round_to_codes(points.floats(row), origin.data(), points.dims, 127, 128, own);
       coded_[i] = {own, rounded.step, rounded.norm, rounded.error};
     }
   }
@@ -68,7 +69,8 @@ void Scanner::visit_bounds(const simd::PanelRange& range, std::span<const uint32
   }
 }
 
-void Scanner::scan(const Panels& panels, size_t begin, size_t end, std::span<const uint32_t> members) {
+void Scanner::scan(const Panels& panels, size_t begin, size_t end,
+                   std::span<const uint32_t> members) {
   // A stretch of panels stays in the second-level cache, and a tile's bounds in the first.
   const size_t centres = std::clamp<size_t>((size_t{256} << 10) / centres_.dims, 1, 1024);
   const size_t stretch = divide_up(centres, layout_.panel_width);
@@ -81,7 +83,8 @@ void Scanner::scan(const Panels& panels, size_t begin, size_t end, std::span<con
   }
 }
 
-void Scanner::settle(uint32_t member, std::span<const float> bounds, float least, const int32_t* ids) {
+void Scanner::settle(uint32_t member, std::span<const float> bounds, float least,
+                     const int32_t* ids) {
   const size_t row = picks_[member];
   const float own = coded_[member].norm * coded_[member].norm;
   // A centre whose bound exceeds this is no nearer than those already found.
@@ -90,7 +93,8 @@ void Scanner::settle(uint32_t member, std::span<const float> bounds, float least
     return worst == Neighbours::kFar ? worst : worst - own + 1e-5f * (worst + own);
   };
   const auto measure = [&](float low, float high) {
-    const size_t count = simd::select_bounds(bounds.data(), bounds.size(), low, high, positions_.data());
+    const size_t count =
+        simd::select_bounds(bounds.data(), bounds.size(), low, high, positions_.data());
     for (size_t i = 0; i < count; ++i) {
       if (count > 4 && bounds[positions_[i]] > limit()) continue;
       const int32_t id = ids[positions_[i]];
@@ -101,7 +105,8 @@ void Scanner::settle(uint32_t member, std::span<const float> bounds, float least
   if (least > limit()) return;
   float done = -kInfinity;
   if (found_.worst(row) == Neighbours::kFar) {
-    done = found_.k == 1 ? least : simd::limit_for_rank(bounds.data(), bounds.size(), least, found_.k);
+    done =
+        found_.k == 1 ? least : simd::limit_for_rank(bounds.data(), bounds.size(), least, found_.k);
     measure(-kInfinity, done);
   }
   measure(done, limit());
@@ -111,17 +116,21 @@ std::vector<int32_t> Scanner::shortlist(const Panels& panels, size_t count) {
   std::vector<int32_t> lists(everyone_.size() * count, -1);
   visit_bounds(panels.range(0, panels.count()), everyone_,
                [&](uint32_t member, std::span<const float> bounds, float least) {
-    const float limit = simd::limit_for_rank(bounds.data(), bounds.size(), least, count);
-    uint32_t* const first = positions_.data();
-    uint32_t* last = first + simd::select_bounds(bounds.data(), bounds.size(), -kInfinity, limit, first);
-    const auto bound_at = [&](uint32_t position) { return bounds[position]; };
-    if (last > first + count) {
-      std::ranges::nth_element(first, first + count, last, {}, [&](uint32_t at) { return std::pair(bounds[at], at); });
-      last = first + count;
-    }
-    std::iter_swap(first, std::ranges::find(first, last - 1, least, bound_at));
-    std::transform(first, last, &lists[member * count], [&](uint32_t at) { return panels.ids(0)[at]; });
-  });
+                 const float limit =
+                     simd::limit_for_rank(bounds.data(), bounds.size(), least, count);
+                 uint32_t* const first = positions_.data();
+                 uint32_t* last = first + simd::select_bounds(bounds.data(), bounds.size(),
+                                                              -kInfinity, limit, first);
+                 const auto bound_at = [&](uint32_t position) { return bounds[position]; };
+                 if (last > first + count) {
+                   std::ranges::nth_element(first, first + count, last, {},
+                                            [&](uint32_t at) { return std::pair(bounds[at], at); });
+                   last = first + count;
+                 }
+                 std::iter_swap(first, std::ranges::find(first, last - 1, least, bound_at));
+                 std::transform(first, last, &lists[member * count],
+                                [&](uint32_t at) { return panels.ids(0)[at]; });
+               });
   return lists;
 }
 

@@ -26,7 +26,8 @@ class Scanner {
 
  private:
   template <class Visit>
-  void visit_bounds(const simd::PanelRange& range, std::span<const uint32_t> members, const Visit& visit);
+  void visit_bounds(const simd::PanelRange& range, std::span<const uint32_t> members,
+                    const Visit& visit);
   void settle(uint32_t member, std::span<const float> bounds, float least, const int32_t* ids);
 
   Rows points_;

@@ -22,7 +22,8 @@ class WeightedDraw {
 
   uint32_t operator()(Random& random) const {
     if (totals_.back() == 0) return static_cast<uint32_t>(random.below(totals_.size()));
-    const auto found = std::upper_bound(totals_.begin(), totals_.end() - 1, random.uniform() * totals_.back());
+    const auto found =
+        std::upper_bound(totals_.begin(), totals_.end() - 1, random.uniform() * totals_.back());
     return static_cast<uint32_t>(found - totals_.begin());
   }
 
@@ -31,7 +32,8 @@ class WeightedDraw {
 };
 
 // Of several draws, the one that lowers the distances most. It seldom misses a distinct cluster.
-uint32_t draw_greedily(Rows points, const std::vector<float>& distances, size_t trials, Random& random) {
+uint32_t draw_greedily(Rows points, const std::vector<float>& distances, size_t trials,
+                       Random& random) {
   const WeightedDraw draw(distances);
   std::vector<uint32_t> candidates(trials);
   for (uint32_t& candidate : candidates) candidate = draw(random);
@@ -48,13 +50,16 @@ uint32_t draw_greedily(Rows points, const std::vector<float>& distances, size_t 
 
 // Up to `count` draws from distances that are not updated in between. Rejecting a draw in
 // proportion to how much the earlier ones have lowered its distance makes up for that exactly.
-std::vector<uint32_t> draw_many(Rows points, const std::vector<float>& distances, size_t count, Random& random) {
+std::vector<uint32_t> draw_many(Rows points, const std::vector<float>& distances, size_t count,
+                                Random& random) {
   const WeightedDraw draw(distances);
   std::vector<uint32_t> drawn;
   for (size_t attempt = 0; attempt < 4 * count && drawn.size() < count; ++attempt) {
     const uint32_t candidate = draw(random);
     const double needed = random.uniform() * distances[candidate];
-    const auto too_near = [&](uint32_t other) { return simd::squared_distance(points, candidate, points, other) < needed; };
+    const auto too_near = [&](uint32_t other) {
+      return simd::squared_distance(points, candidate, points, other) < needed;
+    };
     if (std::ranges::none_of(drawn, too_near)) drawn.push_back(candidate);
   }
   return drawn;
@@ -64,7 +69,8 @@ std::vector<uint32_t> draw_many(Rows points, const std::vector<float>& distances
 
 Matrix seed_plus_plus(Rows points, size_t k, Random& random) {
   const size_t trials = 2 + static_cast<size_t>(std::log(static_cast<double>(k)));
-  const bool greedy = static_cast<double>(k * trials * points.count) * static_cast<double>(points.dims + 32) < 3e9;
+  const bool greedy =
+      static_cast<double>(k * trials * points.count) * static_cast<double>(points.dims + 32) < 3e9;
   std::vector<uint32_t> chosen{static_cast<uint32_t>(random.below(points.count))};
   std::vector<float> distances(points.count, Neighbours::kFar);
   for (size_t measured = 0; chosen.size() < k;) {
@@ -76,14 +82,16 @@ Matrix seed_plus_plus(Rows points, size_t k, Random& random) {
       }
     } else {
       const Neighbours nearest = ExactSearch(latest.rows()).find(points, 1);
-      for (size_t i = 0; i < points.count; ++i) distances[i] = std::min(distances[i], nearest.distances[i]);
+      for (size_t i = 0; i < points.count; ++i)
+        distances[i] = std::min(distances[i], nearest.distances[i]);
     }
     checkpoint();
     if (greedy) {
       chosen.push_back(draw_greedily(points, distances, trials, random));
     } else {
       const size_t count = std::min({k - measured, std::max<size_t>(64, measured), size_t{1024}});
-      for (const uint32_t point : draw_many(points, distances, count, random)) chosen.push_back(point);
+      for (const uint32_t point : draw_many(points, distances, count, random))
+        chosen.push_back(point);
     }
   }
   return Matrix::gather(points, chosen);

@@ -41,12 +41,17 @@ async function describe(photos: readonly string[]): Promise<Matrix<Uint8Array>> 
   return { data: Buffer.concat(parts), dims: DIMS };
 }
 
-const rounded = ({ data }: Matrix): Matrix<Uint8Array> => ({ data: new Uint8Array(new Uint8ClampedArray(data).buffer), dims: DIMS });
+const rounded = ({ data }: Matrix): Matrix<Uint8Array> => ({
+  data: new Uint8Array(new Uint8ClampedArray(data).buffer),
+  dims: DIMS,
+});
 
 /** For each bin, the bin that takes its place in a mirror image. */
 async function mirrorOrder(): Promise<number[]> {
   const bins = { data: Uint8Array.from({ length: DIMS }, (_, bin) => bin), dims: DIMS };
-  return [...(await Vocabulary.fromCentroids(bins, { addMirrored: true })).centroids.data.subarray(DIMS)];
+  return [
+    ...(await Vocabulary.fromCentroids(bins, { addMirrored: true })).centroids.data.subarray(DIMS),
+  ];
 }
 
 const photos = await fetchPhotos(process.argv[2] ?? 'out/photos');
@@ -63,13 +68,19 @@ function flipWhere(wanted: (descriptor: Uint8Array, index: number) => boolean): 
   }
 }
 
-flipWhere((descriptor) => descriptor.reduce((sum, value, bin) => (bin < DIMS / 2 ? sum + value : sum - value), 0) < 0);
+flipWhere(
+  (descriptor) =>
+    descriptor.reduce((sum, value, bin) => (bin < DIMS / 2 ? sum + value : sum - value), 0) < 0,
+);
 let init: Matrix | undefined;
 for (let round = 1; ; round++) {
-  const { centroids, objective } = await kmeans(points, { k: WORDS / 2, iterations: 4, init });
+  const { centroids, objective } = await kmeans(points, { k: WORDS / 2, iterations: 1000, init });
   console.log(`round ${round}: objective ${objective.toFixed(0)}`);
   init = centroids;
-  const vocabulary = await Vocabulary.fromCentroids(rounded(centroids), { rootSift: true, addMirrored: true });
+  const vocabulary = await Vocabulary.fromCentroids(rounded(centroids), {
+    rootSift: true,
+    addMirrored: true,
+  });
   if (round === ROUNDS) {
     await vocabulary.save(fileURLToPath(new URL('../../assets/vocabulary.vwv', import.meta.url)));
     break;

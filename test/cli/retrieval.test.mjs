@@ -1,10 +1,29 @@
 import assert from 'node:assert/strict';
-import { copyFileSync, cpSync, existsSync, linkSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import {
+  copyFileSync,
+  cpSync,
+  existsSync,
+  linkSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  writeFileSync,
+} from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ImageIndex } from 'visual-words';
-import { CLI, cli, finish, photo, PHOTO_FOLDER, PHOTOS, QUERY, scratch, start } from '../support/helpers.mjs';
+import {
+  CLI,
+  cli,
+  finish,
+  photo,
+  PHOTO_FOLDER,
+  PHOTOS,
+  QUERY,
+  scratch,
+  start,
+} from '../support/helpers.mjs';
 
 const cwd = scratch();
 const at = (name) => path.join(cwd, name);
@@ -18,15 +37,38 @@ writeFileSync(at('photos/broken.jpg'), 'no picture');
 const first = await run('index photos --index main.vwi --json');
 
 test('index counts and names what it skips, and a second run has nothing to do', async () => {
-  assert.deepEqual(first.json, [{ added: PHOTOS.length + 1, unchanged: 0, moved: 0, removed: 0, absent: 0, failed: 1 }]);
+  assert.deepEqual(first.json, [
+    { added: PHOTOS.length + 1, unchanged: 0, moved: 0, removed: 0, absent: 0, failed: 1 },
+  ]);
   assert.equal(first.code, 0);
   assert.match(first.stderr, /^skipped .*broken\.jpg: [^\n]*\n$/);
-  assert.equal((await run('index photos --index main.vwi')).stdout, `0 added, ${PHOTOS.length + 1} unchanged, 0 removed, 1 failed\n`);
+  assert.equal(
+    (await run('index photos --index main.vwi')).stdout,
+    `0 added, ${PHOTOS.length + 1} unchanged, 0 removed, 1 failed\n`,
+  );
 });
 
 test('search prints a line for each query, and names stay text', async () => {
-  const { json, code } = await run('search query.jpg missing.jpg photos/cat.jpg --index main.vwi --top 3 --json --html hits.html');
-  assert.deepEqual([code, json.map(({ query, hits }) => [query, hits.length, hits.filter(({ verified }) => verified).length])], [0, [['query.jpg', 3, 2], ['photos/cat.jpg', 3, 1]]]);
+  const { json, code } = await run(
+    'search query.jpg missing.jpg photos/cat.jpg --index main.vwi --top 3 --json --html hits.html',
+  );
+  assert.deepEqual(
+    [
+      code,
+      json.map(({ query, hits }) => [
+        query,
+        hits.length,
+        hits.filter(({ verified }) => verified).length,
+      ]),
+    ],
+    [
+      0,
+      [
+        ['query.jpg', 3, 2],
+        ['photos/cat.jpg', 3, 1],
+      ],
+    ],
+  );
   const page = readFileSync(at('hits.html'), 'utf8');
   assert.equal(page.match(/href="data:image\/jpeg;base64,/g).length, 8);
   assert.equal(page.match(/<polygon /g).length, 3);
@@ -36,10 +78,13 @@ test('search prints a line for each query, and names stay text', async () => {
 });
 
 test('search takes an id, a region and --no-verify', async () => {
-  const best = async (line) => (await run(`search ${line} --index main.vwi --json`)).json[0].hits[0];
+  const best = async (line) =>
+    (await run(`search ${line} --index main.vwi --json`)).json[0].hits[0];
   assert.equal((await best('--id photos/cat.jpg')).id, at('photos/cat.jpg'));
   assert.equal((await best('photos/cat.jpg --no-verify')).verified, false);
-  assert.ok((await best('photos/cat.jpg --region 100,50,200,200')).region.every(([x]) => x > 95 && x < 305));
+  assert.ok(
+    (await best('photos/cat.jpg --region 100,50,200,200')).region.every(([x]) => x > 95 && x < 305),
+  );
 });
 
 test('match and duplicates print their results and draw their pages', async () => {
@@ -47,12 +92,19 @@ test('match and duplicates print their results and draw their pages', async () =
   assert.deepEqual([match.verified, match.homography.length], [true, 9]);
   assert.ok(readFileSync(at('match.html'), 'utf8').match(/<line /g).length > 100);
   const { json } = await run('duplicates --index main.vwi --json --html copies.html');
-  assert.deepEqual(json.map(({ ids }) => ids), [[at(`photos/${NASTY}`), at('photos/astronaut.jpg')]]);
+  assert.deepEqual(
+    json.map(({ ids }) => ids),
+    [[at(`photos/${NASTY}`), at('photos/astronaut.jpg')]],
+  );
   assert.ok(!readFileSync(at('copies.html'), 'utf8').includes('<script'));
 });
 
 test('a vocabulary is learned, described and used', async () => {
-  assert.equal((await run('vocabulary photos --words 64 --sample 2000 --no-root-sift --out words.vwv --json')).json[0].descriptors, 2000);
+  assert.equal(
+    (await run('vocabulary photos --words 64 --sample 2000 --no-root-sift --out words.vwv --json'))
+      .json[0].descriptors,
+    2000,
+  );
   assert.equal((await run('info words.vwv --json')).json[0].words, 64);
   await run('index photos/cat.jpg --index small.vwi --vocabulary words.vwv --scoring tfidf');
   const [{ kind, images, words, rootSift, scoring }] = (await run('info small.vwi --json')).json;
@@ -66,9 +118,16 @@ test('--words learns once; remove and rebase then edit the index', async () => {
   assert.equal((await run(line, '100')).json[0].unchanged, PHOTOS.length);
   assert.match((await run(line, '200')).stderr, /created with 100 words, not 200/);
   renameSync(at('old'), at('new'));
-  assert.deepEqual((await run('remove old/cat.jpg nothing --index learned.vwi --json')).json, [{ removed: 1, missing: 1 }]);
-  assert.deepEqual((await run('rebase old new --index learned.vwi --json')).json, [{ moved: PHOTOS.length - 1 }]);
-  assert.equal((await run('search query.jpg --index learned.vwi --json')).json[0].hits[0].id, at('new/astronaut.jpg'));
+  assert.deepEqual((await run('remove old/cat.jpg nothing --index learned.vwi --json')).json, [
+    { removed: 1, missing: 1 },
+  ]);
+  assert.deepEqual((await run('rebase old new --index learned.vwi --json')).json, [
+    { moved: PHOTOS.length - 1 },
+  ]);
+  assert.equal(
+    (await run('search query.jpg --index learned.vwi --json')).json[0].hits[0].id,
+    at('new/astronaut.jpg'),
+  );
 });
 
 test('evaluate reads the truth however a spreadsheet saved it', async () => {
@@ -79,7 +138,18 @@ test('evaluate reads the truth however a spreadsheet saved it', async () => {
   };
   const clean = 'image,group\nphotos/astronaut.jpg,a\nquery.jpg,a\nphotos/rocket.jpg,b\n';
   const expected = (await evaluate(clean)).json;
-  assert.deepEqual({ ...expected[0], settings: 0 }, { meanAveragePrecision: 1, ns: 1, top1: 1, queries: 3, unanswerable: 2, falseAccepts: 0, settings: 0 });
+  assert.deepEqual(
+    { ...expected[0], settings: 0 },
+    {
+      meanAveragePrecision: 1,
+      ns: 1,
+      top1: 1,
+      queries: 3,
+      unanswerable: 2,
+      falseAccepts: 0,
+      settings: 0,
+    },
+  );
   const variants = [
     clean.slice(12),
     `\ufeff${clean.replaceAll(',', ';').replaceAll('\n', '\r\n')};\r\n`,
@@ -87,14 +157,17 @@ test('evaluate reads the truth however a spreadsheet saved it', async () => {
   ];
   for (const variant of variants) assert.deepEqual((await evaluate(variant)).json, expected);
   assert.match((await evaluate(`${clean}typo.jpg,c\n`)).stderr, /line 5: "typo.jpg"/);
-  assert.match((await evaluate(`${clean}query.jpg,c\n`)).stderr, /line 5: .* already in the group "a"/);
+  assert.match(
+    (await evaluate(`${clean}query.jpg,c\n`)).stderr,
+    /line 5: .* already in the group "a"/,
+  );
   assert.match((await evaluate(Buffer.from(`${clean}café.jpg,c\n`, 'latin1'))).stderr, /not UTF-8/);
 });
 
 test('wrong usage exits with 2, a failure with 1, and neither creates or overwrites a file', async () => {
   const before = readdirSync(cwd);
   const cases = {
-    'frobnicate': 2,
+    frobnicate: 2,
     'index photos': 2,
     'index photos --index x.vwi --words ten': 2,
     'index photos --index x.vwi --sample 100': 2,
@@ -117,22 +190,29 @@ test('wrong usage exits with 2, a failure with 1, and neither creates or overwri
     assert.match(stderr, /error: /);
     assert.doesNotMatch(stderr, /\n +at /);
   }
-  assert.deepEqual([readdirSync(cwd), readFileSync(at('query.jpg'))], [before, readFileSync(QUERY)]);
+  assert.deepEqual(
+    [readdirSync(cwd), readFileSync(at('query.jpg'))],
+    [before, readFileSync(QUERY)],
+  );
 });
 
-test('Ctrl-C keeps finished work', { skip: process.platform === 'win32' && 'it needs signals' }, async () => {
-  const [folder, file] = [scratch(), at('stopped.vwi')];
-  for (let i = 0; i < 3000; i++) linkSync(at('query.jpg'), path.join(folder, `${i}.jpg`));
-  const count = async () => {
-    const index = await ImageIndex.open(file, { readOnly: true, preload: false });
-    return (await index.info().finally(() => index.close())).images;
-  };
-  const child = start([CLI, 'index', folder, '--index', file]);
-  const finished = finish(child);
-  let seen = 0;
-  while (seen === 0) seen = existsSync(`${file}-wal`) ? await count() : await sleep(20, 0);
-  child.kill('SIGINT');
-  assert.equal((await finished).code, 130);
-  const kept = await count();
-  assert.ok(kept >= seen && kept < 3000);
-});
+test(
+  'Ctrl-C keeps finished work',
+  { skip: process.platform === 'win32' && 'it needs signals' },
+  async () => {
+    const [folder, file] = [scratch(), at('stopped.vwi')];
+    for (let i = 0; i < 3000; i++) linkSync(at('query.jpg'), path.join(folder, `${i}.jpg`));
+    const count = async () => {
+      const index = await ImageIndex.open(file, { readOnly: true, preload: false });
+      return (await index.info().finally(() => index.close())).images;
+    };
+    const child = start([CLI, 'index', folder, '--index', file]);
+    const finished = finish(child);
+    let seen = 0;
+    while (seen === 0) seen = existsSync(`${file}-wal`) ? await count() : await sleep(20, 0);
+    child.kill('SIGINT');
+    assert.equal((await finished).code, 130);
+    const kept = await count();
+    assert.ok(kept >= seen && kept < 3000);
+  },
+);

@@ -10,16 +10,39 @@ const tiny = paint(16, 16, (x, y) => x * y);
 
 test('a folder gives what each image gives alone, in order, with progress', async () => {
   const progress = [];
-  const results = await collect(extractFeatures(PHOTO_FOLDER, { maxFeatures: 50, onProgress: (each) => progress.push(each) }));
-  assert.deepEqual(results.map(({ id }) => id), PHOTOS);
-  for (const { id, features } of results) assert.deepEqual(features, await sift(id, { maxFeatures: 50 }));
-  assert.deepEqual(progress.at(-1), { stage: 'extracting', done: PHOTOS.length, total: PHOTOS.length });
+  const results = await collect(
+    extractFeatures(PHOTO_FOLDER, { maxFeatures: 50, onProgress: (each) => progress.push(each) }),
+  );
+  assert.deepEqual(
+    results.map(({ id }) => id),
+    PHOTOS,
+  );
+  for (const { id, features } of results)
+    assert.deepEqual(features, await sift(id, { maxFeatures: 50 }));
+  assert.deepEqual(progress.at(-1), {
+    stage: 'extracting',
+    done: PHOTOS.length,
+    total: PHOTOS.length,
+  });
 });
 
 test('as a pipeline stage, a bad item gives its own error', async () => {
-  const items = [{ id: 'cat', image: photo('cat') }, Buffer.from('no image'), '/no/such/file.jpg', tiny];
+  const items = [
+    { id: 'cat', image: photo('cat') },
+    Buffer.from('no image'),
+    '/no/such/file.jpg',
+    tiny,
+  ];
   const results = await pipeline(Readable.from(items), extractFeatures(), collect);
-  assert.deepEqual(results.map(({ id, error }) => [id, error?.code]), [['cat', undefined], ['1', 'UNSUPPORTED_FORMAT'], ['/no/such/file.jpg', 'NOT_FOUND'], ['3', undefined]]);
+  assert.deepEqual(
+    results.map(({ id, error }) => [id, error?.code]),
+    [
+      ['cat', undefined],
+      ['1', 'UNSUPPORTED_FORMAT'],
+      ['/no/such/file.jpg', 'NOT_FOUND'],
+      ['3', undefined],
+    ],
+  );
 });
 
 test('an endless source is read only as fast as results are taken, and is closed', async () => {
@@ -59,5 +82,8 @@ test('a source or a callback that throws rejects, after the earlier results', as
   const results = extractFeatures(failing());
   assert.ok((await results.next()).value.features);
   await assert.rejects(results.next(), /the source broke/);
-  await assert.rejects(collect(extractFeatures([tiny], { onProgress: () => assert.fail('the callback broke') })), /the callback broke/);
+  await assert.rejects(
+    collect(extractFeatures([tiny], { onProgress: () => assert.fail('the callback broke') })),
+    /the callback broke/,
+  );
 });

@@ -1,11 +1,29 @@
 import assert from 'node:assert/strict';
-import { copyFileSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
+import {
+  copyFileSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  symlinkSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { evaluateRetrieval, ImageIndex, sift, Vocabulary } from 'visual-words';
-import { collect, near, paint, photo, PHOTO_FOLDER, PHOTOS, QUERY, scratch } from '../support/helpers.mjs';
+import {
+  collect,
+  near,
+  paint,
+  photo,
+  PHOTO_FOLDER,
+  PHOTOS,
+  QUERY,
+  scratch,
+} from '../support/helpers.mjs';
 
 const vocabulary = await Vocabulary.train(PHOTO_FOLDER, { words: 500, iterations: 3 });
 const cat = await sift(photo('cat'));
@@ -29,7 +47,13 @@ test('a file is known by its real path, and by any other path to it', async (t) 
   const link = path.join(scratch(), 'link.jpg');
   symlinkSync(photo('cat'), link);
   const entry = await index.add(path.relative('.', link), { metadata: { tags: ['pet'] } });
-  assert.deepEqual(entry, { id: photo('cat'), metadata: { tags: ['pet'] }, width: cat.width, height: cat.height, features: 1000 });
+  assert.deepEqual(entry, {
+    id: photo('cat'),
+    metadata: { tags: ['pet'] },
+    width: cat.width,
+    height: cat.height,
+    features: 1000,
+  });
   assert.deepEqual(await index.get(link), entry);
   assert.equal(await index.remove(path.relative('.', photo('cat'))), 1);
   assert.equal(await index.has(photo('cat')), false);
@@ -38,29 +62,48 @@ test('a file is known by its real path, and by any other path to it', async (t) 
 test('ids are replaced, renamed and checked', async (t) => {
   const index = await open(t);
   await assert.rejects(index.add(readFileSync(photo('cat'))), /needs an id/);
-  for (const id of ['', 'a\0b', '\ud800', 7]) await assert.rejects(index.add(cat, { id }), TypeError);
+  for (const id of ['', 'a\0b', '\ud800', 7])
+    await assert.rejects(index.add(cat, { id }), TypeError);
   await index.add(cat, { id: 'a', metadata: { old: true } });
   await index.add(photo('astronaut'), { id: 'a' });
-  await index.add(paint(9, 9, () => 0), { id: '空白' });
+  await index.add(
+    paint(9, 9, () => 0),
+    { id: '空白' },
+  );
   assert.deepEqual((await index.get('a')).metadata, {});
   await assert.rejects(index.rename('a', '空白'), { code: 'ID_EXISTS' });
   await assert.rejects(index.rename('b', 'c'), { code: 'NOT_FOUND' });
   await index.rename('a', 'b');
   assert.deepEqual(await ids(index), ['b', '空白']);
-  assert.deepEqual((await index.search(QUERY)).map(({ id, verified }) => [id, verified]), [['b', true]]);
+  assert.deepEqual(
+    (await index.search(QUERY)).map(({ id, verified }) => [id, verified]),
+    [['b', true]],
+  );
 });
 
 test('metadata that JSON would lose, or that is too large, is refused', async (t) => {
   const index = await open(t);
-  for (const metadata of [{ a: NaN }, { a: new Map() }, { a: 1n }, { a: () => 1 }, [1], 'text']) await assert.rejects(index.add(cat, { id: 'a', metadata }), TypeError);
-  await assert.rejects(index.add(cat, { id: 'a', metadata: { a: 'x'.repeat(70_000) } }), { code: 'LIMIT' });
+  for (const metadata of [{ a: NaN }, { a: new Map() }, { a: 1n }, { a: () => 1 }, [1], 'text'])
+    await assert.rejects(index.add(cat, { id: 'a', metadata }), TypeError);
+  await assert.rejects(index.add(cat, { id: 'a', metadata: { a: 'x'.repeat(70_000) } }), {
+    code: 'LIMIT',
+  });
   assert.deepEqual(await ids(index), []);
 });
 
 test('where applies before the shortlist, and to entries and remove', async (t) => {
   const index = await open(t);
-  await index.addAll(Array.from({ length: 50 }, (_, i) => ({ id: `cat ${i}`, image: cat, metadata: { owner: 'ann', n: i } })));
-  await index.add(photo('coffee'), { id: 'cup', metadata: { owner: 'bo', tags: ['hot', 'drink'], n: '1' } });
+  await index.addAll(
+    Array.from({ length: 50 }, (_, i) => ({
+      id: `cat ${i}`,
+      image: cat,
+      metadata: { owner: 'ann', n: i },
+    })),
+  );
+  await index.add(photo('coffee'), {
+    id: 'cup',
+    metadata: { owner: 'bo', tags: ['hot', 'drink'], n: '1' },
+  });
   await index.add(photo('rocket'), { id: 'bare' });
   const cases = [
     [{ owner: 'bo' }, ['cup']],
@@ -73,21 +116,37 @@ test('where applies before the shortlist, and to entries and remove', async (t) 
     [{ constructor: 'Object' }, []],
   ];
   for (const [where, expected] of cases) {
-    assert.deepEqual((await index.search(cat, { where, top: 2, shortlist: 2 })).map(({ id }) => id).sort(), expected);
+    assert.deepEqual(
+      (await index.search(cat, { where, top: 2, shortlist: 2 })).map(({ id }) => id).sort(),
+      expected,
+    );
     assert.deepEqual(await ids(index, { where }), expected);
   }
-  for (const where of [{ owner: undefined }, { n: { gt: 1 } }, { n: {} }, 'owner']) await assert.rejects(index.search(cat, { where }), TypeError);
-  for (const target of [{ where: {} }, { where: undefined }, {}]) await assert.rejects(index.remove(target), TypeError);
+  for (const where of [{ owner: undefined }, { n: { gt: 1 } }, { n: {} }, 'owner'])
+    await assert.rejects(index.search(cat, { where }), TypeError);
+  for (const target of [{ where: {} }, { where: undefined }, {}])
+    await assert.rejects(index.remove(target), TypeError);
   assert.equal(await index.remove({ where: { owner: 'ann' } }), 50);
   assert.deepEqual(await ids(index), ['bare', 'cup']);
 });
 
 test('addAll runs whether it is awaited, iterated or left alone', async (t) => {
   const index = await open(t);
-  const source = (name) => [{ id: name, image: cat }, { id: 'bad', image: Buffer.from('junk') }, cat];
+  const source = (name) => [
+    { id: name, image: cat },
+    { id: 'bad', image: Buffer.from('junk') },
+    cat,
+  ];
   assert.deepEqual(await index.addAll(source('awaited')), { added: 1, failed: 2 });
   const batch = index.addAll(source('iterated'));
-  assert.deepEqual((await collect(batch)).map(({ id, error }) => [id, error?.name]), [['iterated', undefined], ['bad', 'VisualWordsError'], ['2', 'TypeError']]);
+  assert.deepEqual(
+    (await collect(batch)).map(({ id, error }) => [id, error?.name]),
+    [
+      ['iterated', undefined],
+      ['bad', 'VisualWordsError'],
+      ['2', 'TypeError'],
+    ],
+  );
   assert.deepEqual(await batch, { added: 1, failed: 2 });
   const unwatched = index.addAll(source('left'));
   while (!(await index.has('left'))) await sleep(5);
@@ -96,7 +155,10 @@ test('addAll runs whether it is awaited, iterated or left alone', async (t) => {
 
 test('addAll keeps its order, stops when it is left, and rejects when its source throws', async (t) => {
   const index = await open(t);
-  await index.addAll([{ id: 'same', image: photo('gravel') }, { id: 'same', image: cat, metadata: { last: true } }]);
+  await index.addAll([
+    { id: 'same', image: photo('gravel') },
+    { id: 'same', image: cat, metadata: { last: true } },
+  ]);
   assert.deepEqual((await index.get('same')).metadata, { last: true });
 
   let given = 0;
@@ -114,19 +176,36 @@ test('addAll keeps its order, stops when it is left, and rejects when its source
   }
   await assert.rejects(async () => await index.addAll(failing()), /the source broke/);
   assert.ok(await index.has('kept'));
-  await assert.rejects(collect(index.addAll(path.join(scratch(), 'missing'))), { code: 'NOT_FOUND' });
+  await assert.rejects(collect(index.addAll(path.join(scratch(), 'missing'))), {
+    code: 'NOT_FOUND',
+  });
 });
 
 test('closing rejects searches and later calls, but lets an add finish', async (t) => {
   const file = newFile();
   const index = await open(t, file);
   const searching = assert.rejects(index.search(QUERY), { code: 'CLOSED' });
-  const stalled = index.addAll({ [Symbol.asyncIterator]: () => ({ next: () => new Promise(() => {}) }) });
+  const stalled = index.addAll({
+    [Symbol.asyncIterator]: () => ({ next: () => new Promise(() => {}) }),
+  });
   const batch = assert.rejects(async () => await stalled, { code: 'CLOSED' });
   const adding = index.add(photo('cat'));
   await Promise.all([index.close(), index.close(), searching, batch, adding]);
-  const calls = [() => index.add(cat, { id: 'a' }), () => index.search(cat), () => index.identify(cat), () => index.get('a'), () => index.remove('a'), () => index.rename('a', 'b'),
-    () => index.rebase('a', 'b'), () => index.sync(PHOTO_FOLDER), () => index.addAll([]), () => index.duplicates(), () => index.info(), () => index.extract(QUERY), () => ids(index)];
+  const calls = [
+    () => index.add(cat, { id: 'a' }),
+    () => index.search(cat),
+    () => index.identify(cat),
+    () => index.get('a'),
+    () => index.remove('a'),
+    () => index.rename('a', 'b'),
+    () => index.rebase('a', 'b'),
+    () => index.sync(PHOTO_FOLDER),
+    () => index.addAll([]),
+    () => index.duplicates(),
+    () => index.info(),
+    () => index.extract(QUERY),
+    () => ids(index),
+  ];
   for (const call of calls) await assert.rejects(async () => await call(), { code: 'CLOSED' });
   assert.deepEqual(readdirSync(path.dirname(file)), ['index.vwi']);
   assert.deepEqual(await ids(await open(t, file)), [photo('cat')]);
@@ -134,7 +213,13 @@ test('closing rejects searches and later calls, but lets an add finish', async (
 
 test('the file carries its vocabulary and settings, and refuses others', async (t) => {
   const file = newFile();
-  const { index: built, added } = await ImageIndex.build(PHOTO_FOLDER, { path: file, words: 200, rootSift: false, maxFeatures: Infinity, maxPixels: 90_000 });
+  const { index: built, added } = await ImageIndex.build(PHOTO_FOLDER, {
+    path: file,
+    words: 200,
+    rootSift: false,
+    maxFeatures: Infinity,
+    maxPixels: 90_000,
+  });
   const hits = await built.search(QUERY);
   await built.close();
   assert.deepEqual([added, readdirSync(path.dirname(file))], [PHOTOS.length, ['index.vwi']]);
@@ -144,14 +229,16 @@ test('the file carries its vocabulary and settings, and refuses others', async (
   assert.deepEqual([index.settings.words, index.settings.maxFeatures], [200, Infinity]);
   await assert.rejects(index.search(cat), { code: 'SETTINGS_MISMATCH' });
   await assert.rejects(index.add(QUERY), { code: 'READ_ONLY' });
-  for (const options of [{ rootSift: true }, { scoring: 'tfidf' }, { vocabulary }]) await assert.rejects(ImageIndex.open(file, options), { code: 'SETTINGS_MISMATCH', file });
+  for (const options of [{ rootSift: true }, { scoring: 'tfidf' }, { vocabulary }])
+    await assert.rejects(ImageIndex.open(file, options), { code: 'SETTINGS_MISMATCH', file });
   await assert.rejects(ImageIndex.build(PHOTO_FOLDER, { path: file }), /the file exists/);
   await assert.rejects(ImageIndex.open({ rootSift: false }), { code: 'SETTINGS_MISMATCH' });
 });
 
 test('what is not an index is refused and left as it is', async () => {
   const missing = newFile();
-  for (const options of [{ readOnly: true }, { create: false }]) await assert.rejects(ImageIndex.open(missing, options), { code: 'NOT_FOUND' });
+  for (const options of [{ readOnly: true }, { create: false }])
+    await assert.rejects(ImageIndex.open(missing, options), { code: 'NOT_FOUND' });
   assert.equal(existsSync(missing), false);
 
   const [picture, foreign] = [newFile(), newFile()];
@@ -160,7 +247,10 @@ test('what is not an index is refused and left as it is', async () => {
   for (const file of [picture, foreign]) {
     const before = readFileSync(file);
     await assert.rejects(ImageIndex.open(file), { code: 'WRONG_KIND', file });
-    assert.deepEqual([readFileSync(file), readdirSync(path.dirname(file))], [before, ['index.vwi']]);
+    assert.deepEqual(
+      [readFileSync(file), readdirSync(path.dirname(file))],
+      [before, ['index.vwi']],
+    );
   }
   await assert.rejects(ImageIndex.open(scratch()), { code: 'WRONG_KIND' });
 });
@@ -175,21 +265,33 @@ test('a damaged or later index says so', async () => {
     [() => edit(file, 'PRAGMA user_version = 99'), 'NEWER_VERSION'],
     [() => truncateSync(file, good.length / 2), 'DAMAGED'],
     [() => edit(file, 'UPDATE entries SET data = zeroblob(length(data)) WHERE key = 2'), 'DAMAGED'],
-    [() => edit(file, 'UPDATE sketches SET data = (SELECT data FROM sketches WHERE key = 2)'), 'DAMAGED'],
+    [
+      () => edit(file, 'UPDATE sketches SET data = (SELECT data FROM sketches WHERE key = 2)'),
+      'DAMAGED',
+    ],
     [() => edit(file, 'UPDATE images SET width = 1'), 'DAMAGED'],
     [() => edit(file, "UPDATE header SET settings = '{}'"), 'DAMAGED'],
   ];
   for (const [damage, code] of faults) {
     writeFileSync(file, good);
     damage();
-    await assert.rejects(ImageIndex.open(file).then((opened) => opened.search(QUERY).finally(() => opened.close())), { code, file });
+    await assert.rejects(
+      ImageIndex.open(file).then((opened) => opened.search(QUERY).finally(() => opened.close())),
+      { code, file },
+    );
   }
 });
 
 test('removing gives the space back, on disk and in memory', async () => {
   const file = newFile();
   let index = await ImageIndex.open(file, { vocabulary });
-  await index.addAll(Array.from({ length: 300 }, (_, i) => ({ id: `${i}`, image: cat, metadata: { keep: i % 10 === 0 } })));
+  await index.addAll(
+    Array.from({ length: 300 }, (_, i) => ({
+      id: `${i}`,
+      image: cat,
+      metadata: { keep: i % 10 === 0 },
+    })),
+  );
   await index.close();
   index = await ImageIndex.open(file);
   const [size, { memoryBytes }] = [statSync(file).size, await index.info()];
@@ -201,12 +303,28 @@ test('removing gives the space back, on disk and in memory', async () => {
 });
 
 test('evaluateRetrieval scores known rankings', async () => {
-  const rankings = { a1: ['a1', 'b1', 'a2', 'b2', 'a3'], a2: ['a2', 'a1', 'a3'], a3: ['b1'], b1: ['b1', 'b2'], b2: ['b2', 'b1'], stranger: ['a1'] };
+  const rankings = {
+    a1: ['a1', 'b1', 'a2', 'b2', 'a3'],
+    a2: ['a2', 'a1', 'a3'],
+    a3: ['b1'],
+    b1: ['b1', 'b2'],
+    b2: ['b2', 'b1'],
+    stranger: ['a1'],
+  };
   const index = {
     get: async (id) => (id === 'stranger' ? undefined : { id }),
     search: async (id) => rankings[id].map((hit) => ({ id: hit, verified: true })),
   };
-  const { meanAveragePrecision, ...rest } = await evaluateRetrieval(index, Object.keys(rankings).map((image) => ({ image, group: image[0] })));
+  const { meanAveragePrecision, ...rest } = await evaluateRetrieval(
+    index,
+    Object.keys(rankings).map((image) => ({ image, group: image[0] })),
+  );
   near(meanAveragePrecision, ((1 / 2 + 2 / 4) / 2 + 1 + 0 + 1 + 1) / 5, 1e-12);
-  assert.deepEqual(rest, { ns: (2 + 3 + 0 + 2 + 2) / 5, top1: 3 / 5, queries: 6, unanswerable: 1, falseAccepts: 1 });
+  assert.deepEqual(rest, {
+    ns: (2 + 3 + 0 + 2 + 2) / 5,
+    top1: 3 / 5,
+    queries: 6,
+    unanswerable: 1,
+    falseAccepts: 1,
+  });
 });

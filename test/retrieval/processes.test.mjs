@@ -5,18 +5,36 @@ import { createInterface } from 'node:readline';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ImageIndex, sift, Vocabulary } from 'visual-words';
-import { collect, finish, paint, photo, PHOTOS, runScript, scratch, script, start } from '../support/helpers.mjs';
+import {
+  collect,
+  finish,
+  paint,
+  photo,
+  PHOTOS,
+  runScript,
+  scratch,
+  script,
+  start,
+} from '../support/helpers.mjs';
 
 const vocabulary = path.join(scratch(), 'words.vwv');
 await (await Vocabulary.train(PHOTOS.slice(0, 3), { words: 200, iterations: 2 })).save(vocabulary);
 const cat = await sift(photo('cat'));
-const newInput = () => ({ file: path.join(scratch(), 'index.vwi'), vocabulary, photo: photo('cat') });
-const OPEN = 'const index = await vw.ImageIndex.open(input.file, { vocabulary: input.vocabulary }); const image = await vw.sift(input.photo);';
+const newInput = () => ({
+  file: path.join(scratch(), 'index.vwi'),
+  vocabulary,
+  photo: photo('cat'),
+});
+const OPEN =
+  'const index = await vw.ImageIndex.open(input.file, { vocabulary: input.vocabulary }); const image = await vw.sift(input.photo);';
 
 async function assertSearchable(file, acknowledged) {
   const index = await ImageIndex.open(file);
   const found = new Set((await index.search(cat, { top: Infinity })).map(({ id }) => id));
-  assert.deepEqual(acknowledged.filter((id) => !found.has(id)), []);
+  assert.deepEqual(
+    acknowledged.filter((id) => !found.has(id)),
+    [],
+  );
   await index.add(cat, { id: 'afterwards' });
   await index.close();
 }
@@ -24,9 +42,14 @@ async function assertSearchable(file, acknowledged) {
 test('every acknowledged image survives a kill', async () => {
   const [input, acknowledged] = [newInput(), []];
   for (let round = 0; round < 6; round++) {
-    const child = start(script(`${OPEN}
+    const child = start(
+      script(
+        `${OPEN}
       const add = async (lane) => { for (let i = 0; ; i++) console.log((await index.add(image, { id: input.round + '/' + lane + '/' + i })).id); };
-      await Promise.all([1, 2, 3].map(add));`, { ...input, round }));
+      await Promise.all([1, 2, 3].map(add));`,
+        { ...input, round },
+      ),
+    );
     const lines = createInterface(child.stdout).on('line', (id) => acknowledged.push(id));
     await once(lines, 'line');
     await sleep(13 * round);
@@ -36,9 +59,12 @@ test('every acknowledged image survives a kill', async () => {
   }
 });
 
-test('when the disk is full, adds are refused and the acknowledged ones are kept', { skip: process.platform === 'win32' && 'it needs ulimit' }, async () => {
-  const input = newInput();
-  const body = `process.on('SIGXFSZ', () => {}); ${OPEN}
+test(
+  'when the disk is full, adds are refused and the acknowledged ones are kept',
+  { skip: process.platform === 'win32' && 'it needs ulimit' },
+  async () => {
+    const input = newInput();
+    const body = `process.on('SIGXFSZ', () => {}); ${OPEN}
     const acknowledged = [];
     try {
       for (;;) acknowledged.push((await index.add(image, { id: 'image ' + acknowledged.length })).id);
@@ -46,37 +72,68 @@ test('when the disk is full, adds are refused and the acknowledged ones are kept
       console.log(JSON.stringify({ acknowledged, code, message, hits: (await index.search(image)).length }));
     }
     await index.close();`;
-  const { stdout, stderr } = await finish(start(['-c', 'ulimit -f 4000; exec "$@"', 'sh', process.execPath, ...script(body, input)], { command: 'sh' }));
-  assert.equal(stderr, '');
-  const { acknowledged, code, message, hits } = JSON.parse(stdout);
-  assert.ok(acknowledged.length > 3 && hits > 3 && ['DISK_FULL', 'IO'].includes(code));
-  assert.match(message, /index\.vwi: .*full/);
-  await assertSearchable(input.file, acknowledged);
-});
+    const { stdout, stderr } = await finish(
+      start(['-c', 'ulimit -f 4000; exec "$@"', 'sh', process.execPath, ...script(body, input)], {
+        command: 'sh',
+      }),
+    );
+    assert.equal(stderr, '');
+    const { acknowledged, code, message, hits } = JSON.parse(stdout);
+    assert.ok(acknowledged.length > 3 && hits > 3 && ['DISK_FULL', 'IO'].includes(code));
+    assert.match(message, /index\.vwi: .*full/);
+    await assertSearchable(input.file, acknowledged);
+  },
+);
 
 test('three processes create and write one index at once', async () => {
   const input = newInput();
-  const write = (name) => runScript(`${OPEN} for (let i = 0; i < 40; i++) await index.add(image, { id: input.name + i }); await index.close();`, { ...input, name });
+  const write = (name) =>
+    runScript(
+      `${OPEN} for (let i = 0; i < 40; i++) await index.add(image, { id: input.name + i }); await index.close();`,
+      { ...input, name },
+    );
   await Promise.all(['a', 'b', 'c'].map(write));
-  await assertSearchable(input.file, ['a', 'b', 'c'].flatMap((name) => Array.from({ length: 40 }, (_, i) => name + i)));
+  await assertSearchable(
+    input.file,
+    ['a', 'b', 'c'].flatMap((name) => Array.from({ length: 40 }, (_, i) => name + i)),
+  );
 });
 
 test("a reader sees another process's adds and removals as soon as they are acknowledged", async () => {
   const input = newInput();
-  const writer = start(script(`${OPEN}
+  const writer = start(
+    script(
+      `${OPEN}
     import { createInterface } from 'node:readline';
     console.log('open');
     for await (const line of createInterface(process.stdin)) {
       await (line[0] === '+' ? index.add(image, { id: line[1], metadata: { shown: true } }) : index.remove(line[1]));
       console.log('done');
-    }`, input));
+    }`,
+      input,
+    ),
+  );
   const lines = createInterface(writer.stdout);
   await once(lines, 'line');
   const reader = await ImageIndex.open(input.file, { readOnly: true });
-  for (const [change, expected] of [['+a', 'a'], ['+b', 'ab'], ['-a', 'b'], ['+b', 'b'], ['+a', 'ab'], ['-b', 'a'], ['-a', '']]) {
+  for (const [change, expected] of [
+    ['+a', 'a'],
+    ['+b', 'ab'],
+    ['-a', 'b'],
+    ['+b', 'b'],
+    ['+a', 'ab'],
+    ['-b', 'a'],
+    ['-a', ''],
+  ]) {
     writer.stdin.write(`${change}\n`);
     await once(lines, 'line');
-    assert.equal((await reader.search(cat, { where: { shown: true } })).map(({ id }) => id).sort().join(''), expected);
+    assert.equal(
+      (await reader.search(cat, { where: { shown: true } }))
+        .map(({ id }) => id)
+        .sort()
+        .join(''),
+      expected,
+    );
   }
   writer.stdin.end();
   assert.deepEqual(await once(writer, 'exit'), [0, null]);
@@ -85,13 +142,22 @@ test("a reader sees another process's adds and removals as soon as they are ackn
 
 test('a reader that has missed more removals than the log keeps still catches up', async () => {
   const { file } = newInput();
-  const [writer, reader] = [await ImageIndex.open(file, { vocabulary }), await ImageIndex.open(file)];
+  const [writer, reader] = [
+    await ImageIndex.open(file, { vocabulary }),
+    await ImageIndex.open(file),
+  ];
   await writer.addAll(['gone', 'kept'].map((id) => ({ id, image: cat })));
   assert.equal((await reader.search(cat)).length, 2);
   await writer.remove('gone');
   await writer.addAll(Array(10_100).fill({ id: 'blank', image: await sift(paint(1, 1, () => 0)) }));
-  assert.deepEqual((await reader.search(cat)).map(({ id }) => id), ['kept']);
-  assert.equal((await reader.info()).loadedEntries, (await (await ImageIndex.open(file)).info()).loadedEntries);
+  assert.deepEqual(
+    (await reader.search(cat)).map(({ id }) => id),
+    ['kept'],
+  );
+  assert.equal(
+    (await reader.info()).loadedEntries,
+    (await (await ImageIndex.open(file)).info()).loadedEntries,
+  );
   await Promise.all([writer.close(), reader.close()]);
 });
 
@@ -101,7 +167,12 @@ test('searches run during adds and removals, and never miss an image that is bei
   await index.add(cat, { id: 'cat' });
   let writing = true;
   const write = async () => {
-    for (let i = 0; i < 60; i++) await Promise.all([index.add(cat, { id: 'cat' }), index.add(other, { id: `${i}` }), index.remove(`${i - 3}`)]);
+    for (let i = 0; i < 60; i++)
+      await Promise.all([
+        index.add(cat, { id: 'cat' }),
+        index.add(other, { id: `${i}` }),
+        index.remove(`${i - 3}`),
+      ]);
     writing = false;
   };
   const read = async () => {

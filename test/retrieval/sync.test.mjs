@@ -1,5 +1,15 @@
 import assert from 'node:assert/strict';
-import { copyFileSync, cpSync, mkdirSync, readFileSync, renameSync, rmSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
+import {
+  copyFileSync,
+  cpSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import sharp from 'sharp';
@@ -18,8 +28,17 @@ async function library(t, files) {
     cpSync(photo(source), at(name));
     await index.add(at(name), { metadata: { name } });
   }
-  const sync = async (folder = root, options = {}) => Object.fromEntries(Object.entries(await index.sync(folder, options)).filter(([, count]) => count > 0));
-  const state = async () => Object.fromEntries((await collect(index.entries())).map(({ id, metadata }) => [path.relative(root, id), metadata.name]));
+  const sync = async (folder = root, options = {}) =>
+    Object.fromEntries(
+      Object.entries(await index.sync(folder, options)).filter(([, count]) => count > 0),
+    );
+  const state = async () =>
+    Object.fromEntries(
+      (await collect(index.entries())).map(({ id, metadata }) => [
+        path.relative(root, id),
+        metadata.name,
+      ]),
+    );
   return { root, at, index, sync, state };
 }
 
@@ -27,7 +46,8 @@ test('an untidy folder: images are indexed, broken ones named, the rest passed o
   const { root, at, index } = await library(t, {});
   mkdirSync(at('sub/.cache'), { recursive: true });
   const good = ['UPPER.JPG', 'sub/фото 写真 🌅.jpeg'];
-  for (const name of [...good, '._x.jpg', 'sub/.cache/thumb.jpg']) copyFileSync(photo('cat'), at(name));
+  for (const name of [...good, '._x.jpg', 'sub/.cache/thumb.jpg'])
+    copyFileSync(photo('cat'), at(name));
   await sharp(photo('coffee')).png().toFile(at('really-png.jpg'));
   writeFileSync(at('cut.jpg'), readFileSync(photo('cat')).subarray(0, 5000));
   writeFileSync(at('empty.png'), '');
@@ -37,15 +57,26 @@ test('an untidy folder: images are indexed, broken ones named, the rest passed o
   symlinkSync(at('UPPER.JPG'), at('alias.jpg'));
 
   const results = await collect(index.sync(root));
-  const named = (status) => results.filter((result) => result.status === status).map(({ id }) => path.relative(root, id)).sort();
+  const named = (status) =>
+    results
+      .filter((result) => result.status === status)
+      .map(({ id }) => path.relative(root, id))
+      .sort();
   assert.deepEqual(named('added'), [...good, 'really-png.jpg'].sort());
   assert.deepEqual(named('failed'), ['cut.jpg', 'empty.png']);
   assert.equal(results.length, 5);
-  for (const { id, error } of results) assert.ok(error === undefined || error.message.startsWith(id));
+  for (const { id, error } of results)
+    assert.ok(error === undefined || error.message.startsWith(id));
 });
 
 test('only changes are processed, and metadata follows each file', async (t) => {
-  const { at, index, sync, state } = await library(t, { 'same.jpg': 'cat', 'touched.jpg': 'coffee', 'edited.jpg': 'rocket', 'old/moved.jpg': 'camera', 'old/deleted.jpg': 'text' });
+  const { at, index, sync, state } = await library(t, {
+    'same.jpg': 'cat',
+    'touched.jpg': 'coffee',
+    'edited.jpg': 'rocket',
+    'old/moved.jpg': 'camera',
+    'old/deleted.jpg': 'text',
+  });
   assert.deepEqual(await sync(), { unchanged: 5 });
   utimesSync(at('touched.jpg'), 1e9, 1e9);
   copyFileSync(photo('astronaut'), at('edited.jpg'));
@@ -53,15 +84,29 @@ test('only changes are processed, and metadata follows each file', async (t) => 
   rmSync(at('old/deleted.jpg'));
   copyFileSync(at('same.jpg'), at('copy.jpg'));
   assert.deepEqual(await sync(), { added: 2, unchanged: 2, moved: 1, removed: 1 });
-  assert.deepEqual(await state(), { 'copy.jpg': undefined, 'edited.jpg': 'edited.jpg', 'here.jpg': 'old/moved.jpg', 'same.jpg': 'same.jpg', 'touched.jpg': 'touched.jpg' });
+  assert.deepEqual(await state(), {
+    'copy.jpg': undefined,
+    'edited.jpg': 'edited.jpg',
+    'here.jpg': 'old/moved.jpg',
+    'same.jpg': 'same.jpg',
+    'touched.jpg': 'touched.jpg',
+  });
   assert.equal((await index.search(QUERY))[0].id, at('edited.jpg'));
-  assert.deepEqual((await index.duplicates()).map(({ ids }) => ids), [[at('copy.jpg'), at('same.jpg')]]);
+  assert.deepEqual(
+    (await index.duplicates()).map(({ ids }) => ids),
+    [[at('copy.jpg'), at('same.jpg')]],
+  );
   assert.deepEqual(await sync(), { unchanged: 5 });
 });
 
 test('files may swap names, and a whole folder may be renamed', async (t) => {
   const { root, at, sync, state } = await library(t, { 'a.jpg': 'cat', 'b.jpg': 'coffee' });
-  for (const [from, to] of [['a.jpg', 'x'], ['b.jpg', 'a.jpg'], ['x', 'b.jpg']]) renameSync(at(from), at(to));
+  for (const [from, to] of [
+    ['a.jpg', 'x'],
+    ['b.jpg', 'a.jpg'],
+    ['x', 'b.jpg'],
+  ])
+    renameSync(at(from), at(to));
   assert.deepEqual(await sync(), { moved: 2 });
   assert.deepEqual(await state(), { 'a.jpg': 'b.jpg', 'b.jpg': 'a.jpg' });
   renameSync(root, `${root}2`);
@@ -76,7 +121,11 @@ test('a file that has become unreadable keeps its entry', async (t) => {
 });
 
 test('nothing is dropped for a drive that is away', async (t) => {
-  const { root, at, sync, state } = await library(t, { 'a.jpg': 'cat', 'usb/b.jpg': 'coffee', 'usb/deep/c.jpg': 'rocket' });
+  const { root, at, sync, state } = await library(t, {
+    'a.jpg': 'cat',
+    'usb/b.jpg': 'coffee',
+    'usb/deep/c.jpg': 'rocket',
+  });
   const [before, away] = [await state(), scratch()];
   renameSync(root, path.join(away, 'all'));
   await assert.rejects(sync(), { code: 'NOT_FOUND' });
@@ -99,12 +148,22 @@ test('a sync leaves other folders and other ids alone', async (t) => {
 });
 
 test('rebase follows a folder without reading it, all or nothing', async (t) => {
-  const { at, index, sync, state } = await library(t, { 'old/a.jpg': 'cat', 'old/b.jpg': 'coffee', 'older/c.jpg': 'rocket', 'taken/b.jpg': 'text' });
+  const { at, index, sync, state } = await library(t, {
+    'old/a.jpg': 'cat',
+    'old/b.jpg': 'coffee',
+    'older/c.jpg': 'rocket',
+    'taken/b.jpg': 'text',
+  });
   const before = await state();
   await assert.rejects(index.rebase(at('old'), at('taken')), { code: 'ID_EXISTS' });
   assert.deepEqual(await state(), before);
   assert.equal(await index.rebase(`${at('old')}/`, at('new')), 2);
-  assert.deepEqual(Object.keys(await state()), ['new/a.jpg', 'new/b.jpg', 'older/c.jpg', 'taken/b.jpg']);
+  assert.deepEqual(Object.keys(await state()), [
+    'new/a.jpg',
+    'new/b.jpg',
+    'older/c.jpg',
+    'taken/b.jpg',
+  ]);
   renameSync(at('old'), at('new'));
   assert.deepEqual(await sync(), { unchanged: 4 });
 });

@@ -3,7 +3,17 @@ import { after, test } from 'node:test';
 import fc from 'fast-check';
 import sharp from 'sharp';
 import { ImageIndex, matchImages, readImage, sift } from 'visual-words';
-import { cornerError, loadEdits, near, paint, photo, PHOTO_FOLDER, project, QUERY, random } from '../support/helpers.mjs';
+import {
+  cornerError,
+  loadEdits,
+  near,
+  paint,
+  photo,
+  PHOTO_FOLDER,
+  project,
+  QUERY,
+  random,
+} from '../support/helpers.mjs';
 
 const { applyEdit, COPIES, OVERLAYS, textPage } = await loadEdits();
 const SCENES = ['astronaut', 'camera', 'cat', 'coffee', 'seeding'];
@@ -13,10 +23,19 @@ await index.addAll(PHOTO_FOLDER);
 after(() => index.close());
 
 /** Where the centre of a copy lies in its w × h original. */
-const centreOf = (name, w, h) => (name === 'cropped to a quarter' ? [0.45 * w, 0.55 * h] : [w / 2, h / 2]).map((value) => value - 0.5);
+const centreOf = (name, w, h) =>
+  (name === 'cropped to a quarter' ? [0.45 * w, 0.55 * h] : [w / 2, h / 2]).map(
+    (value) => value - 0.5,
+  );
 
 function area(polygon) {
-  return polygon.reduce((sum, [x, y], i) => sum + x * polygon[(i + 1) % polygon.length][1] - y * polygon[(i + 1) % polygon.length][0], 0) / 2;
+  return (
+    polygon.reduce(
+      (sum, [x, y], i) =>
+        sum + x * polygon[(i + 1) % polygon.length][1] - y * polygon[(i + 1) % polygon.length][0],
+      0,
+    ) / 2
+  );
 }
 
 async function overlaid(name, overlay) {
@@ -28,10 +47,19 @@ for (const [name, edit] of Object.entries(COPIES)) {
     for (const scene of SCENES) {
       const copy = await applyEdit(photo(scene), edit);
       const [hit, next] = await index.search(copy, { mirror: true });
-      assert.deepEqual([hit.id, hit.verified, hit.mirrored, next.verified], [photo(scene), true, name === 'mirrored', false]);
+      assert.deepEqual(
+        [hit.id, hit.verified, hit.mirrored, next.verified],
+        [photo(scene), true, name === 'mirrored', false],
+      );
       const { width, height } = await readImage(copy);
-      project(hit.transform, (width - 1) / 2, (height - 1) / 2).forEach((value, axis) => near(value, centreOf(name, hit.width, hit.height)[axis], 1.5));
-      near(area(hit.region) / (hit.width * hit.height), name === 'cropped to a quarter' ? 0.25 : 1, 0.03);
+      project(hit.transform, (width - 1) / 2, (height - 1) / 2).forEach((value, axis) =>
+        near(value, centreOf(name, hit.width, hit.height)[axis], 1.5),
+      );
+      near(
+        area(hit.region) / (hit.width * hit.height),
+        name === 'cropped to a quarter' ? 0.25 : 1,
+        0.03,
+      );
     }
   });
 }
@@ -39,21 +67,42 @@ for (const [name, edit] of Object.entries(COPIES)) {
 for (const [name, overlay] of Object.entries(OVERLAYS)) {
   test(`a shared ${name} does not verify, but a true match beneath it does`, async () => {
     const marked = await ImageIndex.open();
-    await marked.addAll(await Promise.all(SCENES.map(async (id) => ({ id, image: await overlaid(id, overlay) }))));
-    for (const stranger of ['rocket', 'gravel', 'galaxies']) assert.equal((await marked.identify(await overlaid(stranger, overlay))).status, 'unknown', stranger);
+    await marked.addAll(
+      await Promise.all(SCENES.map(async (id) => ({ id, image: await overlaid(id, overlay) }))),
+    );
+    for (const stranger of ['rocket', 'gravel', 'galaxies'])
+      assert.equal(
+        (await marked.identify(await overlaid(stranger, overlay))).status,
+        'unknown',
+        stranger,
+      );
     assert.deepEqual(await marked.duplicates(), []);
-    const cropped = await sharp(await sharp(photo('astronaut')).resize(560, 420).toBuffer()).extract({ left: 60, top: 30, width: 440, height: 330 }).resize(560).toBuffer();
+    const cropped = await sharp(await sharp(photo('astronaut')).resize(560, 420).toBuffer())
+      .extract({ left: 60, top: 30, width: 440, height: 330 })
+      .resize(560)
+      .toBuffer();
     assert.equal((await marked.identify(await applyEdit(cropped, overlay))).hit?.id, 'astronaut');
-    if (name === 'side strip') assert.ok((await marked.search(await overlaid('rocket', overlay), { minCoverage: 0 })).every(({ verified }) => verified));
+    if (name === 'side strip')
+      assert.ok(
+        (await marked.search(await overlaid('rocket', overlay), { minCoverage: 0 })).every(
+          ({ verified }) => verified,
+        ),
+      );
     await marked.close();
   });
 }
 
 test('pages of different text do not verify', async () => {
   const pages = await ImageIndex.open();
-  await pages.addAll(await Promise.all([1, 2, 3, 4].map(async (seed) => ({ id: `page ${seed}`, image: await textPage(seed) }))));
+  await pages.addAll(
+    await Promise.all(
+      [1, 2, 3, 4].map(async (seed) => ({ id: `page ${seed}`, image: await textPage(seed) })),
+    ),
+  );
   assert.equal((await pages.identify(await textPage(5))).status, 'unknown');
-  const { status, hit } = await pages.identify(await applyEdit(await textPage(3), COPIES.recompressed));
+  const { status, hit } = await pages.identify(
+    await applyEdit(await textPage(3), COPIES.recompressed),
+  );
   assert.deepEqual([status, hit.id], ['match', 'page 3']);
   await pages.close();
 });
@@ -61,8 +110,15 @@ test('pages of different text do not verify', async () => {
 test('identify tells a match from a tie, a stranger and a blank', async () => {
   const few = await ImageIndex.open();
   await few.addAll([photo('astronaut'), photo('coffee')]);
-  assert.deepEqual((({ status, hit }) => [status, hit.id])(await few.identify(QUERY)), ['match', photo('astronaut')]);
-  assert.deepEqual(await few.identify(photo('cat')), { status: 'unknown', hit: undefined, candidates: [] });
+  assert.deepEqual((({ status, hit }) => [status, hit.id])(await few.identify(QUERY)), [
+    'match',
+    photo('astronaut'),
+  ]);
+  assert.deepEqual(await few.identify(photo('cat')), {
+    status: 'unknown',
+    hit: undefined,
+    candidates: [],
+  });
   assert.equal((await few.identify(paint(300, 300, () => 90))).status, 'too-few-features');
   assert.deepEqual(await few.search(paint(300, 300, () => 90)), []);
   await few.add(photo('astronaut'), { id: 'twin' });
@@ -79,23 +135,48 @@ test('half-flat images do not match by their flat halves', async () => {
 });
 
 test('dark, smooth and small images are found', async () => {
-  const variants = { astronaut: (image) => image.linear(0.07, 0), retina: (image) => image.blur(1).rotate(10), coffee: (image) => image.resize(96) };
+  const variants = {
+    astronaut: (image) => image.linear(0.07, 0),
+    retina: (image) => image.blur(1).rotate(10),
+    coffee: (image) => image.resize(96),
+  };
   for (const [name, change] of Object.entries(variants)) {
-    assert.equal((await index.identify(await change(sharp(photo(name))).png().toBuffer())).hit?.id, photo(name), name);
+    assert.equal(
+      (
+        await index.identify(
+          await change(sharp(photo(name)))
+            .png()
+            .toBuffer(),
+        )
+      ).hit?.id,
+      photo(name),
+      name,
+    );
   }
 });
 
 test('a region picks one of two things, and the transform keeps to the whole query', async () => {
-  const both = await sharp({ create: { width: 1200, height: 600, channels: 3, background: '#777' } })
-    .composite([{ input: photo('cat'), left: 0, top: 0 }, { input: photo('camera'), left: 650, top: 40 }])
+  const both = await sharp({
+    create: { width: 1200, height: 600, channels: 3, background: '#777' },
+  })
+    .composite([
+      { input: photo('cat'), left: 0, top: 0 },
+      { input: photo('camera'), left: 650, top: 40 },
+    ])
     .png()
     .toBuffer();
   for (const query of [both, await index.extract(both), await readImage(both)]) {
     const hits = await index.search(query, { region: { x: 640, y: 20, width: 900, height: 550 } });
-    assert.deepEqual(hits.filter(({ verified }) => verified).map(({ id }) => id), [photo('camera')]);
+    assert.deepEqual(
+      hits.filter(({ verified }) => verified).map(({ id }) => id),
+      [photo('camera')],
+    );
     project(hits[0].transform, 850, 240).forEach((value) => near(value, 200, 1));
   }
-  await assert.rejects(index.search(both, { region: { x: 2000, y: 0, width: 5, height: 5 } }), RangeError);
+  await assert.rejects(
+    index.search(both, { region: { x: 2000, y: 0, width: 5, height: 5 } }),
+    RangeError,
+  );
 });
 
 test('an indexed image is searched for by its id, and features serve as the image does', async () => {
@@ -108,14 +189,31 @@ test('an indexed image is searched for by its id, and features serve as the imag
 
 for (const learned of [false, true]) {
   test(`duplicates groups every kind of copy, with a ${learned ? 'learned' : 'built-in'} vocabulary`, async () => {
-    const copies = (scene) => Object.entries(COPIES).map(async ([name, edit]) => ({ id: `${scene} ${name}`, image: await applyEdit(photo(scene), edit), metadata: { name } }));
-    const items = [...SCENES.map((id) => ({ id, image: photo(id) })), ...(await Promise.all(['astronaut', 'coffee'].flatMap(copies)))];
-    const all = learned ? (await ImageIndex.build(items, { words: 1000 })).index : await ImageIndex.open();
+    const copies = (scene) =>
+      Object.entries(COPIES).map(async ([name, edit]) => ({
+        id: `${scene} ${name}`,
+        image: await applyEdit(photo(scene), edit),
+        metadata: { name },
+      }));
+    const items = [
+      ...SCENES.map((id) => ({ id, image: photo(id) })),
+      ...(await Promise.all(['astronaut', 'coffee'].flatMap(copies))),
+    ];
+    const all = learned
+      ? (await ImageIndex.build(items, { words: 1000 })).index
+      : await ImageIndex.open();
     if (!learned) await all.addAll(items);
-    const expected = (scene) => items.map(({ id }) => id).filter((id) => id.startsWith(scene)).sort();
+    const expected = (scene) =>
+      items
+        .map(({ id }) => id)
+        .filter((id) => id.startsWith(scene))
+        .sort();
 
     const groups = await all.duplicates();
-    assert.deepEqual(groups.map(({ ids }) => ids.toSorted()), [expected('astronaut'), expected('coffee')]);
+    assert.deepEqual(
+      groups.map(({ ids }) => ids.toSorted()),
+      [expected('astronaut'), expected('coffee')],
+    );
     for (const { images, pairs } of groups) {
       assert.ok(images[0].id.endsWith('37°') && images.at(-1).id.endsWith('quarter'));
       for (const { a, b, mirrored, transform: h } of pairs) {
@@ -123,8 +221,16 @@ for (const learned of [false, true]) {
         assert.equal(h[0] * h[4] - h[1] * h[3] < 0, mirrored);
       }
     }
-    assert.deepEqual((await all.duplicates({ ids: ['coffee', 'cat'] })).map(({ ids }) => ids.toSorted()), [expected('coffee')]);
-    assert.deepEqual((await all.duplicates({ where: { name: ['captioned', 'recompressed'] } })).map(({ ids }) => ids.length), [2, 2]);
+    assert.deepEqual(
+      (await all.duplicates({ ids: ['coffee', 'cat'] })).map(({ ids }) => ids.toSorted()),
+      [expected('coffee')],
+    );
+    assert.deepEqual(
+      (await all.duplicates({ where: { name: ['captioned', 'recompressed'] } })).map(
+        ({ ids }) => ids.length,
+      ),
+      [2, 2],
+    );
     assert.ok((await all.duplicates({ mirror: false })).every(({ ids }) => ids.length === 6));
     assert.equal((await all.info()).images, items.length);
     await all.close();
@@ -133,9 +239,15 @@ for (const learned of [false, true]) {
 
 test('two large sets of copies that are copies of each other make one group', async () => {
   const many = await ImageIndex.open({ maxFeatures: 300 });
-  const sets = [await many.extract(photo('astronaut')), await many.extract(await applyEdit(photo('astronaut'), COPIES.recompressed))];
+  const sets = [
+    await many.extract(photo('astronaut')),
+    await many.extract(await applyEdit(photo('astronaut'), COPIES.recompressed)),
+  ];
   await many.addAll(Array.from({ length: 40 }, (_, i) => ({ id: `${i}`, image: sets[i % 2] })));
-  assert.deepEqual((await many.duplicates()).map(({ ids }) => ids.length), [40]);
+  assert.deepEqual(
+    (await many.duplicates()).map(({ ids }) => ids.length),
+    [40],
+  );
   await many.close();
 });
 
@@ -143,37 +255,87 @@ test('matchImages finds a planted map among outliers', async () => {
   const source = await sift(photo('astronaut'), { maxFeatures: 400 });
   const between = (least, most) => fc.double({ min: least, max: most, noNaN: true });
   await fc.assert(
-    fc.asyncProperty(fc.constantFrom('similarity', 'affine', 'homography'), between(0.7, 2), between(0, 6.28), between(-0.25, 0.25), fc.nat(), async (model, scale, turn, skew, seed) => {
-      const next = random(seed);
-      const [c, s, k, p] = [scale * Math.cos(turn), scale * Math.sin(turn), model === 'similarity' ? 0 : skew, model === 'homography' ? skew / 1000 : 0];
-      const truth = [c, k * c - s, 2000, s, k * s + c, 2000, p / 4, 0, 1];
-      const keypoints = source.keypoints.slice();
-      for (let i = 0; i < source.count; i++) {
-        const [x, y, size, angle] = source.keypoints.subarray(5 * i);
-        const [tx, ty] = i % 5 < 3 ? [4000 * next(), 4000 * next()] : project(truth, x, y);
-        keypoints.set([tx + 0.2 * (next() - 0.5), ty + 0.2 * (next() - 0.5), size * scale, (angle + (turn * 180) / Math.PI) % 360], 5 * i);
-      }
-      const target = { ...source, keypoints, width: 4000, height: 4000, settings: { rootSift: true, maxPixels: Infinity } };
-      const { verified, homography, indices, points } = await matchImages(source, target, { model });
-      assert.ok(verified && cornerError(homography, truth, 512, 512) < 0.25);
-      assert.ok(indices.length / 2 > 140 && indices.every((at) => at % 5 >= 3));
-      project(homography, points[0], points[1]).forEach((value, axis) => near(value, points[2 + axis], 0.5));
-    }),
+    fc.asyncProperty(
+      fc.constantFrom('similarity', 'affine', 'homography'),
+      between(0.7, 2),
+      between(0, 6.28),
+      between(-0.25, 0.25),
+      fc.nat(),
+      async (model, scale, turn, skew, seed) => {
+        const next = random(seed);
+        const [c, s, k, p] = [
+          scale * Math.cos(turn),
+          scale * Math.sin(turn),
+          model === 'similarity' ? 0 : skew,
+          model === 'homography' ? skew / 1000 : 0,
+        ];
+        const truth = [c, k * c - s, 2000, s, k * s + c, 2000, p / 4, 0, 1];
+        const keypoints = source.keypoints.slice();
+        for (let i = 0; i < source.count; i++) {
+          const [x, y, size, angle] = source.keypoints.subarray(5 * i);
+          const [tx, ty] = i % 5 < 3 ? [4000 * next(), 4000 * next()] : project(truth, x, y);
+          keypoints.set(
+            [
+              tx + 0.2 * (next() - 0.5),
+              ty + 0.2 * (next() - 0.5),
+              size * scale,
+              (angle + (turn * 180) / Math.PI) % 360,
+            ],
+            5 * i,
+          );
+        }
+        const target = {
+          ...source,
+          keypoints,
+          width: 4000,
+          height: 4000,
+          settings: { rootSift: true, maxPixels: Infinity },
+        };
+        const { verified, homography, indices, points } = await matchImages(source, target, {
+          model,
+        });
+        assert.ok(verified && cornerError(homography, truth, 512, 512) < 0.25);
+        assert.ok(indices.length / 2 > 140 && indices.every((at) => at % 5 >= 3));
+        project(homography, points[0], points[1]).forEach((value, axis) =>
+          near(value, points[2 + axis], 0.5),
+        );
+      },
+    ),
   );
 });
 
 test('matchImages on photos: a crop, a mirror image, a stranger and a blank', async () => {
-  const crop = await sharp(photo('coffee')).extract({ left: 100, top: 50, width: 300, height: 250 }).png().toBuffer();
+  const crop = await sharp(photo('coffee'))
+    .extract({ left: 100, top: 50, width: 300, height: 250 })
+    .png()
+    .toBuffer();
   const { verified, homography, region } = await matchImages(crop, photo('coffee'));
   assert.ok(verified && cornerError(homography, [1, 0, 100, 0, 1, 50, 0, 0, 1], 300, 250) < 0.1);
   near(area(region), 300 * 250, 100);
 
   const flipped = await sharp(crop).flop().toBuffer();
   assert.equal((await matchImages(flipped, photo('coffee'))).verified, false);
-  assert.ok(cornerError((await matchImages(flipped, photo('coffee'), { mirror: true })).homography, [-1, 0, 399, 0, 1, 50, 0, 0, 1], 300, 250) < 0.2);
+  assert.ok(
+    cornerError(
+      (await matchImages(flipped, photo('coffee'), { mirror: true })).homography,
+      [-1, 0, 399, 0, 1, 50, 0, 0, 1],
+      300,
+      250,
+    ) < 0.2,
+  );
   assert.equal((await matchImages(crop, photo('cat'))).verified, false);
-  assert.equal((await matchImages(crop, paint(50, 50, () => 0))).homography, null);
-  await assert.rejects(matchImages(await sift(crop), await sift(crop, { rootSift: false })), { code: 'SETTINGS_MISMATCH' });
+  assert.equal(
+    (
+      await matchImages(
+        crop,
+        paint(50, 50, () => 0),
+      )
+    ).homography,
+    null,
+  );
+  await assert.rejects(matchImages(await sift(crop), await sift(crop, { rootSift: false })), {
+    code: 'SETTINGS_MISMATCH',
+  });
   const broken = await sift(crop);
   broken.keypoints[0] = NaN;
   await assert.rejects(matchImages(broken, crop), RangeError);

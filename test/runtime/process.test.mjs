@@ -44,12 +44,20 @@ test('workers can be terminated in the middle of their jobs, 50 times', async ()
       }
       console.log('done');
     })();`;
-  assert.deepEqual(await finish(start(['-e', main])), { stdout: 'done\n', stderr: '', code: 0, signal: null });
+  assert.deepEqual(await finish(start(['-e', main])), {
+    stdout: 'done\n',
+    stderr: '',
+    code: 0,
+    signal: null,
+  });
 });
 
-test('8 workers with 50 calls each share one budget, and files can still be read', linuxOnly, async () => {
-  const { threads, reads, results } = await runScript(
-    `
+test(
+  '8 workers with 50 calls each share one budget, and files can still be read',
+  linuxOnly,
+  async () => {
+    const { threads, reads, results } = await runScript(
+      `
     import { readdirSync, readFileSync } from 'node:fs';
     import { readFile } from 'node:fs/promises';
     import { once } from 'node:events';
@@ -66,13 +74,14 @@ test('8 workers with 50 calls each share one budget, and files can still be read
       threads = Math.max(threads, readdirSync('/proc/self/task').filter(isOurs).length);
     }
     console.log(JSON.stringify({ threads, reads, results }));`,
-    { photo: photo('cat') },
-  );
-  assert.deepEqual(results, Array(8).fill(50));
-  // Two runners and one helper. A job that is paused on a busy machine keeps a thread, asleep.
-  assert.ok(threads >= 2 && threads <= 2 + 1 + 4, `${threads} threads`);
-  assert.ok(reads > 100, `only ${reads} reads got through beside 400 decodes`);
-});
+      { photo: photo('cat') },
+    );
+    assert.deepEqual(results, Array(8).fill(50));
+    // Two runners and one helper. A job that is paused on a busy machine keeps a thread, asleep.
+    assert.ok(threads >= 2 && threads <= 2 + 1 + 4, `${threads} threads`);
+    assert.ok(reads > 100, `only ${reads} reads got through beside 400 decodes`);
+  },
+);
 
 test('a short job gets in while a long one holds the only thread', async () => {
   const order = await runScript(
@@ -109,8 +118,17 @@ test('memory levels off over 2,000 extractions of mixed sizes', async () => {
 test('a 50 MP photo and a very long screenshot take bounded memory, and the screenshot is found', async () => {
   const [huge, long] = ['huge.jpg', 'long.png'].map((name) => path.join(scratch(), name));
   await sharp(photo('astronaut')).resize(8660, 5774, { fit: 'fill' }).toFile(huge);
-  const tiles = await Promise.all(['astronaut', 'coffee', 'camera', 'cat', 'rocket'].map(async (name, i) => ({ input: await sharp(photo(name)).resize(1000).toBuffer(), left: 0, top: 6000 * i })));
-  await sharp({ create: { width: 1000, height: 30_000, channels: 3, background: '#fff' } }).composite(tiles).png({ compressionLevel: 1 }).toFile(long);
+  const tiles = await Promise.all(
+    ['astronaut', 'coffee', 'camera', 'cat', 'rocket'].map(async (name, i) => ({
+      input: await sharp(photo(name)).resize(1000).toBuffer(),
+      left: 0,
+      top: 6000 * i,
+    })),
+  );
+  await sharp({ create: { width: 1000, height: 30_000, channels: 3, background: '#fff' } })
+    .composite(tiles)
+    .png({ compressionLevel: 1 })
+    .toFile(long);
   const { megabytes, size, hit } = await runScript(
     `
     const { width, height, count } = await vw.sift(input.huge);
@@ -126,14 +144,21 @@ test('a 50 MP photo and a very long screenshot take bounded memory, and the scre
 });
 
 test('every instruction set of this CPU passes the tests of the kernels', async (t) => {
-  const files = ['features/sift', 'image/read', 'vocabulary/neighbours', 'retrieval/scoring'].map((name) => path.join(ROOT, 'test', `${name}.test.mjs`));
+  const files = ['features/sift', 'image/read', 'vocabulary/neighbours', 'retrieval/scoring'].map(
+    (name) => path.join(ROOT, 'test', `${name}.test.mjs`),
+  );
   const { simd, simdTargets } = imported.runtimeInfo();
   assert.ok(simdTargets.includes(simd));
   for (const target of simdTargets.filter((each) => each !== simd)) {
     await t.test(target, async () => {
       const env = { VISUAL_WORDS_SIMD: target };
-      assert.equal(await runScript('console.log(JSON.stringify(vw.runtimeInfo().simd))', {}, { env }), target);
-      const { code, stdout } = await finish(start(['--test', ...files], { env }));
+      assert.equal(
+        await runScript('console.log(JSON.stringify(vw.runtimeInfo().simd))', {}, { env }),
+        target,
+      );
+      const { code, stdout } = await finish(
+        start(['--test', '--test-concurrency=2', '--test-reporter=dot', ...files], { env }),
+      );
       assert.equal(code, 0, stdout);
     });
   }

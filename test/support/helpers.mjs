@@ -18,7 +18,10 @@ export const PHOTOS = readdirSync(PHOTO_FOLDER).map((name) => path.join(PHOTO_FO
 export const QUERY = path.join(ROOT, 'test', 'fixtures', 'query.jpg');
 export const photo = (name) => path.join(PHOTO_FOLDER, `${name}.jpg`);
 
-export const { random, project, cornerError } = await tsImport('../../bench/support/maths.mts', import.meta.url);
+export const { random, project, cornerError } = await tsImport(
+  '../../bench/support/maths.mts',
+  import.meta.url,
+);
 export const loadEdits = () => tsImport('../../bench/support/edits.mts', import.meta.url);
 
 const scratchRoot = realpathSync(mkdtempSync(path.join(tmpdir(), 'visual-words-test-')));
@@ -28,7 +31,10 @@ process.on('exit', () => rmSync(scratchRoot, { recursive: true, force: true }));
 export const scratch = () => mkdtempSync(path.join(scratchRoot, 'case-'));
 
 export function near(actual, expected, tolerance, what = 'value') {
-  assert.ok(Math.abs(actual - expected) <= tolerance, `${what}: ${actual} is not within ${tolerance} of ${expected}`);
+  assert.ok(
+    Math.abs(actual - expected) <= tolerance,
+    `${what}: ${actual} is not within ${tolerance} of ${expected}`,
+  );
 }
 
 export async function collect(iterable) {
@@ -59,13 +65,21 @@ export function start(args, options = {}) {
 }
 
 export async function finish(child) {
-  const [stdout, stderr, [code, signal]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'exit')]);
+  const [stdout, stderr, [code, signal]] = await Promise.all([
+    text(child.stdout),
+    text(child.stderr),
+    once(child, 'exit'),
+  ]);
   return { stdout, stderr, code, signal };
 }
 
 /** Node's arguments for a script that has the package as `vw` and its input as `input`. */
 export function script(body, input = {}) {
-  return ['--input-type=module', '-e', `import * as vw from 'visual-words'; const input = ${JSON.stringify(input)}; ${body}`];
+  return [
+    '--input-type=module',
+    '-e',
+    `import * as vw from 'visual-words'; const input = ${JSON.stringify(input)}; ${body}`,
+  ];
 }
 
 /** Runs a script in a process of its own, which must end well, and parses what it prints. */
@@ -79,22 +93,37 @@ export const CLI = path.join(ROOT, 'dist', 'cli', 'main.js');
 
 export async function cli(args, options) {
   const result = await finish(start([CLI, ...args], options));
-  const json = args.includes('--json') ? result.stdout.split('\n').filter(Boolean).map((line) => JSON.parse(line)) : undefined;
+  const json = args.includes('--json')
+    ? result.stdout
+        .split('\n')
+        .filter(Boolean)
+        .map((line) => JSON.parse(line))
+    : undefined;
   return { ...result, json };
 }
 
 /** A grey image from a function of x and y. */
 export function paint(width, height, shade) {
-  const data = Uint8ClampedArray.from({ length: width * height }, (_, i) => shade(i % width, Math.floor(i / width)));
+  const data = Uint8ClampedArray.from({ length: width * height }, (_, i) =>
+    shade(i % width, Math.floor(i / width)),
+  );
   return { data, width, height, channels: 1 };
 }
 
 export function rowsOf({ data, dims }) {
-  return Array.from({ length: data.length / dims }, (_, i) => data.subarray(i * dims, (i + 1) * dims));
+  return Array.from({ length: data.length / dims }, (_, i) =>
+    data.subarray(i * dims, (i + 1) * dims),
+  );
 }
 
 export const keypointsOf = ({ keypoints }) =>
-  rowsOf({ data: keypoints, dims: 5 }).map(([x, y, size, angle, response]) => ({ x, y, size, angle, response }));
+  rowsOf({ data: keypoints, dims: 5 }).map(([x, y, size, angle, response]) => ({
+    x,
+    y,
+    size,
+    angle,
+    response,
+  }));
 
 export const descriptorsOf = ({ descriptors }) => rowsOf({ data: descriptors, dims: 128 });
 
@@ -112,8 +141,13 @@ export function cosine(a, b) {
 /** Points around `clusters` centres, sorted by cluster. */
 export function blobs({ count, dims, clusters, spread = 8, seed = 1, Type = Uint8Array }) {
   const next = random(seed);
-  const centres = Array.from({ length: clusters }, () => Array.from({ length: dims }, () => 40 + 170 * next()));
+  const centres = Array.from({ length: clusters }, () =>
+    Array.from({ length: dims }, () => 40 + 170 * next()),
+  );
   const labels = Array.from({ length: count }, (_, i) => Math.floor((i * clusters) / count));
-  const data = Type.from({ length: count * dims }, (_, i) => centres[labels[Math.floor(i / dims)]][i % dims] + spread * (next() + next() - 1));
+  const data = Type.from(
+    { length: count * dims },
+    (_, i) => centres[labels[Math.floor(i / dims)]][i % dims] + spread * (next() + next() - 1),
+  );
   return { data, dims, centres, labels };
 }

@@ -2,9 +2,24 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { extractFeatures, kmeans } from 'visual-words';
-import { blobs, collect, near, PHOTO_FOLDER, random, rowsOf, runScript, sameOnAnyThreads, squaredDistance } from '../support/helpers.mjs';
+import {
+  blobs,
+  collect,
+  near,
+  PHOTO_FOLDER,
+  random,
+  rowsOf,
+  runScript,
+  sameOnAnyThreads,
+  squaredDistance,
+} from '../support/helpers.mjs';
 
-const nearest = (row, centres) => centres.reduce((best, centre, i) => (squaredDistance(row, centre) < squaredDistance(row, centres[best]) ? i : best), 0);
+const nearest = (row, centres) =>
+  centres.reduce(
+    (best, centre, i) =>
+      squaredDistance(row, centre) < squaredDistance(row, centres[best]) ? i : best,
+    0,
+  );
 
 function lloyd(rows, centres, passes) {
   for (let pass = 0; pass < passes; pass++) {
@@ -19,45 +34,80 @@ function lloyd(rows, centres, passes) {
 }
 
 function* batchesOf({ data, dims }, rows) {
-  for (let at = 0; at < data.length; at += rows * dims) yield { data: data.subarray(at, at + rows * dims), dims };
+  for (let at = 0; at < data.length; at += rows * dims)
+    yield { data: data.subarray(at, at + rows * dims), dims };
 }
 
 const descriptors = {
-  data: Buffer.concat((await collect(extractFeatures(PHOTO_FOLDER))).map(({ features }) => features.descriptors)),
+  data: Buffer.concat(
+    (await collect(extractFeatures(PHOTO_FOLDER))).map(({ features }) => features.descriptors),
+  ),
   dims: 128,
 };
 
 test('passes equal those of the plain algorithm, in memory and streamed', async () => {
   await fc.assert(
-    fc.asyncProperty(fc.integer({ min: 3, max: 70 }), fc.integer({ min: 1, max: 9 }), fc.constantFrom(Uint8Array, Float32Array), fc.nat(), async (dims, k, Type, seed) => {
-      const points = blobs({ count: 200, dims, clusters: 4, spread: 39, seed, Type });
-      const rows = rowsOf(points);
-      const init = Array.from({ length: k }, (_, i) => [...rows[21 * i]].map((value, dim) => value + Math.sin(i + dim)));
-      const expected = lloyd(rows, init, 3);
-      const options = { k, init, iterations: 3, tolerance: 0 };
-      const result = await kmeans(points, options);
-      result.centroids.data.forEach((value, i) => near(value, expected.flat()[i], 1e-3));
-      assert.deepEqual([...result.assignments], rows.map((row) => nearest(row, expected)));
-      near(result.objective, rows.reduce((sum, row) => sum + squaredDistance(row, expected[nearest(row, expected)]), 0) / 200, 1e-4 * result.objective);
-      const streamed = await kmeans(() => batchesOf(points, 7), options);
-      assert.deepEqual([streamed.centroids, streamed.objective, streamed.assignments], [result.centroids, result.objective, undefined]);
-    }),
+    fc.asyncProperty(
+      fc.integer({ min: 3, max: 70 }),
+      fc.integer({ min: 1, max: 9 }),
+      fc.constantFrom(Uint8Array, Float32Array),
+      fc.nat(),
+      async (dims, k, Type, seed) => {
+        const points = blobs({ count: 200, dims, clusters: 4, spread: 39, seed, Type });
+        const rows = rowsOf(points);
+        const init = Array.from({ length: k }, (_, i) =>
+          [...rows[21 * i]].map((value, dim) => value + Math.sin(i + dim)),
+        );
+        const expected = lloyd(rows, init, 3);
+        const options = { k, init, iterations: 3, tolerance: 0 };
+        const result = await kmeans(points, options);
+        result.centroids.data.forEach((value, i) => near(value, expected.flat()[i], 1e-3));
+        assert.deepEqual(
+          [...result.assignments],
+          rows.map((row) => nearest(row, expected)),
+        );
+        near(
+          result.objective,
+          rows.reduce(
+            (sum, row) => sum + squaredDistance(row, expected[nearest(row, expected)]),
+            0,
+          ) / 200,
+          1e-4 * result.objective,
+        );
+        const streamed = await kmeans(() => batchesOf(points, 7), options);
+        assert.deepEqual(
+          [streamed.centroids, streamed.objective, streamed.assignments],
+          [result.centroids, result.objective, undefined],
+        );
+      },
+    ),
   );
 });
 
 test('every form finds planted clusters, also from a stream that is sorted by class', async () => {
   const points = blobs({ count: 6000, dims: 20, clusters: 30 });
-  for (const options of [{}, { algorithm: 'lloyd' }, { algorithm: 'mini-batch' }, { algorithm: 'kd-forest' }, { sample: 2000 }]) {
+  for (const options of [
+    {},
+    { algorithm: 'lloyd' },
+    { algorithm: 'mini-batch' },
+    { algorithm: 'kd-forest' },
+    { sample: 2000 },
+  ]) {
     for (const data of [points, () => batchesOf(points, 100)]) {
       const result = await kmeans(data, { k: 30, ...options });
-      for (const centre of points.centres) assert.ok(rowsOf(result.centroids).some((found) => squaredDistance(found, centre) < 20), JSON.stringify(options));
+      for (const centre of points.centres)
+        assert.ok(
+          rowsOf(result.centroids).some((found) => squaredDistance(found, centre) < 20),
+          JSON.stringify(options),
+        );
       assert.equal(result.points, options.sample ?? 6000);
     }
   }
 });
 
 test('the quick forms stay close to full passes on real descriptors', async () => {
-  const objective = async (options) => (await kmeans(descriptors, { k: 500, ...options })).objective;
+  const objective = async (options) =>
+    (await kmeans(descriptors, { k: 500, ...options })).objective;
   const full = await objective({ algorithm: 'lloyd' });
   assert.ok((await objective({})) < 1.005 * full);
   assert.ok((await objective({ algorithm: 'kd-forest' })) < 1.03 * full);
@@ -79,7 +129,15 @@ test('cosine clusters by direction', async () => {
 
 test('a seed fixes the result on any threads, and beside another training', async () => {
   for (const algorithm of ['auto', 'mini-batch', 'kd-forest']) {
-    const train = (seed) => kmeans(descriptors, { k: 450, iterations: 4, algorithm, seed });
+    const train = (seed) =>
+      kmeans(descriptors, {
+        k: 450,
+        iterations: 4,
+        algorithm,
+        seed,
+        init: algorithm === 'auto' ? 'k-means++' : 'random',
+        checks: 32,
+      });
     await sameOnAnyThreads(async () => {
       const [first, other, again] = await Promise.all([train(5), train(6), train(5)]);
       assert.deepEqual(again, first);
@@ -91,31 +149,52 @@ test('a seed fixes the result on any threads, and beside another training', asyn
 
 test('empty clusters are refilled', async () => {
   const points = blobs({ count: 300, dims: 5, clusters: 3 });
-  const { assignments } = await kmeans(points, { k: 3, init: [0, 900, 999].map((value) => Array(5).fill(value)) });
+  const { assignments } = await kmeans(points, {
+    k: 3,
+    init: [0, 900, 999].map((value) => Array(5).fill(value)),
+  });
   assert.equal(new Set(assignments).size, 3);
 });
 
 test('over 2²⁴ points in one cluster give the right centre', async () => {
   const data = new Uint8Array(2 ** 24 + 2 ** 20).fill(255).fill(0, 0, 2 ** 20);
-  const { centroids } = await kmeans(() => [{ data, dims: 1 }], { k: 1, iterations: 1, init: [[9]] });
+  const { centroids } = await kmeans(() => [{ data, dims: 1 }], {
+    k: 1,
+    iterations: 1,
+    init: [[9]],
+  });
   near(centroids.data[0], (255 * 16) / 17, 1e-4);
 });
 
 test('identical points give that point; k > n and NaN are refused', async () => {
   const { centroids, objective } = await kmeans(Array(50).fill([3, 4]), { k: 4 });
   assert.deepEqual([[...centroids.data], objective], [[3, 4, 3, 4, 3, 4, 3, 4], 0]);
-  for (const data of [[[1], [2]], () => [[[1], [2]]], [], () => []]) await assert.rejects(kmeans(data, { k: 3 }), { name: 'RangeError', message: /k must be at most/ });
-  for (const bad of [NaN, Infinity, 1e30]) await assert.rejects(kmeans([[1], [bad]], { k: 1 }), { name: 'RangeError', message: /NaN/ });
+  for (const data of [[[1], [2]], () => [[[1], [2]]], [], () => []])
+    await assert.rejects(kmeans(data, { k: 3 }), {
+      name: 'RangeError',
+      message: /k must be at most/,
+    });
+  for (const bad of [NaN, Infinity, 1e30])
+    await assert.rejects(kmeans([[1], [bad]], { k: 1 }), { name: 'RangeError', message: /NaN/ });
   await assert.rejects(kmeans([[1]], {}), /k must be/);
-  await assert.rejects(kmeans(() => [[[1]], [[1, 2]]], { k: 1 }), /each batch/);
-  await assert.rejects(kmeans(() => [[[1], [2]]], { k: 1, init: [[1, 2]] }), RangeError);
+  await assert.rejects(
+    kmeans(() => [[[1]], [[1, 2]]], { k: 1 }),
+    /each batch/,
+  );
+  await assert.rejects(
+    kmeans(() => [[[1], [2]]], { k: 1, init: [[1, 2]] }),
+    RangeError,
+  );
 });
 
 test('a one-shot iterator is refused, unless one pass is enough', async () => {
   const points = blobs({ count: 100, dims: 2, clusters: 2 });
   await assert.rejects(kmeans(batchesOf(points, 10), { k: 2 }), /only once/);
   const spent = batchesOf(points, 10);
-  await assert.rejects(kmeans(() => spent, { k: 2 }), /100 points in one pass and 0 in the next/);
+  await assert.rejects(
+    kmeans(() => spent, { k: 2 }),
+    /100 points in one pass and 0 in the next/,
+  );
   assert.equal((await kmeans(batchesOf(points, 10), { k: 2, sample: 50 })).points, 50);
 });
 
@@ -137,7 +216,16 @@ test('a sorted stream of 640 MB is clustered within 64 MB of the first pass', as
 test('it can be cancelled, and a throwing source or callback rejects', async () => {
   const controller = new AbortController();
   const onProgress = ({ done }) => done === 2 && controller.abort();
-  await assert.rejects(kmeans(descriptors, { k: 100, tolerance: 0, signal: controller.signal, onProgress }), { name: 'AbortError' });
-  await assert.rejects(kmeans(descriptors, { k: 2, onProgress: () => assert.fail('callback') }), /callback/);
-  await assert.rejects(kmeans(() => assert.fail('source'), { k: 2 }), /source/);
+  await assert.rejects(
+    kmeans(descriptors, { k: 100, tolerance: 0, signal: controller.signal, onProgress }),
+    { name: 'AbortError' },
+  );
+  await assert.rejects(
+    kmeans(descriptors, { k: 2, onProgress: () => assert.fail('callback') }),
+    /callback/,
+  );
+  await assert.rejects(
+    kmeans(() => assert.fail('source'), { k: 2 }),
+    /source/,
+  );
 });

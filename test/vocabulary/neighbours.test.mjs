@@ -2,7 +2,14 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { KdForest, sift, Vocabulary } from 'visual-words';
-import { near, photo, random, rowsOf, sameOnAnyThreads, squaredDistance } from '../support/helpers.mjs';
+import {
+  near,
+  photo,
+  random,
+  rowsOf,
+  sameOnAnyThreads,
+  squaredDistance,
+} from '../support/helpers.mjs';
 
 const KINDS = {
   bytes: (next) => Math.floor(256 * next()),
@@ -26,7 +33,12 @@ function assertExact({ indices, distances, k }, points, queries) {
     const best = all.toSorted((a, b) => a - b);
     assert.equal(new Set(indices.subarray(q * k, (q + 1) * k)).size, k);
     for (let rank = 0; rank < k; rank++) {
-      near(all[indices[q * k + rank]], best[rank], 2e-6 * best[rank], 'the distance of the neighbour');
+      near(
+        all[indices[q * k + rank]],
+        best[rank],
+        2e-6 * best[rank],
+        'the distance of the neighbour',
+      );
       near(distances[q * k + rank], best[rank], 1e-5 * best[rank], 'the reported distance');
     }
   });
@@ -35,12 +47,26 @@ function assertExact({ indices, distances, k }, points, queries) {
 test('unlimited search equals brute force, for any type, scale and ragged shape', async () => {
   const kind = fc.constantFrom(...Object.keys(KINDS));
   await fc.assert(
-    fc.asyncProperty(kind, fc.option(kind), fc.integer({ min: 1, max: 1300 }), fc.integer({ min: 1, max: 140 }), fc.integer({ min: 1, max: 40 }), fc.nat(),
+    fc.asyncProperty(
+      kind,
+      fc.option(kind),
+      fc.integer({ min: 1, max: 1300 }),
+      fc.integer({ min: 1, max: 140 }),
+      fc.integer({ min: 1, max: 40 }),
+      fc.nat(),
       async (pointKind, queryKind, count, dims, k, seed) => {
         const next = random(seed);
-        const [points, queries] = [matrix(pointKind, count, dims, next), matrix(queryKind ?? pointKind, 13, dims, next)];
-        assertExact(await (await KdForest.build(points)).search(queries, { k: Math.min(k, count) }), points, queries);
-      }),
+        const [points, queries] = [
+          matrix(pointKind, count, dims, next),
+          matrix(queryKind ?? pointKind, 13, dims, next),
+        ];
+        assertExact(
+          await (await KdForest.build(points)).search(queries, { k: Math.min(k, count) }),
+          points,
+          queries,
+        );
+      },
+    ),
     { numRuns: 150 },
   );
 });
@@ -51,7 +77,12 @@ test('the tree search of few dimensions is exact too, and ties go to the lower i
     const [points, queries] = [matrix(kind, 5000, 3, next), matrix(kind, 50, 3, next)];
     const found = await (await KdForest.build(points)).search(queries, { k: 7 });
     assertExact(found, points, queries);
-    assert.equal(found.indices[0], rowsOf(points).findIndex((row) => squaredDistance(row, rowsOf(queries)[0]) <= found.distances[0] * 1.00001));
+    assert.equal(
+      found.indices[0],
+      rowsOf(points).findIndex(
+        (row) => squaredDistance(row, rowsOf(queries)[0]) <= found.distances[0] * 1.00001,
+      ),
+    );
   }
 });
 
@@ -59,19 +90,31 @@ test('approximate search gets better with more checks, on real descriptors', asy
   const vocabulary = await Vocabulary.builtin();
   const features = await sift(photo('coffee'));
   const truth = (await vocabulary.quantize(features, { method: 'exact' })).words;
-  const recall = async (options) => (await vocabulary.quantize(features, options)).words.filter((word, i) => word === truth[i]).length / truth.length;
+  const recall = async (options) =>
+    (await vocabulary.quantize(features, options)).words.filter((word, i) => word === truth[i])
+      .length / truth.length;
   for (const method of ['auto', 'kd-forest']) {
-    const [few, usual, many] = [await recall({ method, checks: 100 }), await recall({ method }), await recall({ method, checks: 20_000 })];
+    const [few, usual, many] = [
+      await recall({ method, checks: 100 }),
+      await recall({ method }),
+      await recall({ method, checks: 20_000 }),
+    ];
     assert.ok(few < usual && usual > 0.8 && many > 0.99, `${method}: ${few}, ${usual}, ${many}`);
     await sameOnAnyThreads(() => vocabulary.quantize(features, { method, k: 5 }));
-    const { words, distances } = await vocabulary.quantize([features.descriptors.subarray(0, 128)], { method, k: 300, checks: 1 });
+    const { words, distances } = await vocabulary.quantize(
+      [features.descriptors.subarray(0, 128)],
+      { method, k: 300, checks: 1 },
+    );
     assert.equal(new Set(words).size, 300);
     assert.deepEqual(distances, distances.toSorted());
   }
 });
 
 test('bad shapes and values are refused', async () => {
-  const forest = await KdForest.build([[0, 0], [1, 1]]);
+  const forest = await KdForest.build([
+    [0, 0],
+    [1, 1],
+  ]);
   await assert.rejects(forest.search([[0, 0, 0]]), { name: 'RangeError', message: /width.*2.*3/ });
   await assert.rejects(forest.search([[0, 0]], { k: 3 }), RangeError);
   await assert.rejects(forest.search([[0, NaN]]), /NaN/);

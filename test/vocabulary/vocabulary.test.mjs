@@ -8,13 +8,21 @@ import { sift, Vocabulary } from 'visual-words';
 import { blobs, photo, PHOTOS, scratch } from '../support/helpers.mjs';
 
 test('it learns from a one-shot stream of images, and names the bad ones', async () => {
-  const vocabulary = await Vocabulary.train([...PHOTOS.slice(0, 4), Buffer.from('junk')].values(), { words: 50, rootSift: false });
+  const vocabulary = await Vocabulary.train([...PHOTOS.slice(0, 4), Buffer.from('junk')].values(), {
+    words: 50,
+    rootSift: false,
+  });
   assert.deepEqual([vocabulary.size, vocabulary.dims, vocabulary.training.images], [50, 128, 4]);
-  assert.deepEqual(vocabulary.training.skipped.map(({ id }) => id), ['4']);
+  assert.deepEqual(
+    vocabulary.training.skipped.map(({ id }) => id),
+    ['4'],
+  );
   const { words } = await vocabulary.quantize(await sift(PHOTOS[0], { rootSift: false }));
   assert.ok(new Set(words).size > 40);
   await assert.rejects(vocabulary.quantize(await sift(PHOTOS[0])), { code: 'SETTINGS_MISMATCH' });
-  await assert.rejects(Vocabulary.train([photo('cat')], { words: 50_000 }), { code: 'TOO_LITTLE_DATA' });
+  await assert.rejects(Vocabulary.train([photo('cat')], { words: 50_000 }), {
+    code: 'TOO_LITTLE_DATA',
+  });
 });
 
 test('it learns from descriptors of any width', async () => {
@@ -32,7 +40,10 @@ test('given centres are kept as they are, through saving and loading', async () 
     await vocabulary.save(file);
     const loaded = await Vocabulary.load(file);
     assert.deepEqual(loaded.centroids, { data, dims });
-    assert.deepEqual(await loaded.quantize({ data, dims }, { k: 2 }), await vocabulary.quantize({ data, dims }, { k: 2 }));
+    assert.deepEqual(
+      await loaded.quantize({ data, dims }, { k: 2 }),
+      await vocabulary.quantize({ data, dims }, { k: 2 }),
+    );
     assert.deepEqual(readdirSync(path.dirname(file)), ['words.vwv']);
   }
 });
@@ -45,7 +56,12 @@ test('lifted caps survive saving', async () => {
 
 test('a bad model file says what is wrong with it', async () => {
   const file = path.join(scratch(), 'words.vwv');
-  await (await Vocabulary.fromCentroids([[1, 2], [3, 4]])).save(file);
+  await (
+    await Vocabulary.fromCentroids([
+      [1, 2],
+      [3, 4],
+    ])
+  ).save(file);
   const good = readFileSync(file);
   const refused = (bytes, expected) => {
     writeFileSync(file, bytes);
@@ -56,12 +72,32 @@ test('a bad model file says what is wrong with it', async () => {
     bytes.writeUInt32LE(crc32(bytes.subarray(0, -4)), bytes.length - 4);
     return bytes;
   };
-  await fc.assert(fc.asyncProperty(fc.nat(good.length - 1), (length) => refused(good.subarray(0, length), { code: 'DAMAGED', message: /truncated/ })));
-  for (let at = 0; at < good.length; at++) await refused(good.map((byte, i) => (i === at ? byte ^ (1 << at % 8) : byte)), { code: 'DAMAGED', message: /checksum/ });
-  await refused(readFileSync(photo('cat')), { code: 'WRONG_KIND', message: /not a visual-words model/ });
-  await refused(resealed(Buffer.from(good.toString('latin1').replace('vocabulary', 'classifier'), 'latin1')), { code: 'WRONG_KIND', message: /"classifier", not "vocabulary"/ });
-  await refused(resealed(Buffer.from(good).fill(99, 8, 9)), { code: 'NEWER_VERSION', message: /version 99/ });
-  await refused(resealed(Buffer.from(good.toString('latin1').replace('"dims":2', '"dims":3'), 'latin1')), { code: 'DAMAGED' });
+  await fc.assert(
+    fc.asyncProperty(fc.nat(good.length - 1), (length) =>
+      refused(good.subarray(0, length), { code: 'DAMAGED', message: /truncated/ }),
+    ),
+  );
+  for (let at = 0; at < good.length; at++)
+    await refused(
+      good.map((byte, i) => (i === at ? byte ^ (1 << (at % 8)) : byte)),
+      { code: 'DAMAGED', message: /checksum/ },
+    );
+  await refused(readFileSync(photo('cat')), {
+    code: 'WRONG_KIND',
+    message: /not a visual-words model/,
+  });
+  await refused(
+    resealed(Buffer.from(good.toString('latin1').replace('vocabulary', 'classifier'), 'latin1')),
+    { code: 'WRONG_KIND', message: /"classifier", not "vocabulary"/ },
+  );
+  await refused(resealed(Buffer.from(good).fill(99, 8, 9)), {
+    code: 'NEWER_VERSION',
+    message: /version 99/,
+  });
+  await refused(
+    resealed(Buffer.from(good.toString('latin1').replace('"dims":2', '"dims":3'), 'latin1')),
+    { code: 'DAMAGED' },
+  );
 });
 
 test('saving does not overwrite what is not a model', async () => {

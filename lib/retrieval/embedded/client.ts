@@ -8,7 +8,10 @@ import type { Reply, Request, Service } from './protocol.js';
 function startService(file: string | undefined): Service {
   // The parent's flags, such as --input-type or a loader, are not meant for this script.
   const worker = new Worker(path.join(__dirname, 'worker.js'), { execArgv: [] });
-  const pending = new Map<number, { resolve: (value: unknown) => void; reject: (error: Error) => void }>();
+  const pending = new Map<
+    number,
+    { resolve: (value: unknown) => void; reject: (error: Error) => void }
+  >();
   let nextId = 0;
   let ended: Error | undefined;
 
@@ -17,8 +20,12 @@ function startService(file: string | undefined): Service {
     for (const { reject } of pending.values()) reject(ended);
     pending.clear();
   };
-  worker.on('error', (cause) => { end(new VisualWordsError('IO', `the index's thread failed: ${cause.message}`, { file, cause })); });
-  const exited = new Promise((resolve) => worker.on('exit', resolve)).then(() => { end(new VisualWordsError('CLOSED', 'the index is closed')); });
+  worker.on('error', (cause) => {
+    end(new VisualWordsError('IO', `the index's thread failed: ${cause.message}`, { file, cause }));
+  });
+  const exited = new Promise((resolve) => worker.on('exit', resolve)).then(() => {
+    end(new VisualWordsError('CLOSED', 'the index is closed'));
+  });
   worker.on('message', (reply: Reply) => {
     const waiter = pending.get(reply.id);
     pending.delete(reply.id);
@@ -41,17 +48,27 @@ function startService(file: string | undefined): Service {
     await exited;
   };
   return new Proxy({} as Service, {
-    get: (_, method: keyof Service | 'then') => (method === 'then' ? undefined : method === 'close' ? close : (...args: unknown[]): Promise<unknown> => call(method, args)),
+    get: (_, method: keyof Service | 'then') =>
+      method === 'then'
+        ? undefined
+        : method === 'close'
+          ? close
+          : (...args: unknown[]): Promise<unknown> => call(method, args),
   });
 }
 
 /** Opens the index in a file, or in memory. A missing one is created only if there is `makeHeader`. */
-export async function connect(file: string | undefined, readOnly: boolean, makeHeader?: () => Promise<Header>): Promise<{ store: Store; header: Header }> {
+export async function connect(
+  file: string | undefined,
+  readOnly: boolean,
+  makeHeader?: () => Promise<Header>,
+): Promise<{ store: Store; header: Header }> {
   const service = startService(file);
   try {
     let header = await service.open(file, readOnly);
     if (header === undefined && makeHeader) header = await service.create(await makeHeader());
-    if (header === undefined) throw new VisualWordsError('NOT_FOUND', 'there is no such index', { file });
+    if (header === undefined)
+      throw new VisualWordsError('NOT_FOUND', 'there is no such index', { file });
     return { store: service, header };
   } catch (error) {
     await service.close();

@@ -2,8 +2,18 @@
 import { statSync } from 'node:fs';
 import path from 'node:path';
 import { crc32 } from 'node:zlib';
-import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from '@photostructure/sqlite';
-import { codeOf, type ErrorCode, fileError, toError, VisualWordsError } from '../../runtime/errors.js';
+import {
+  DatabaseSync,
+  type DatabaseSyncInstance,
+  type StatementSyncInstance,
+} from '@photostructure/sqlite';
+import {
+  codeOf,
+  type ErrorCode,
+  fileError,
+  toError,
+  VisualWordsError,
+} from '../../runtime/errors.js';
 import { stringifySettings } from '../../runtime/json.js';
 import type { Header, IndexSettings } from '../store.js';
 
@@ -26,32 +36,40 @@ const SCHEMA = `
   ) STRICT;
   CREATE TABLE entries (key INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, data BLOB NOT NULL) STRICT;
   CREATE TABLE sketches (key INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, data BLOB NOT NULL) STRICT;
-  CREATE TABLE removals (sequence INTEGER PRIMARY KEY AUTOINCREMENT, key INTEGER NOT NULL) STRICT;
+  CREATE TABLE removals (sequence INTEGER PRIMARY KEY AUTOINCREMENT, key INTEGER NOT NULL, id TEXT NOT NULL) STRICT;
   PRAGMA application_id = ${APPLICATION_ID};
   PRAGMA user_version = ${FORMAT_VERSION};
 `;
 
-/** By SQLite's primary result codes. */
-const SQLITE_FAULTS: Record<number, [ErrorCode, string] | undefined> = {
-  5: ['BUSY', 'another process has kept the index locked for too long'],
-  7: ['OUT_OF_MEMORY', 'there is not enough memory'],
-  8: ['READ_ONLY', 'the index or its folder cannot be written to'],
-  10: ['IO', 'the disk could not be read or written; it may be full'],
-  11: ['DAMAGED', 'the index is damaged or truncated'],
-  13: ['DISK_FULL', 'the disk is full'],
-  14: ['IO', 'the index cannot be opened; check that its folder exists and may be written to'],
-  18: ['LIMIT', 'the vocabulary is too large to be stored in an index'],
-  26: ['WRONG_KIND', 'this is not a visual-words index'],
+const LOCKED = 'database is locked';
+
+/** By SQLite's own texts for its result codes, since the driver does not always give the number. */
+const SQLITE_FAULTS: Record<string, [ErrorCode, string] | undefined> = {
+  [LOCKED]: ['BUSY', 'another process has kept the index locked for too long'],
+  'out of memory': ['OUT_OF_MEMORY', 'there is not enough memory'],
+  'attempt to write a readonly database': [
+    'READ_ONLY',
+    'the index or its folder cannot be written to',
+  ],
+  'disk I/O error': ['IO', 'the disk could not be read or written; it may be full'],
+  'database disk image is malformed': ['DAMAGED', 'the index is damaged or truncated'],
+  'database or disk is full': ['DISK_FULL', 'the disk is full'],
+  'unable to open database file': [
+    'IO',
+    'the index cannot be opened; check that its folder exists and may be written to',
+  ],
+  'string or blob too big': ['LIMIT', 'the vocabulary is too large to be stored in an index'],
+  'file is not a database': ['WRONG_KIND', 'this is not a visual-words index'],
 };
 
-export function sqliteCode(error: unknown): number | undefined {
-  const code = (error as { errcode?: unknown } | undefined)?.errcode;
-  return typeof code === 'number' ? code & 0xff : undefined;
+function faultOf(error: unknown): string | undefined {
+  return Object.keys(SQLITE_FAULTS).find((text) => toError(error).message.includes(text));
 }
 
 export function explain(error: unknown, file: string | undefined): VisualWordsError {
-  if (error instanceof VisualWordsError) return new VisualWordsError(error.code, error.reason, { file: error.file ?? file });
-  const [code, reason] = SQLITE_FAULTS[sqliteCode(error) ?? 0] ?? ['IO', toError(error).message];
+  if (error instanceof VisualWordsError)
+    return new VisualWordsError(error.code, error.reason, { file: error.file ?? file });
+  const [code, reason] = SQLITE_FAULTS[faultOf(error) ?? ''] ?? ['IO', toError(error).message];
   return new VisualWordsError(code, reason, { file });
 }
 
@@ -64,7 +82,9 @@ export function hasContent(file: string): boolean {
     if (codeOf(cause) === 'ENOENT') return false;
     throw fileError(cause, file);
   }
-  throw new VisualWordsError('WRONG_KIND', 'this is not a visual-words index, or even a file', { file });
+  throw new VisualWordsError('WRONG_KIND', 'this is not a visual-words index, or even a file', {
+    file,
+  });
 }
 
 export class Database {
@@ -125,7 +145,7 @@ export class Database {
     try {
       this.exec('BEGIN IMMEDIATE');
     } catch (error) {
-      if (sqliteCode(error) === 5) return false;
+      if (faultOf(error) === LOCKED) return false;
       throw error;
     } finally {
       this.exec(`PRAGMA busy_timeout = ${READ_PATIENCE_MS}`);
@@ -137,14 +157,25 @@ export class Database {
   /** Nothing if the database is still blank. */
   readHeader(): Header | undefined {
     const application = this.number('PRAGMA application_id');
-    if (application === 0 && this.number('SELECT count(*) FROM sqlite_schema') === 0) return undefined;
-    if (application !== APPLICATION_ID) throw new VisualWordsError('WRONG_KIND', 'this is an SQLite database, but not a visual-words index');
+    if (application === 0 && this.number('SELECT count(*) FROM sqlite_schema') === 0)
+      return undefined;
+    if (application !== APPLICATION_ID)
+      throw new VisualWordsError(
+        'WRONG_KIND',
+        'this is an SQLite database, but not a visual-words index',
+      );
     const version = this.number('PRAGMA user_version');
     if (version > FORMAT_VERSION) {
-      throw new VisualWordsError('NEWER_VERSION', `the index has format version ${version}, from a later release; this one reads up to ${FORMAT_VERSION}`);
+      throw new VisualWordsError(
+        'NEWER_VERSION',
+        `the index has format version ${version}, from a later release; this one reads up to ${FORMAT_VERSION}`,
+      );
     }
-    const [row] = this.all<{ settings: string; checksum: number; model: Uint8Array }>('SELECT * FROM header');
-    if (row === undefined || crc32(row.settings) !== row.checksum) throw new VisualWordsError('DAMAGED', "the index's settings are damaged");
+    const [row] = this.all<{ settings: string; checksum: number; model: Uint8Array }>(
+      'SELECT * FROM header',
+    );
+    if (row === undefined || crc32(row.settings) !== row.checksum)
+      throw new VisualWordsError('DAMAGED', "the index's settings are damaged");
     return { settings: JSON.parse(row.settings) as IndexSettings, model: row.model };
   }
 
@@ -164,10 +195,12 @@ export class Database {
   /** Returns false if another process is in the way: this switch does not wait for its lock. */
   tryEnableLog(): boolean {
     try {
-      this.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 33554432');
+      this.exec(
+        'PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 33554432',
+      );
       return true;
     } catch (error) {
-      if (sqliteCode(error) === 5) return false;
+      if (faultOf(error) === LOCKED) return false;
       throw error;
     }
   }

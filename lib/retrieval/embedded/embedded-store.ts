@@ -1,6 +1,16 @@
 import { VisualWordsError } from '../../runtime/errors.js';
 import { type Condition, toFilter } from '../metadata.js';
-import type { Candidate, Encoded, Header, ImageRecord, IndexSettings, Move, ShortlistQuery, StoredEntry, StoreStatistics } from '../store.js';
+import type {
+  Candidate,
+  Encoded,
+  Header,
+  ImageRecord,
+  IndexSettings,
+  Move,
+  ShortlistQuery,
+  StoredEntry,
+  StoreStatistics,
+} from '../store.js';
 import { Database, explain, hasContent } from './database.js';
 import { entryBytes, Follower } from './follower.js';
 import type { Service } from './protocol.js';
@@ -8,7 +18,7 @@ import { Rows } from './rows.js';
 import { takeTurn, Writer } from './writer.js';
 
 const PAGE = 500;
-const RANKING_ATTEMPTS = 8;
+const RANKING_ATTEMPTS = 2;
 
 interface Open {
   rows: Rows;
@@ -35,7 +45,12 @@ export class EmbeddedStore implements Service {
   async #start(database: Database, { settings }: Header, readOnly: boolean): Promise<void> {
     if (!readOnly) await takeTurn(() => database.tryEnableLog());
     const rows = new Rows(database);
-    this.#state = { rows, settings, writer: new Writer(database), follower: new Follower(rows, settings) };
+    this.#state = {
+      rows,
+      settings,
+      writer: new Writer(database),
+      follower: new Follower(rows, settings),
+    };
   }
 
   async open(file: string | undefined, readOnly: boolean): Promise<Header | undefined> {
@@ -54,9 +69,14 @@ export class EmbeddedStore implements Service {
     return header;
   }
 
-  put(record: ImageRecord, { keepMetadata = false, patient = false }: Parameters<Service['put']>[1]): Promise<void> {
+  put(
+    record: ImageRecord,
+    { keepMetadata = false, patient = false }: Parameters<Service['put']>[1],
+  ): Promise<void> {
     const { rows, writer } = this.#open;
-    return writer.write(() => { rows.put(record, keepMetadata); }, patient);
+    return writer.write(() => {
+      rows.put(record, keepMetadata);
+    }, patient);
   }
 
   remove(ids: string[]): Promise<number> {
@@ -69,7 +89,11 @@ export class EmbeddedStore implements Service {
     const passes = toFilter(where);
     return writer.write(() => {
       let removed = 0;
-      for (let page = rows.afterKey(0, PAGE); page.length > 0; page = rows.afterKey(page.at(-1)?.key ?? 0, PAGE)) {
+      for (
+        let page = rows.afterKey(0, PAGE);
+        page.length > 0;
+        page = rows.afterKey(page.at(-1)?.key ?? 0, PAGE)
+      ) {
         removed += page.filter(({ id, metadata }) => passes(metadata) && rows.remove(id)).length;
       }
       return removed;
@@ -78,7 +102,9 @@ export class EmbeddedStore implements Service {
 
   move(moves: Move[], replace: boolean): Promise<void> {
     const { rows, writer } = this.#open;
-    return writer.write(() => { rows.move(moves, replace); });
+    return writer.write(() => {
+      rows.move(moves, replace);
+    });
   }
 
   get(ids: string[]): Promise<(StoredEntry | undefined)[]> {
@@ -89,9 +115,17 @@ export class EmbeddedStore implements Service {
     const { rows, settings } = this.#open;
     const record = rows.database.read(() => {
       const image = rows.byId(id);
-      return image && { ...image, entries: rows.blob('entries', image), sketch: rows.blob('sketches', image) };
+      return (
+        image && {
+          ...image,
+          entries: rows.blob('entries', image),
+          sketch: rows.blob('sketches', image),
+        }
+      );
     });
-    return Promise.resolve(record && { ...record, words: record.entries.length / entryBytes(settings) });
+    return Promise.resolve(
+      record && { ...record, words: record.entries.length / entryBytes(settings) },
+    );
   }
 
   list(after: string): Promise<StoredEntry[]> {
@@ -100,23 +134,43 @@ export class EmbeddedStore implements Service {
 
   async shortlist(query: ShortlistQuery): Promise<Candidate[]> {
     const { rows, follower } = this.#open;
+    const passes = toFilter(query.where ?? []);
     for (let attempt = 1; ; attempt++) {
-      const ranking = (await follower.rank(query)).filter(({ score }) => score >= (query.minScore ?? 0));
-      const candidates = rows.database.read(() =>
-        ranking.flatMap(({ key, score }, rank): Candidate[] => {
-          const image = rows.byKey(key);
-          return image ? [{ ...image, score, sketch: rank < query.sketches ? rows.blob('sketches', image) : undefined }] : [];
-        }),
+      const ranking = (await follower.rank(query)).filter(
+        ({ score }) => score >= (query.minScore ?? 0),
       );
       // An image that has gone since it was ranked may have been replaced, and must not be missed.
-      if (candidates.length === ranking.length || attempt === RANKING_ATTEMPTS) return candidates;
+      // If ranking again does not settle it, the replacement takes its place.
+      const last = attempt === RANKING_ATTEMPTS;
+      const candidates = rows.database.read(() =>
+        ranking.flatMap(({ key, score }, rank): Candidate[] => {
+          const image = rows.byKey(key) ?? (last ? rows.successorOf(key) : undefined);
+          if (image === undefined || !passes(image.metadata)) return [];
+          return [
+            {
+              ...image,
+              score,
+              sketch: rank < query.sketches ? rows.blob('sketches', image) : undefined,
+            },
+          ];
+        }),
+      );
+      if (last || candidates.length === ranking.length) return candidates;
     }
   }
 
   statistics(): Promise<StoreStatistics> {
     const { rows, follower } = this.#open;
-    const [totals] = rows.database.all<{ images: number; features: number }>('SELECT count(*) AS images, total(features) AS features FROM images');
-    return Promise.resolve({ images: 0, features: 0, ...totals, memoryBytes: follower.file.bytes, loadedEntries: follower.file.entries });
+    const [totals] = rows.database.all<{ images: number; features: number }>(
+      'SELECT count(*) AS images, total(features) AS features FROM images',
+    );
+    return Promise.resolve({
+      images: 0,
+      features: 0,
+      ...totals,
+      memoryBytes: follower.file.bytes,
+      loadedEntries: follower.file.entries,
+    });
   }
 
   preload(): Promise<void> {

@@ -56,7 +56,8 @@ export class Follower {
       for (const image of page) {
         images.push(image);
         features += image.features;
-        if (features >= STEP_FEATURES || images.length >= STEP_IMAGES) return { images, features, more: true };
+        if (features >= STEP_FEATURES || images.length >= STEP_IMAGES)
+          return { images, features, more: true };
       }
       if (page.length < PAGE) return { images, features, more: false };
     }
@@ -88,17 +89,30 @@ export class Follower {
     if (step === undefined) return false;
 
     const { removed, images, ends } = step;
-    const change = { file: this.#file.handle, removed: Float64Array.from(removed), added: Float64Array.from(images, ({ key }) => key), ends };
-    this.#file = await withMatrix(step.matrix, (rows) => runJob(() => calls().changeInvertedFile({ ...change, rows })));
+    const change = {
+      file: this.#file.handle,
+      removed: Float64Array.from(removed),
+      added: Float64Array.from(images, ({ key }) => key),
+      ends,
+    };
+    this.#file = await withMatrix(step.matrix, (rows) =>
+      runJob(() => calls().changeInvertedFile({ ...change, rows })),
+    );
     release(change.file);
     for (const key of removed) this.#metadata.delete(key);
-    for (const { key, metadata } of images) this.#metadata.set(key, Object.keys(metadata).length === 0 ? NO_METADATA : metadata);
+    for (const { key, metadata } of images)
+      this.#metadata.set(key, Object.keys(metadata).length === 0 ? NO_METADATA : metadata);
     this.#lastKey = images.at(-1)?.key ?? this.#lastKey;
     this.#lastRemoval = step.lastRemoval;
     return step.more;
   }
 
-  async rank({ entries, words, top, where }: ShortlistQuery): Promise<{ key: number; score: number }[]> {
+  async rank({
+    entries,
+    words,
+    top,
+    where,
+  }: ShortlistQuery): Promise<{ key: number; score: number }[]> {
     await this.catchUp();
     let allowed: Float64Array | undefined;
     if (where && where.length > 0) {
@@ -107,7 +121,9 @@ export class Follower {
       this.#metadata.forEach((metadata, key) => passes(metadata) && keys.push(key));
       allowed = Float64Array.from(keys);
     }
-    return runJob(() => calls().searchInvertedFile({ file: this.#file.handle, entries, words, top, allowed }));
+    return runJob(() =>
+      calls().searchInvertedFile({ file: this.#file.handle, entries, words, top, allowed }),
+    );
   }
 
   async close(): Promise<void> {

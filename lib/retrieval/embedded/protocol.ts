@@ -15,4 +15,6 @@ export interface Request {
   args: unknown[];
 }
 
-export type Reply = { id: number } & ({ value: unknown } | { fault: { code: ErrorCode; reason: string; file?: string } });
+export type Reply = { id: number } & (
+  { value: unknown } | { fault: { code: ErrorCode; reason: string; file?: string } }
+);

@@ -21,29 +21,65 @@ type BlobTable = 'entries' | 'sketches';
 /** A process that has fallen further behind than this compares all keys instead. */
 const REMOVALS_KEPT = 10_000;
 
-function rowChecksum({ id, width, height, features, file, metadata }: Omit<ImageRow, 'key' | 'checksum'>): number {
+function rowChecksum({
+  id,
+  width,
+  height,
+  features,
+  file,
+  metadata,
+}: Omit<ImageRow, 'key' | 'checksum'>): number {
   return crc32([id, width, height, features, file, metadata].join('\0'));
 }
 
 /** It starts from the key, so that a blob is good only for its own image. */
-const blobChecksum = (data: Uint8Array, key: number): number => (data.length === 0 ? key % 2 ** 32 : crc32(data, key % 2 ** 32));
+const blobChecksum = (data: Uint8Array, key: number): number =>
+  data.length === 0 ? key % 2 ** 32 : crc32(data, key % 2 ** 32);
 
-function toColumns({ id, width, height, features, file, metadata }: StoredEntry): Omit<ImageRow, 'key'> {
-  const row = { id, width, height, features, file: file ? JSON.stringify(file) : null, metadata: JSON.stringify(metadata) };
+function toColumns({
+  id,
+  width,
+  height,
+  features,
+  file,
+  metadata,
+}: StoredEntry): Omit<ImageRow, 'key'> {
+  const row = {
+    id,
+    width,
+    height,
+    features,
+    file: file ? JSON.stringify(file) : null,
+    metadata: JSON.stringify(metadata),
+  };
   return { ...row, checksum: rowChecksum(row) };
 }
 
 function fromRow(row: ImageRow): Keyed {
-  if (rowChecksum(row) !== row.checksum) throw new VisualWordsError('DAMAGED', `the index is damaged at the image ${JSON.stringify(row.id)}`);
+  if (rowChecksum(row) !== row.checksum)
+    throw new VisualWordsError(
+      'DAMAGED',
+      `the index is damaged at the image ${JSON.stringify(row.id)}`,
+    );
   const { key, id, width, height, features, file, metadata } = row;
-  return { key, id, width, height, features, metadata: JSON.parse(metadata) as Metadata, file: file === null ? undefined : (JSON.parse(file) as FileStamp) };
+  return {
+    key,
+    id,
+    width,
+    height,
+    features,
+    metadata: JSON.parse(metadata) as Metadata,
+    file: file === null ? undefined : (JSON.parse(file) as FileStamp),
+  };
 }
 
 export class Rows {
   constructor(readonly database: Database) {}
 
   #select(condition: string, ...values: unknown[]): Keyed[] {
-    return this.database.all<ImageRow>(`SELECT * FROM images WHERE ${condition}`, ...values).map(fromRow);
+    return this.database
+      .all<ImageRow>(`SELECT * FROM images WHERE ${condition}`, ...values)
+      .map(fromRow);
   }
 
   byId(id: string): Keyed | undefined {
@@ -52,6 +88,14 @@ export class Rows {
 
   byKey(key: number): Keyed | undefined {
     return this.#select('key = ?', key)[0];
+  }
+
+  /** The image that now has the id which a lately removed key had. */
+  successorOf(key: number): Keyed | undefined {
+    return this.#select(
+      'id = (SELECT id FROM removals WHERE key = ? ORDER BY sequence DESC LIMIT 1)',
+      key,
+    )[0];
   }
 
   afterId(id: string, limit: number): Keyed[] {
@@ -63,17 +107,28 @@ export class Rows {
   }
 
   blob(table: BlobTable, { key, id }: Keyed): Uint8Array {
-    const [row] = this.database.all<{ checksum: number; data: Uint8Array }>(`SELECT checksum, data FROM ${table} WHERE key = ?`, key);
+    const [row] = this.database.all<{ checksum: number; data: Uint8Array }>(
+      `SELECT checksum, data FROM ${table} WHERE key = ?`,
+      key,
+    );
     if (row === undefined || blobChecksum(row.data, key) !== row.checksum) {
-      throw new VisualWordsError('DAMAGED', `the index is damaged at the image ${JSON.stringify(id)}; remove it and add it again`);
+      throw new VisualWordsError(
+        'DAMAGED',
+        `the index is damaged at the image ${JSON.stringify(id)}; remove it and add it again`,
+      );
     }
     return row.data;
   }
 
   /** The keys removed after a sequence number, or nothing if the log no longer reaches back. */
   removedSince(sequence: number): number[] | undefined {
-    const rows = this.database.all<{ sequence: number; key: number }>('SELECT * FROM removals WHERE sequence > ? ORDER BY sequence', sequence);
-    return (rows[0]?.sequence ?? sequence + 1) === sequence + 1 ? rows.map(({ key }) => key) : undefined;
+    const rows = this.database.all<{ sequence: number; key: number }>(
+      'SELECT sequence, key FROM removals WHERE sequence > ? ORDER BY sequence',
+      sequence,
+    );
+    return (rows[0]?.sequence ?? sequence + 1) === sequence + 1
+      ? rows.map(({ key }) => key)
+      : undefined;
   }
 
   lastRemoval(): number {
@@ -81,31 +136,54 @@ export class Rows {
   }
 
   keys(): Set<number> {
-    return new Set(this.database.all<{ key: number }>('SELECT key FROM images').map(({ key }) => key));
+    return new Set(
+      this.database.all<{ key: number }>('SELECT key FROM images').map(({ key }) => key),
+    );
   }
 
   #insertImage(entry: StoredEntry, key: number | null): number {
     const { id, width, height, features, checksum, file, metadata } = toColumns(entry);
-    return this.database.run('INSERT INTO images VALUES (?, ?, ?, ?, ?, ?, ?, ?)', key, id, width, height, features, checksum, file, metadata);
+    return this.database.run(
+      'INSERT INTO images VALUES (?, ?, ?, ?, ?, ?, ?, ?)',
+      key,
+      id,
+      width,
+      height,
+      features,
+      checksum,
+      file,
+      metadata,
+    );
   }
 
   put(record: ImageRecord, keepMetadata: boolean): void {
     const metadata = (keepMetadata ? this.byId(record.id) : undefined)?.metadata ?? record.metadata;
     this.remove(record.id);
     const key = this.#insertImage({ ...record, metadata }, null);
-    for (const [table, data] of [['entries', record.entries], ['sketches', record.sketch]] as const) {
+    for (const [table, data] of [
+      ['entries', record.entries],
+      ['sketches', record.sketch],
+    ] as const) {
       // An empty array is bound as NULL.
-      this.database.run(`INSERT INTO ${table} VALUES (?, ?, coalesce(?, x''))`, key, blobChecksum(data, key), data);
+      this.database.run(
+        `INSERT INTO ${table} VALUES (?, ?, coalesce(?, x''))`,
+        key,
+        blobChecksum(data, key),
+        data,
+      );
     }
   }
 
   /** Works on a damaged row too. */
   remove(id: string): boolean {
-    const [row] = this.database.all<{ key: number }>('DELETE FROM images WHERE id = ? RETURNING key', id);
+    const [row] = this.database.all<{ key: number }>(
+      'DELETE FROM images WHERE id = ? RETURNING key',
+      id,
+    );
     if (row === undefined) return false;
     this.database.run('DELETE FROM entries WHERE key = ?', row.key);
     this.database.run('DELETE FROM sketches WHERE key = ?', row.key);
-    const sequence = this.database.run('INSERT INTO removals (key) VALUES (?)', row.key);
+    const sequence = this.database.run('INSERT INTO removals (key, id) VALUES (?, ?)', row.key, id);
     this.database.run('DELETE FROM removals WHERE sequence <= ?', sequence - REMOVALS_KEPT);
     return true;
   }
@@ -118,7 +196,8 @@ export class Rows {
       return entry ? [{ ...entry, id: to, file }] : [];
     });
     for (const entry of lifted) {
-      if (!replace && this.byId(entry.id)) throw new VisualWordsError('ID_EXISTS', `the id ${JSON.stringify(entry.id)} is taken`);
+      if (!replace && this.byId(entry.id))
+        throw new VisualWordsError('ID_EXISTS', `the id ${JSON.stringify(entry.id)} is taken`);
       this.remove(entry.id);
       this.#insertImage(entry, entry.key);
     }

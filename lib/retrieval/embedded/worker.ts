@@ -8,7 +8,10 @@ const store = new EmbeddedStore();
 async function serve({ id, method, args }: Request): Promise<void> {
   let reply: Reply;
   try {
-    reply = { id, value: await (store[method] as (...args: unknown[]) => Promise<unknown>)(...args) };
+    reply = {
+      id,
+      value: await (store[method] as (...args: unknown[]) => Promise<unknown>)(...args),
+    };
   } catch (error) {
     const { code, reason, file } = store.explain(error);
     reply = { id, fault: { code, reason, file } };

@@ -14,8 +14,16 @@ const LOCK_PATIENCE_MS = 300_000;
 
 /** Polls until `attempt` gets the lock. Unlike SQLite's own wait, this lets searches run meanwhile. */
 export async function takeTurn(attempt: () => boolean): Promise<void> {
-  for (const deadline = performance.now() + LOCK_PATIENCE_MS; !attempt(); await sleep(1 + 3 * Math.random())) {
-    if (performance.now() > deadline) throw new VisualWordsError('BUSY', 'another process has kept the index locked for five minutes');
+  for (
+    const deadline = performance.now() + LOCK_PATIENCE_MS;
+    !attempt();
+    await sleep(1 + 3 * Math.random())
+  ) {
+    if (performance.now() > deadline)
+      throw new VisualWordsError(
+        'BUSY',
+        'another process has kept the index locked for five minutes',
+      );
   }
 }
 
@@ -34,7 +42,8 @@ export class Writer {
   write<T>(apply: () => T, patient = false): Promise<T> {
     return new Promise<T>((resolve, reject) => {
       this.#waiting.push({ apply, resolve: resolve as (result: unknown) => void, reject });
-      if (patient && this.#waiting.length < LARGEST_PATIENT_GROUP) this.#timer ??= setTimeout(() => void this.flush(), PATIENT_DELAY_MS);
+      if (patient && this.#waiting.length < LARGEST_PATIENT_GROUP)
+        this.#timer ??= setTimeout(() => void this.flush(), PATIENT_DELAY_MS);
       else setImmediate(() => void this.flush());
     });
   }
@@ -66,17 +75,22 @@ export class Writer {
     try {
       const result = apply();
       this.#database.run('RELEASE change');
-      return () => { resolve(result); };
+      return () => {
+        resolve(result);
+      };
     } catch (error) {
       if (!(error instanceof VisualWordsError)) throw error;
       this.#database.exec('ROLLBACK TO change; RELEASE change');
-      return () => { reject(error); };
+      return () => {
+        reject(error);
+      };
     }
   }
 
   /** Gives free pages back to the file system, once there are more than adds would soon reuse. */
   #reclaim(): void {
     const free = this.#database.number('PRAGMA freelist_count');
-    if (free > 32 && 16 * free > this.#database.number('PRAGMA page_count')) this.#database.exec('PRAGMA incremental_vacuum');
+    if (free > 32 && 16 * free > this.#database.number('PRAGMA page_count'))
+      this.#database.exec('PRAGMA incremental_vacuum');
   }
 }
