@@ -61,3 +61,21 @@ export type {
 export type { Entry, IndexSettings, Scoring, StoreStatistics } from './retrieval/store.js';
 export type { SyncCounts, SyncOptions, SyncResult } from './retrieval/sync.js';
 export type { Polygon, Transform, Verdict, VerifySettings } from './retrieval/verdict.js';
+
+export { writeLibsvm, writeNpy, type RowSource } from './runtime/export.js';
+export { denseSift, type DenseFeatures, type DenseOptions, type DenseSettings } from './features/dense-sift.js';
+
+export { FisherEncoder, VladEncoder, type AggregatorOptions, type AggregatorSource } from './encoding/aggregators.js';
+export type { AggregatorParts, Normalization } from './encoding/calls.js';
+export { bagOfWords, spatialPyramid, type HistogramOptions, type PyramidOptions } from './encoding/histograms.js';
+export { TfIdf } from './encoding/tf-idf.js';
+
+export type { KernelName, Trial } from './classification/calls.js';
+export type { ClassifierOptions } from './classification/classifier-options.js';
+export { evaluateClassifier, type Evaluation, type EvaluationOptions, type Mistake } from './classification/evaluate.js';
+export { ImageClassifier, type ClassifierTraining, type Prediction, type Predictions } from './classification/image-classifier.js';
+export type { LabelledImage, LabelledSource } from './classification/labelled.js';
+export type { ClassWeights, Label } from './classification/labels.js';
+export type { MethodName } from './classification/methods.js';
+export type { ClassificationScores, ClassScores } from './classification/metrics.js';
+export { Svm, type SvmOptions, type SvmPredictions } from './classification/svm.js';

@@ -62,11 +62,8 @@ export const copyChecks: Check[] = [
     async *run(data) {
       await using index = await ImageIndex.open();
       await index.addAll(data.path('ukbench'));
-      const queries = [
-        ...data.files('scene15'),
-        ...data.files('caltech34'),
-        ...data.files('actions'),
-      ];
+      // ukbench has a stop sign too, so those are not unrelated.
+      const queries = ['scene15', 'caltech34', 'actions'].flatMap((name) => data.files(name)).filter((file) => !file.includes('stop_sign'));
       const value = await share(
         queries,
         async (query) => (await index.identify(query)).hit !== undefined,

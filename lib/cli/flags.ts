@@ -6,8 +6,10 @@ import type { Schema, Setting } from '../runtime/options.js';
 /** What the user typed, by option name. Defaults are left to the library. */
 export type Flags = Record<string, unknown>;
 
+const PLACEHOLDERS = { number: 'n', numbers: 'n,...', choice: 'name', other: 'value' };
+
 const kebab = (name: string): string =>
-  name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+  name.replace(/(?<=.)[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
 
 export function parseNumber(text: string): number {
   const value = text.trim() === '' ? NaN : Number(text);
@@ -22,13 +24,14 @@ function toOption(name: string, setting: Setting<unknown>): Option {
       ? new Option(`--no-${flag}`, `turn off: ${setting.help}`)
       : new Option(`--${flag}`, setting.help);
   }
-  const fallback =
-    setting.fallback === undefined ? '' : ` (default: ${setting.fallback as string})`;
+  const defaults = setting.defaults ?? (setting.fallback as string | undefined);
+  const fallback = defaults === undefined ? '' : ` (default: ${defaults})`;
   const help = `${setting.help}${setting.choices ? `: ${setting.choices.join(', ')}` : ''}${fallback}`;
-  return new Option(`--${flag} <${setting.kind === 'choice' ? 'name' : 'n'}>`, help).argParser(
+  return new Option(`--${flag} <${PLACEHOLDERS[setting.kind]}>`, help).argParser(
     (text) => {
       try {
-        return setting.check(setting.kind === 'choice' ? text : parseNumber(text), 'It');
+        const value = setting.kind === 'numbers' ? text.split(',').map(parseNumber) : setting.kind === 'number' ? parseNumber(text) : text;
+ return setting.check(value, 'It');
       } catch (error) {
         throw new InvalidArgumentError((error as Error).message);
       }

@@ -1,9 +1,11 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
 import { codeOf, MISUSE, toError, VisualWordsError } from '../runtime/errors.js';
+import { addClassifyingCommands } from './classifying.js';
 import { interruption } from './command.js';
+import { addEvaluatingCommand } from './evaluating.js';
+import { addExportingCommands } from './exporting.js';
 import { addIndexingCommands } from './indexing.js';
-import { addInspectingCommands } from './inspecting.js';
 import { addSearchingCommands } from './searching.js';
 import { printable } from './terminal.js';
 
@@ -22,12 +24,14 @@ function exitCodeFor(error: unknown): number {
 
 const { version } = require('../../package.json') as { version: string };
 const program = new Command('visual-words')
-  .description('Search images by their local features.')
+  .description('Search and classify images by their local features.')
   .version(version)
   .exitOverride();
 addIndexingCommands(program);
 addSearchingCommands(program);
-addInspectingCommands(program);
+addClassifyingCommands(program);
+addEvaluatingCommand(program);
+addExportingCommands(program);
 
 process.once('SIGINT', () => {
   interruption.abort();

@@ -1,9 +1,8 @@
-import { type Rectangle, type Size, withinArea } from '../image/geometry.js';
+import type { Rectangle } from '../image/geometry.js';
 import type { ImageInput } from '../image/input.js';
-import { type Picture, withPicture } from '../image/picture.js';
-import { addon, type Started } from '../runtime/addon.js';
-import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
-import { flag, real, settle, whole, withDefault } from '../runtime/options.js';
+import { JOB_OPTIONS, type JobOptions } from '../runtime/jobs.js';
+import { flag, real, settle, whole, withDefaults } from '../runtime/options.js';
+import { calls, extractWith } from './calls.js';
 import { checkFeatures, cropFeatures, type Features, isFeatures } from './features.js';
 
 /** How keypoints are found and described. */
@@ -37,38 +36,11 @@ export const SIFT_SETTINGS = {
 };
 
 /** Indexes and their vocabularies want about as many features from every image. */
-export const RETRIEVAL_SETTINGS = {
-  ...SIFT_SETTINGS,
-  maxPixels: withDefault(SIFT_SETTINGS.maxPixels, 640_000),
-  maxFeatures: withDefault(SIFT_SETTINGS.maxFeatures, 2000),
-  minFeatures: withDefault(SIFT_SETTINGS.minFeatures, 1000),
-  favourLarge: withDefault(SIFT_SETTINGS.favourLarge, true),
-};
-
-export type NativeFeatures = Pick<Features, 'count' | 'keypoints' | 'descriptors'>;
-
-interface SiftCalls {
-  sift(args: SiftSettings & { picture: Picture }): Started<NativeFeatures>;
-}
+export const RETRIEVAL_SETTINGS = withDefaults(SIFT_SETTINGS, { maxPixels: 640_000, maxFeatures: 2000, minFeatures: 1000, favourLarge: true });
 
 /** With a region, the features are those of that part as an image of its own. */
-export function detect(
-  input: unknown,
-  settings: SiftSettings,
-  job: JobOptions,
-  region?: Rectangle,
-): Promise<Features<SiftSettings>> {
-  const workingSize = (size: Size): Size => withinArea(size, settings.maxPixels);
-  return withPicture(input, { workingSize, region, signal: job.signal }, async (picture) => ({
-    ...(await runJob(
-      () => (addon() as unknown as SiftCalls).sift({ ...settings, picture }),
-      job,
-      'extracting',
-    )),
-    width: picture.originalWidth,
-    height: picture.originalHeight,
-    settings: { ...settings },
-  }));
+export function detect(input: unknown, settings: SiftSettings, job: JobOptions, region?: Rectangle): Promise<Features<SiftSettings>> {
+  return extractWith(input, settings, { ...job, region }, (picture) => calls().sift({ ...settings, picture }));
 }
 
 /** Extracts an image's features, or checks those that the caller has already extracted. */

@@ -11,6 +11,10 @@ export interface Found {
 
 const IMAGE_NAME = /\.(jpe?g|jpe|jfif|png|webp|gif|tiff?|avif|hei[cf]|bmp|p[bgpn]m)$/i;
 
+export function isImageName(name: string): boolean {
+  return IMAGE_NAME.test(name);
+}
+
 /** Hidden files, and the folders where systems keep thumbnails and deleted files. */
 export function isHidden(name: string): boolean {
   return /^(\.|(@eaDir|#recycle|\$RECYCLE\.BIN|System Volume Information|lost\+found)$)/i.test(

@@ -42,6 +42,12 @@ export function clipTo(image: Size, region: Rectangle | undefined): Rectangle {
   return { x, y, width, height };
 }
 
+/** The same shape with about `pixels`, if that is larger. No side grows more than fourfold. */
+export function atLeastArea({ width, height }: Size, pixels: number): Size {
+  const scale = Math.max(1, Math.min(4, Math.sqrt(pixels / (width * height))));
+  return { width: Math.floor(width * scale), height: Math.floor(height * scale) };
+}
+
 /** The largest size of the same shape with at most `pixels`, and no larger than the given one. */
 export function withinArea({ width, height }: Size, pixels: number): Size {
   if (width * height <= pixels) return { width, height };

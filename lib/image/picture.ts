@@ -89,17 +89,16 @@ export interface ReadImageOptions extends JobOptions {
 
 const READ_OPTIONS = { maxPixels: whole(Infinity, 1, Infinity), ...JOB_OPTIONS };
 
-/** The picture at its working size, in the native core. */
-export function toGrey(picture: Picture, options: JobOptions): Promise<NativeMatrix> {
-  return runJob(() => (addon() as unknown as ImageCalls).grey({ picture }), options, 'reading');
-}
-
 /** Decodes an image, turns it upright by its EXIF orientation, and makes it grey. */
 export async function readImage(input: ImageInput, options?: ReadImageOptions): Promise<GreyImage> {
   const { maxPixels, ...job } = settle(READ_OPTIONS, options);
-  const workingSize = (size: Size): Size => withinArea(size, maxPixels);
+  return readGrey(input, (size) => withinArea(size, maxPixels), job);
+}
+
+export function readGrey(input: unknown, workingSize: (size: Size) => Size, job: JobOptions): Promise<GreyImage> {
   return withPicture(input, { workingSize, signal: job.signal }, async (picture) => {
-    const { data } = await withMatrix(await toGrey(picture, job), download);
+    const grey = await runJob(() => (addon() as unknown as ImageCalls).grey({ picture }), job, 'reading');
+ const { data } = await withMatrix(grey, download);
     const { workingWidth: width, workingHeight: height, originalWidth, originalHeight } = picture;
     return { data: data as Uint8Array, width, height, channels: 1, originalWidth, originalHeight };
   });

@@ -67,6 +67,12 @@ async function* itemsOf(
   }
 }
 
+/** Tells many images from one, which may itself be a stream of bytes. */
+export function isStreamOfImages(input: unknown): boolean {
+  const ofBytes = isBytes(input) || input instanceof ReadableStream || (input as { readableObjectMode?: boolean } | undefined)?.readableObjectMode === false;
+  return isIterable(input) && !ofBytes;
+}
+
 export function checkSource(source: unknown): void {
   if (isPath(source) || (isIterable(source) && !isBytes(source))) return;
   throw invalid('source', 'a folder or an iterable of images', source);

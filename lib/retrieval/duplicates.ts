@@ -1,6 +1,6 @@
 import { invalid } from '../runtime/errors.js';
 import { JOB_OPTIONS, type JobOptions } from '../runtime/jobs.js';
-import { custom, flag, type Settled, withDefault } from '../runtime/options.js';
+import { custom, flag, type Settled, withDefaults } from '../runtime/options.js';
 import { mapInOrder } from '../runtime/streams.js';
 import { pipelineWidth } from '../runtime/threads.js';
 import { type Context, findEntry, notIndexed } from './context.js';
@@ -34,10 +34,7 @@ export interface DuplicateGroup {
 // A copy, unlike another photo of the same scene, follows an affine map closely and everywhere.
 export const DUPLICATE_OPTIONS = {
   mirror: flag(true, 'also find mirrored copies'),
-  ...VERIFY_SETTINGS,
-  model: withDefault(VERIFY_SETTINGS.model, 'affine'),
-  tolerance: withDefault(VERIFY_SETTINGS.tolerance, 2),
-  minCoverage: withDefault(VERIFY_SETTINGS.minCoverage, 0.5),
+  ...withDefaults(VERIFY_SETTINGS, { model: 'affine', tolerance: 2, minCoverage: 0.5 }),
   ids: custom((ids, name) => {
     if (!Array.isArray(ids)) throw invalid(name, 'an array of ids', ids);
     return ids.map((id, i) => checkId(id, `${name}[${i}]`));

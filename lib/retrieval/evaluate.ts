@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { resolveReal } from '../image/folder.js';
 import { invalid, VisualWordsError } from '../runtime/errors.js';
-import { isPath, settle, toPath, withDefault } from '../runtime/options.js';
+import { isPath, settle, toPath, withDefaults } from '../runtime/options.js';
 import { type AnyIterable, isIterable, mapAll, mapInOrder } from '../runtime/streams.js';
 import { locate, readTable } from '../runtime/table.js';
 import { pipelineWidth } from '../runtime/threads.js';
@@ -31,7 +31,7 @@ export interface RetrievalScores {
   falseAccepts: number;
 }
 
-export const EVALUATE_OPTIONS = { ...SEARCH_OPTIONS, top: withDefault(SEARCH_OPTIONS.top, 200) };
+export const EVALUATE_OPTIONS = withDefaults(SEARCH_OPTIONS, { top: 200 });
 
 async function readTruth(index: ImageIndex, file: string): Promise<TruthItem[]> {
   const rows = await readTable(file, ['group']);

@@ -8,7 +8,7 @@ import {
 import { featuresOf, SIFT_SETTINGS, type SiftOptions } from '../features/sift.js';
 import type { ImageInput } from '../image/input.js';
 import { JOB_OPTIONS, runJob } from '../runtime/jobs.js';
-import { flag, pick, real, settle, withDefault } from '../runtime/options.js';
+import { flag, pick, real, settle, withDefaults } from '../runtime/options.js';
 import { calls } from './calls.js';
 import {
   isStronger,
@@ -40,11 +40,8 @@ export interface MatchResult extends Verdict {
 export const MATCH_OPTIONS = {
   ratio: real(0.8, 0, 1, "threshold of Lowe's ratio test"),
   mirror: flag(false, 'also try the first image mirrored'),
-  ...VERIFY_SETTINGS,
-  tolerance: withDefault(VERIFY_SETTINGS.tolerance, 3),
-  ...SIFT_SETTINGS,
-  maxFeatures: withDefault(SIFT_SETTINGS.maxFeatures, 8000),
-  minFeatures: withDefault(SIFT_SETTINGS.minFeatures, 1000),
+  ...withDefaults(VERIFY_SETTINGS, { tolerance: 3 }),
+  ...withDefaults(SIFT_SETTINGS, { maxFeatures: 8000, minFeatures: 1000 }),
   ...JOB_OPTIONS,
 };
 

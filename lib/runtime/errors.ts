@@ -18,6 +18,7 @@ export type ErrorCode =
   | 'READ_ONLY'
   | 'SETTINGS_MISMATCH'
   | 'TOO_LITTLE_DATA'
+  | 'UNKNOWN_LABEL'
   | 'UNSUPPORTED_FORMAT'
   | 'WRONG_KIND';
 

@@ -6,6 +6,8 @@ export const LIMITS = {
   imageBytes: 2 ** 30,
   words: 2 ** 22,
   dims: 2 ** 16,
+  vectorDims: 2 ** 22,
+  classes: 10_000,
   neighbours: 1024,
   idBytes: 4096,
   metadataBytes: 2 ** 16,

@@ -3,9 +3,11 @@ import { invalid, misuse } from './errors.js';
 
 /** One option: its default and its check, which the command line's flags are made from too. */
 export interface Setting<T> {
-  readonly kind: 'flag' | 'number' | 'choice' | 'other';
+  readonly kind: 'flag' | 'number' | 'numbers' | 'choice' | 'other';
   readonly fallback: T;
   readonly help: string;
+  /** What to say of the default, where that is not one value. */
+  readonly defaults?: string;
   readonly choices?: readonly string[];
   check(value: unknown, name: string): T;
 }
@@ -77,6 +79,16 @@ export function choice<const T extends string, F extends T | undefined>(
   return { kind: 'choice', fallback, help, choices, check };
 }
 
+/** One number or several, as a list. */
+export function numbers<F extends readonly number[] | undefined>(fallback: F, each: Setting<number>, help = ''): Setting<readonly number[] | F> {
+  const check = (value: unknown, name: string): number[] => {
+    const list: unknown[] = [value].flat();
+    if (list.length === 0 || list.length > 64) throw invalid(name, 'from 1 to 64 numbers', value, RangeError);
+    return list.map((item) => each.check(item, name));
+  };
+  return { kind: 'numbers', fallback, help, check };
+}
+
 /** An option with a check of its own, no default and no flag. */
 export function custom<T>(check: (value: unknown, name: string) => T): Setting<T | undefined> {
   return { kind: 'other', fallback: undefined, help: '', check };
@@ -92,8 +104,9 @@ export function instance<T>(
   });
 }
 
-export function withDefault<T>(setting: Setting<T>, fallback: NoInfer<T>): Setting<T> {
-  return { ...setting, fallback };
+/** A schema with other defaults. */
+export function withDefaults<S extends Schema>(schema: S, defaults: Partial<Settled<S>>): S {
+  return Object.fromEntries(Object.entries(schema).map(([name, setting]) => [name, name in defaults ? { ...setting, fallback: defaults[name] } : setting])) as S;
 }
 
 export const SEED: Setting<number> = whole(

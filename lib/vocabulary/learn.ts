@@ -30,7 +30,7 @@ export interface Learned {
 // number of words, all of them are streamed from disk instead.
 const MOST_SAMPLED = 750_000;
 
-function defaultSample(words: number): number {
+export function defaultSample(words: number): number {
   return 40 * words > MOST_SAMPLED
     ? Infinity
     : Math.min(MOST_SAMPLED, Math.max(100_000, 300 * words));

@@ -89,7 +89,7 @@ interface Parts {
   training?: TrainingSummary;
 }
 
-function isDescriptors(source: unknown): boolean {
+export function isDescriptors(source: unknown): boolean {
   if (!Array.isArray(source)) return typeof source === 'function' || 'dims' in Object(source);
   return Array.isArray(source[0]) || source[0] instanceof Float32Array;
 }

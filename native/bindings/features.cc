@@ -3,6 +3,7 @@
 #include "bindings/images.h"
 #include "bindings/jobs.h"
 #include "bindings/module.h"
+#include "features/dense_sift.h"
 #include "features/sift.h"
 
 namespace vw::bindings {
@@ -61,16 +62,23 @@ Napi::Value grey(const Fields& args) {
       to_native_matrix);
 }
 
-Napi::Value detect(const Fields& args) {
-  const SiftOptions options{args.flag("rootSift"),       args.real("contrastThreshold"),
-                            args.real("edgeThreshold"),  args.flag("favourLarge"),
-                            args.size("maxFeatures", 1), args.size("minFeatures")};
-  const auto work = [picture = Picture(Fields(args["picture"])), options] {
-    Features features = sift(picture.grey().rows(), options);
+template <class Options>
+Napi::Value extract(const Fields& args, Features (*find)(Rows, const Options&), const Options& options) {
+  const auto work = [picture = Picture(Fields(args["picture"])), find, options] {
+    Features features = find(picture.grey().rows(), options);
     rescale(features, picture.original_width, picture.original_height);
     return features;
   };
   return run_job(args, work, to_features);
+}
+
+Napi::Value detect(const Fields& args) {
+  return extract<SiftOptions>(args, sift, {args.flag("rootSift"), args.real("contrastThreshold"), args.real("edgeThreshold"),
+                            args.flag("favourLarge"), args.size("maxFeatures", 1), args.size("minFeatures")});
+}
+
+Napi::Value describe_densely(const Fields& args) {
+  return extract<DenseOptions>(args, dense_sift, {args.array<uint32_t>("patchSizes"), args.size("step", 1), args.flag("rootSift"), args.real("minContrast")});
 }
 
 }  // namespace
@@ -78,6 +86,7 @@ Napi::Value detect(const Fields& args) {
 void define_features(Napi::Object exports) {
   define(exports, "grey", grey);
   define(exports, "sift", detect);
+  define(exports, "denseSift", describe_densely);
 }
 
 }  // namespace vw::bindings

@@ -23,7 +23,16 @@ Napi::Value run_job(const Fields& args, Work work, Convert convert) {
   });
 }
 
+inline Napi::Value to_nothing(Napi::Env env, bool) {
+  return env.Undefined();
+}
+
+inline Napi::Value to_floats(Napi::Env env, const std::vector<float>& values) {
+  return to_array(env, values);
+}
+
 // The usual conversion of a matrix: it stays native, and JavaScript gets a handle and its shape.
 Napi::Value to_native_matrix(Napi::Env env, Matrix& matrix);
+Napi::Value to_shared_matrix(Napi::Env env, const std::shared_ptr<const Matrix>& matrix);
 
 }  // namespace vw::bindings

@@ -9,6 +9,8 @@ Napi::Object initialise(Napi::Env, Napi::Object exports) {
   define_features(exports);
   define_vocabulary(exports);
   define_retrieval(exports);
+  define_encoding(exports);
+  define_classification(exports);
   return exports;
 }
 

@@ -10,4 +10,7 @@ void define_features(Napi::Object exports);
 void define_vocabulary(Napi::Object exports);
 void define_retrieval(Napi::Object exports);
 
+void define_encoding(Napi::Object exports);
+void define_classification(Napi::Object exports);
+
 }  // namespace vw::bindings

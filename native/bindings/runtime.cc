@@ -60,14 +60,15 @@ Napi::Value copy_piece(const Fields& args) {
 
 }  // namespace
 
+Napi::Value to_shared_matrix(Napi::Env env, const std::shared_ptr<const Matrix>& matrix) {
+  return to_object(env, {{"handle", to_handle(env, matrix, matrix->byte_size())},
+                         {"count", matrix->count()},
+                         {"dims", matrix->dims()},
+                         {"floats", !matrix->rows().is_bytes()}});
+}
+
 Napi::Value to_native_matrix(Napi::Env env, Matrix& matrix) {
-  const Rows rows = matrix.rows();
-  const size_t bytes = matrix.byte_size();
-  return to_object(env,
-                   {{"handle", to_handle(env, std::make_shared<Matrix>(std::move(matrix)), bytes)},
-                    {"count", rows.count},
-                    {"dims", rows.dims},
-                    {"floats", !rows.is_bytes()}});
+  return to_shared_matrix(env, std::make_shared<Matrix>(std::move(matrix)));
 }
 
 void define_runtime(Napi::Object exports) {

@@ -15,10 +15,6 @@ Napi::Value to_neighbours(Napi::Env env, const Neighbours& found) {
                          {"distances", to_array(env, found.distances)}});
 }
 
-Napi::Value to_nothing(Napi::Env env, bool) {
-  return env.Undefined();
-}
-
 Napi::Value check_rows(const Fields& args) {
   const auto work = [rows = args.matrix("rows"), unit = args.flag("unit")] {
     require_finite(rows->rows());

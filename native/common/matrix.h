@@ -50,6 +50,12 @@ class Matrix {
     rows_.data = storage_.data();
   }
 
+  static Matrix zeros(size_t count, size_t dims) {
+    Matrix matrix(Element::kFloat, count, dims);
+    std::fill_n(matrix.floats(0), count * dims, 0.0f);
+    return matrix;
+  }
+
   static Matrix copy_of(Rows source) {
     Matrix copy(source.element, source.count, source.dims);
     std::copy_n(source.data, copy.byte_size(), copy.bytes(0));

@@ -4,29 +4,10 @@
 #include <cmath>
 
 #include "common/reflect.h"
+#include "image/filters.h"
 
 namespace vw {
 namespace {
-
-constexpr int kMostRadius = 10;
-
-struct Blur {
-  int radius;
-  std::array<uint16_t, kMostRadius + 1> weights;
-};
-
-Blur make_blur(double sigma) {
-  Blur blur{std::min(kMostRadius, static_cast<int>(std::ceil(3 * sigma))), {}};
-  const auto tap = [&](int k) { return std::exp(-k * k / (2 * sigma * sigma)); };
-  double total = 0;
-  for (int k = -blur.radius; k <= blur.radius; ++k) total += tap(k);
-  long rest = 65536;
-  for (int k = 1; k <= blur.radius; ++k) {
-    rest -= blur.weights[k] = static_cast<uint16_t>(std::lround(2 * 65536 * tap(k) / total));
-  }
-  blur.weights[0] = static_cast<uint16_t>(rest);
-  return blur;
-}
 
 // The blur that leads to `layer` from the one before it.
 const Blur& blur_into(int layer) {
@@ -35,7 +16,7 @@ const Blur& blur_into(int layer) {
     double before = 1;  // A photo is taken to have a blur of half a pixel, which doubling doubles.
     for (int i = 0; i < kLayers; ++i) {
       const double sigma = kBaseSigma * std::exp2(static_cast<double>(i) / kScales);
-      made[i] = make_blur(std::sqrt(sigma * sigma - before * before));
+      made[i] = Blur(std::sqrt(sigma * sigma - before * before));
       before = sigma;
     }
     return made;
@@ -75,7 +56,7 @@ LayerStream::LayerStream(Rows grey, const Octave* previous, const Octave& octave
   int first = begin - kReach;
   for (int layer = kLayers - 1; layer >= kDoubled; --layer) {
     next_row_[layer - kDoubled] = std::max(0, first);
-    if (layer >= 0) first -= blur_into(layer).radius;
+    if (layer >= 0) first -= blur_into(layer).radius();
   }
 }
 
@@ -99,12 +80,12 @@ void LayerStream::produce_through(int layer, int last) {
       simd::halve_row(previous_->row(kScales, 2 * y), octave_.width, locate(layer, y));
     } else {
       const Blur& blur = blur_into(layer);
-      produce_through(layer - 1, y + blur.radius);
-      std::array<const Level*, 2 * kMostRadius + 1> rows;
-      for (int k = -blur.radius; k <= blur.radius; ++k) {
-        rows[k + blur.radius] = locate(layer - 1, reflect(y + k, octave_.height));
+      produce_through(layer - 1, y + blur.radius());
+      std::array<const Level*, 2 * Blur::kMostRadius + 1> rows;
+      for (int k = -blur.radius(); k <= blur.radius(); ++k) {
+        rows[k + blur.radius()] = locate(layer - 1, reflect(y + k, octave_.height));
       }
-      simd::blur_row(rows.data(), std::span(blur.weights).first(blur.radius + 1), octave_.width,
+      simd::blur_row(rows.data(), blur.weights(), octave_.width,
                      scratch_, locate(layer, y));
     }
   }

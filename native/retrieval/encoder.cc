@@ -82,13 +82,11 @@ Encoder::Encoder(std::shared_ptr<const Quantizer> words, SearchMethod method, Ro
     : words_(std::move(words)),
       method_(method),
       axes_(Matrix::floats_of(axes)),
-      axes_by_column_(Element::kFloat, kDims, kDims),
+      axes_by_column_(transpose(axes)),
       scoring_(scoring) {
   require(words_->centres().dims == kDims, "an index needs a vocabulary of 128 dimensions");
   require_intact(axes.count == kDims && axes.dims == kDims,
                  "the signature axes have the wrong shape");
-  for (size_t i = 0; i < kDims * kDims; ++i)
-    axes_by_column_.floats(0)[i] = axes.at(i % kDims, i / kDims);
   paired_ = is_paired(words_->centres());
 }
 

@@ -5,6 +5,7 @@
 
 #include "common/parallel.h"
 #include "retrieval/inverted_file.h"
+#include "vocabulary/idf.h"
 
 namespace vw {
 namespace {
@@ -73,8 +74,7 @@ InvertedFile::Weights InvertedFile::weigh() const {
               frequency -= part.removed[segment.images[at]];
             }
           }
-          weights.idf[word] = static_cast<float>(
-              std::log(static_cast<double>(images + 1) / static_cast<double>(frequency + 1)));
+          weights.idf[word] = inverse_document_frequency(images, frequency);
         }
       });
 

@@ -35,9 +35,24 @@ HWY_INLINE V Length(V x, V y) {
   return Sqrt(MulAdd(x, x, Mul(y, y)));
 }
 
+template <class D>
+HWY_INLINE Vec<D> LevelDifference(D d, const uint16_t* to, const uint16_t* from) {
+  const Rebind<uint16_t, D> d16;
+  const RebindToSigned<D> di;
+  return ConvertTo(d, Sub(PromoteTo(di, LoadU(d16, to)), PromoteTo(di, LoadU(d16, from))));
+}
+
+// The share of a direction, from 0 to 8, that falls to one of eight bins. With g the gap between
+// them, ||g| - 4| - 3 is 1 at g = 0 or ±8, and 0 one bin away.
+template <class D, class V = Vec<D>>
+HWY_INLINE V BinShare(D d, V direction, V bin) {
+  return Max(Sub(AbsDiff(AbsDiff(direction, bin), Set(d, 4.0f)), Set(d, 3.0f)), Zero(d));
+}
+
 // Turns 128 aligned bins into a descriptor: unit length, clipped at 0.2, normalised again (by the
 // sum and square-rooted for RootSIFT), scaled by 512. Bins no longer than `faint` give zeros.
-HWY_INLINE void FinishDescriptor(float* HWY_RESTRICT bins, float faint, bool root,
+// Returns their length.
+HWY_INLINE float FinishDescriptor(float* HWY_RESTRICT bins, float faint, bool root,
                                  uint8_t* HWY_RESTRICT out) {
   const ScalableTag<float> d;
   const Rebind<uint8_t, decltype(d)> d8;
@@ -48,7 +63,7 @@ HWY_INLINE void FinishDescriptor(float* HWY_RESTRICT bins, float faint, bool roo
   const auto length = Sqrt(SumOfLanes(d, total));
   if (GetLane(length) <= faint) {
     hwy::ZeroBytes<128>(out);
-    return;
+    return GetLane(length);
   }
   const auto limit = Mul(length, Set(d, 0.2f));
   total = Zero(d);
@@ -61,6 +76,7 @@ HWY_INLINE void FinishDescriptor(float* HWY_RESTRICT bins, float faint, bool roo
   for (size_t i = 0; i < 128; i += Lanes(d)) {
     StoreU(DemoteTo(d8, NearestInt(Mul(Load(d, bins + i), scale))), d8, out + i);
   }
+  return GetLane(length);
 }
 
 }  // namespace vw::simd::HWY_NAMESPACE

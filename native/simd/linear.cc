@@ -8,6 +8,7 @@
 #define HWY_TARGET_INCLUDE "simd/linear.cc"
 #include "hwy/foreach_target.h"
 #include "hwy/highway.h"
+#include "simd/math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace vw::simd::HWY_NAMESPACE {
@@ -16,21 +17,6 @@ using namespace hwy::HWY_NAMESPACE;
 constexpr ScalableTag<float> d;
 constexpr size_t kLanes = MaxLanes(d);
 using V = Vec<decltype(d)>;
-
-// Lanes from `count` on are zero.
-HWY_INLINE V LoadFloats(const float* values, size_t count) {
-  return count >= kLanes ? LoadU(d, values) : LoadN(d, values, count);
-}
-
-HWY_INLINE V LoadFloats(const uint8_t* values, size_t count) {
-  const Rebind<uint8_t, decltype(d)> d8;
-  const auto bytes = count >= kLanes ? LoadU(d8, values) : LoadN(d8, values, count);
-  return ConvertTo(d, PromoteTo(RebindToSigned<decltype(d)>(), bytes));
-}
-
-HWY_INLINE void StoreFloats(V values, float* out, size_t count) {
-  count >= kLanes ? StoreU(values, d, out) : StoreN(values, d, out, count);
-}
 
 // Folds pairs of values into four independent sums with `step(a, b, sum)`.
 template <class A, class B, class Step>
@@ -49,11 +35,13 @@ HWY_INLINE float Fold(const A* a, const B* b, size_t count, const Step& step) {
   return ReduceSum(d, Add(Add(sums[0], sums[1]), Add(sums[2], sums[3])));
 }
 
-float Dot(const float* a, const float* b, size_t count) {
+template <class T>
+float Dot(const T* a, const float* b, size_t count) {
   return Fold(a, b, count, [](V x, V y, V sum) HWY_ATTR { return MulAdd(x, y, sum); });
 }
 
-void AddScaled(const float* x, float scale, size_t count, float* y) {
+template <class T>
+void AddScaled(const T* x, float scale, size_t count, float* y) {
   for (size_t i = 0; i < count; i += kLanes) {
     const size_t rest = count - i;
     StoreFloats(MulAdd(LoadFloats(x + i, rest), Set(d, scale), LoadFloats(y + i, rest)), y + i,
@@ -208,11 +196,23 @@ HWY_AFTER_NAMESPACE();
 namespace vw::simd {
 
 float dot(const float* a, const float* b, size_t count) {
-  VW_DISPATCH(Dot, a, b, count);
+  VW_DISPATCH(Dot<float>, a, b, count);
+}
+
+float dot(const int8_t* a, const float* b, size_t count) {
+  VW_DISPATCH(Dot<int8_t>, a, b, count);
 }
 
 void add_scaled(const float* x, float scale, size_t count, float* y) {
-  VW_DISPATCH(AddScaled, x, scale, count, y);
+  VW_DISPATCH(AddScaled<float>, x, scale, count, y);
+}
+
+void add_scaled(const int8_t* x, float scale, size_t count, float* y) {
+  VW_DISPATCH(AddScaled<int8_t>, x, scale, count, y);
+}
+
+void add_scaled(const uint8_t* x, float scale, size_t count, float* y) {
+  VW_DISPATCH(AddScaled<uint8_t>, x, scale, count, y);
 }
 
 float squared_distance(const Rows& a, size_t i, const Rows& b, size_t j) {

@@ -9,9 +9,12 @@
 namespace vw::simd {
 
 float dot(const float* a, const float* b, size_t count);
+float dot(const int8_t* a, const float* b, size_t count);
 
 // y += scale × x.
 void add_scaled(const float* x, float scale, size_t count, float* y);
+void add_scaled(const int8_t* x, float scale, size_t count, float* y);
+void add_scaled(const uint8_t* x, float scale, size_t count, float* y);
 
 // The squared distance from row `i` of `a` to row `j` of `b`, which are equally wide.
 float squared_distance(const Rows& a, size_t i, const Rows& b, size_t j);

@@ -33,7 +33,6 @@ HWY_INLINE V Falloff(V t) {
 void OrientationHistogram(const Patch& patch, float* histogram) {
   constexpr int kMostRadius = 22;
   constexpr size_t kMostSamples = (2 * kMostRadius + 1) * (2 * kMostRadius + 1) + kLanes;
-  const Rebind<Level, decltype(d)> d16;
   const float radius = std::min<float>(3.9f * patch.sigma, kMostRadius);
   const V spread = Set(d, 1 / (4.5f * patch.sigma * patch.sigma));
 
@@ -49,12 +48,8 @@ void OrientationHistogram(const Patch& patch, float* histogram) {
     const int right = std::min(patch.width - 2, static_cast<int>(patch.x + reach));
     for (int x = left; x <= right; x += kLanes) {
       const Level* at = patch.levels + y * patch.stride + x;
-      const auto difference = [&](size_t step) HWY_ATTR {
-        return ConvertTo(
-            d, Sub(PromoteTo(di, LoadU(d16, at + step)), PromoteTo(di, LoadU(d16, at - step))));
-      };
-      const V gx = difference(1);
-      const V gy = difference(patch.stride);
+      const V gx = LevelDifference(d, at + 1, at - 1);
+      const V gy = LevelDifference(d, at + patch.stride, at - patch.stride);
       const V dx = Add(Iota(d, 0), Set(d, static_cast<float>(x) - patch.x));
       const V weight = Mul(Length(gx, gy), Falloff(Mul(MulAdd(dx, dx, Set(d, dy * dy)), spread)));
       const V position = Mul(Direction(d, gx, gy), Set(d, float{kOrientationBins}));
@@ -175,11 +170,7 @@ void DescribePatch(const Patch& patch, float angle, bool root, uint8_t* descript
       HWY_UNROLL(20)
       for (int column = 0; column < kSide; ++column) {
         const int i = row * kSide + column;
-        // With g the gap to the bin, ||g| - 4| - 3 is 1 at g = 0 or ±8, and 0 one bin away.
-        const auto gap = AbsDiff(Set(d8, directions[i]), bins);
-        const auto length = Set(d8, lengths[i]);
-        const auto share = Max(Sub(AbsDiff(gap, Set(d8, 4.0f)), Set(d8, 3.0f)), Zero(d8));
-        const auto vote = Mul(share, length);
+        const auto vote = Mul(BinShare(d8, Set(d8, directions[i]), bins), Set(d8, lengths[i]));
         const int cell = column / kPerCell;
         if (cell > 0)
           sums[cell - 1] = MulAdd(vote, Set(d8, grid.to_previous[column]), sums[cell - 1]);

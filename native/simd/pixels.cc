@@ -37,18 +37,6 @@ void ColourToGrey(const uint8_t* pixels, size_t channels, bool blue_first, size_
   }
 }
 
-void AddWeightedBytes(const uint8_t* row, float weight, size_t count, float* sums) {
-  const ScalableTag<float> d;
-  const RebindToSigned<decltype(d)> di;
-  const Rebind<uint8_t, decltype(d)> d8;
-  size_t i = 0;
-  for (; i + Lanes(d) <= count; i += Lanes(d)) {
-    const auto values = ConvertTo(d, PromoteTo(di, LoadU(d8, row + i)));
-    StoreU(MulAdd(values, Set(d, weight), LoadU(d, sums + i)), d, sums + i);
-  }
-  for (; i < count; ++i) sums[i] += weight * row[i];
-}
-
 }  // namespace vw::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -58,10 +46,6 @@ namespace vw::simd {
 void colour_to_grey(const uint8_t* pixels, size_t channels, bool blue_first, size_t count,
                     uint8_t* grey) {
   VW_DISPATCH(ColourToGrey, pixels, channels, blue_first, count, grey);
-}
-
-void add_weighted_bytes(const uint8_t* row, float weight, size_t count, float* sums) {
-  VW_DISPATCH(AddWeightedBytes, row, weight, count, sums);
 }
 
 }  // namespace vw::simd

@@ -9,7 +9,4 @@ namespace vw::simd {
 void colour_to_grey(const uint8_t* pixels, size_t channels, bool blue_first, size_t count,
                     uint8_t* grey);
 
-// sums += weight × row.
-void add_weighted_bytes(const uint8_t* row, float weight, size_t count, float* sums);
-
 }  // namespace vw::simd

@@ -16,15 +16,8 @@ namespace vw {
 std::vector<int32_t> partition_into_cells(Rows centres, uint64_t seed) {
   const auto count =
       static_cast<size_t>(std::ceil(2 * std::sqrt(static_cast<double>(centres.count))));
-  KMeans trainer({.k = std::clamp<size_t>(centres.count / 96, 1, count),
-                  .algorithm = Algorithm::kLloyd,
-                  .seed = seed});
-  trainer.seed_from(centres);
-  for (int pass = 0; pass < 8; ++pass) {
-    trainer.add(centres);
-    trainer.finish_pass();
-  }
-  return ExactSearch(trainer.centres()).find(centres, 1).indices;
+  const Matrix cells = cluster(centres, std::clamp<size_t>(centres.count / 96, 1, count), 8, seed);
+  return ExactSearch(cells.rows()).find(centres, 1).indices;
 }
 
 CellSearch::CellSearch(Rows centres, std::span<const int32_t> cell_of)

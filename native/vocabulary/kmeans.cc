@@ -7,6 +7,7 @@
 #include "common/error.h"
 #include "common/groups.h"
 #include "common/parallel.h"
+#include "common/vectors.h"
 #include "simd/linear.h"
 #include "vocabulary/local_assignment.h"
 #include "vocabulary/scanner.h"
@@ -21,14 +22,6 @@ constexpr size_t kLocalFrom = 400;
 constexpr size_t kLocalUpTo = 16384;
 // Empty clusters refilled in one pass.
 constexpr size_t kMostRefills = 4096;
-
-void scale_to_unit(float* row, size_t dims) {
-  double squares = 0;
-  for (size_t i = 0; i < dims; ++i) squares += double{row[i]} * row[i];
-  if (squares == 0) return;
-  const double scale = 1 / std::sqrt(squares);
-  for (size_t i = 0; i < dims; ++i) row[i] = static_cast<float>(row[i] * scale);
-}
 
 }  // namespace
 
@@ -204,6 +197,16 @@ PassResult KMeans::finish_pass() {
   moved_ = false;
   farthest_ = Matrix();
   return result;
+}
+
+Matrix cluster(Rows points, size_t k, size_t passes, uint64_t seed) {
+  KMeans trainer({.k = k, .algorithm = Algorithm::kLloyd, .seed = seed});
+  trainer.seed_from(points);
+  for (size_t pass = 0; pass < passes; ++pass) {
+    trainer.add(points);
+    if (trainer.finish_pass().settled) break;
+  }
+  return Matrix::copy_of(trainer.centres());
 }
 
 }  // namespace vw

@@ -82,4 +82,7 @@ class KMeans {
   std::vector<float> farthest_distances_;
 };
 
+// The centres after a few plain passes, for methods that build on k-means.
+Matrix cluster(Rows points, size_t k, size_t passes, uint64_t seed);
+
 }  // namespace vw

@@ -12,16 +12,6 @@ namespace vw {
 
 using namespace simd;
 
-std::vector<float> mean_row(Rows rows) {
-  std::vector<double> sums(rows.dims);
-  for (size_t row = 0; row < rows.count; ++row) add_row(rows, row, sums.data());
-  std::vector<float> mean(rows.dims);
-  for (size_t i = 0; i < rows.dims; ++i) {
-    mean[i] = static_cast<float>(sums[i] / static_cast<double>(std::max<size_t>(1, rows.count)));
-  }
-  return mean;
-}
-
 CentreCodes::CentreCodes(Rows centres, std::span<const float> origin)
     : groups_(divide_up(centres.dims, 4)), codes_(centres.count * groups_), terms_(centres.count) {
   // The bound is computed in floats. This share of each of its terms covers their rounding.

@@ -5,15 +5,13 @@
 #include <vector>
 
 #include "common/matrix.h"
+#include "common/vectors.h"
 #include "simd/byte_products.h"
 
 // Centres in the forms that the byte kernels read. See simd/byte_products.h for the terms.
 namespace vw {
 
-// The mean of the rows. Codes are taken about it, which makes their steps smallest.
-std::vector<float> mean_row(Rows rows);
-
-// Centres rounded to signed bytes, one row each.
+// Centres rounded to signed bytes, one row each. Their mean is the origin that makes steps smallest.
 class CentreCodes {
  public:
   CentreCodes(Rows centres, std::span<const float> origin);

@@ -8,11 +8,6 @@
 
 namespace vw {
 
-void require_finite(Rows rows) {
-  require(rows.is_bytes() || simd::all_within(rows.floats(0), rows.count * rows.dims, 1e15f),
-          "the data holds NaN, an infinity or a value beyond ±1e15");
-}
-
 Quantizer::Quantizer(std::shared_ptr<const Matrix> centres, std::vector<int32_t> cells,
                      size_t trees, uint64_t seed)
     : centres_(std::move(centres)), cells_(std::move(cells)), trees_(trees), seed_(seed) {

@@ -45,7 +45,4 @@ class Quantizer {
   Lazy<KdForest> forest_;
 };
 
-// Refuses values that are not finite, or so large that their squares would not be.
-void require_finite(Rows rows);
-
 }  // namespace vw

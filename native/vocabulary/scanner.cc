@@ -16,12 +16,6 @@ constexpr size_t kMostTileRows = 8;
 
 }  // namespace
 
-std::vector<uint32_t> count_up(size_t begin, size_t end) {
-  std::vector<uint32_t> numbers(end - begin);
-  std::iota(numbers.begin(), numbers.end(), static_cast<uint32_t>(begin));
-  return numbers;
-}
-
 Scanner::Scanner(Rows points, std::vector<uint32_t> picks, Rows centres,
                  std::span<const float> origin, Neighbours& found)
     : points_(points),

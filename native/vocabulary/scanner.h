@@ -42,7 +42,4 @@ class Scanner {
   Buffer<uint32_t> positions_;
 };
 
-// begin, begin + 1, ... up to end - 1.
-std::vector<uint32_t> count_up(size_t begin, size_t end);
-
 }  // namespace vw

@@ -153,3 +153,32 @@ export function describe(octaves, keypoint) {
   const limit = 0.2 * Math.hypot(...bins);
   return bins.map((value) => Math.min(value, limit));
 }
+
+/** Dense SIFT: a function from a patch's corner to its descriptor. */
+export function describeUpright({ data, width, height }, patch) {
+  const bin = patch / 4;
+  const image = blur(plane(width, height, (x, y) => data[y * width + x]), Math.max(bin / 6, 0.5));
+  const at = (x, y) => image.at(Math.min(width - 1, Math.max(0, x)), Math.min(height - 1, Math.max(0, y)));
+  const share = (gap) => Math.max(0, 1 - Math.abs(gap));
+  return (left, top) => {
+    const bins = Array.from({ length: 16 }, (_, cell) => {
+      const [u, v] = [(cell % 4) - 1.5, (cell >> 2) - 1.5];
+      const [cx, cy] = [left + (u + 2) * bin - 0.5, top + (v + 2) * bin - 0.5];
+      const votes = Array(8).fill(0);
+      let area = 0;
+      for (let y = 0; y < height; y++) {
+        for (let x = 0; x < width; x++) {
+          const weight = share((x - cx) / bin) * share((y - cy) / bin);
+          if (weight === 0) continue;
+          const [gx, up] = [at(x + 1, y) - at(x - 1, y), at(x, y - 1) - at(x, y + 1)];
+          const turn = (Math.atan2(up, gx) / (Math.PI / 4) + 8) % 8;
+          votes.forEach((_, i) => (votes[i] += weight * Math.hypot(gx, up) * (share(turn - i) + share(turn - 8 - i))));
+          area += weight;
+        }
+      }
+      return votes.map((vote) => (vote / area) * Math.exp(-(u * u + v * v) / 8));
+    }).flat();
+    const limit = 0.2 * Math.hypot(...bins);
+    return bins.map((value) => Math.min(value, limit));
+  };
+}

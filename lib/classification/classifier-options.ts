@@ -1,0 +1,21 @@
+import type { AggregatorOptions } from '../encoding/aggregators.js';
+import type { PyramidOptions } from '../encoding/histograms.js';
+import type { DenseSettings } from '../features/dense-sift.js';
+import type { SiftSettings } from '../features/sift.js';
+import type { MethodName } from './methods.js';
+import type { SvmOptions } from './svm.js';
+
+/** Each method takes the settings of its own parts, and has its own defaults; see docs/classification.md. */
+export interface ClassifierOptions
+  extends Partial<DenseSettings>,
+    Partial<SiftSettings>,
+    AggregatorOptions,
+    Omit<PyramidOptions, 'weighted'>,
+    Pick<SvmOptions, 'kernel' | 'C' | 'gamma' | 'classWeights' | 'folds'> {
+  /** @defaultValue 'fisher' */
+  method?: MethodName;
+  /** SIFT on a grid, or at keypoints. @defaultValue 'dense' */
+  features?: 'dense' | 'keypoints';
+  /** Smaller images are enlarged to this area. */
+  minPixels?: number;
+}

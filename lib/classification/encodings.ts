@@ -1,0 +1,44 @@
+import { AGGREGATOR_SETTINGS, FisherEncoder, learnAggregator, VladEncoder } from '../encoding/aggregators.js';
+import type { Normalization } from '../encoding/calls.js';
+import { pyramidLength, spatialPyramid } from '../encoding/histograms.js';
+import { pick, type Settled } from '../runtime/options.js';
+import { Vocabulary } from '../vocabulary/vocabulary.js';
+import { extract, type FeatureSettings, learnWords, sampledFeatures, type WORDS, workingSize } from './local-features.js';
+import type { Encoder, Encoding } from './method.js';
+
+type WordSettings = FeatureSettings & Settled<typeof WORDS> & { levels?: number; normalize?: Normalization; kernel: string };
+
+function wordEncoder(vocabulary: Vocabulary, settings: WordSettings): Encoder {
+  // The additive kernels are made for proportions. The others do better on their square roots.
+  const { levels = 1, normalize = settings.kernel === 'linear' || settings.kernel === 'rbf' ? 'root' : 'l1' } = settings;
+  return {
+    dims: pyramidLength(vocabulary.size, levels),
+    encode: async (image, job) => spatialPyramid(await extract(image, settings, job), vocabulary, { levels, normalize, ...job }),
+    store: () => vocabulary.store(),
+  };
+}
+
+export const wordEncoding: Encoding<WordSettings> = {
+  workingSize,
+  learn: async (images, settings, job) => wordEncoder(await learnWords(images, settings, job), settings),
+  restore: async (stored, settings) => wordEncoder(await Vocabulary.restore(stored), settings),
+};
+
+export function aggregatedEncoding(Kind: typeof FisherEncoder | typeof VladEncoder): Encoding<FeatureSettings & Settled<typeof AGGREGATOR_SETTINGS>> {
+  const restore = (stored: object, settings: FeatureSettings): Encoder => {
+    const aggregator = Kind.restore(stored);
+    return {
+      dims: aggregator.dims,
+      encode: async (image, job) => aggregator.encode(await extract(image, settings, job), job),
+      store: () => aggregator.store(),
+    };
+  };
+  return {
+    workingSize,
+    restore,
+    async learn(images, settings, job) {
+      const { each, perImage } = sampledFeatures(images, settings, job);
+      return restore(await learnAggregator(each, { ...pick(AGGREGATOR_SETTINGS, settings), ...job }, Kind === FisherEncoder, perImage), settings);
+    },
+  };
+}

@@ -1,0 +1,168 @@
+import { tmpdir } from 'node:os';
+import type { Size } from '../image/geometry.js';
+import type { ImageInput } from '../image/input.js';
+import { type GreyImage, readGrey } from '../image/picture.js';
+import { checkSource, type ImageSource, isStreamOfImages, listSource, type Outcome, processItems } from '../image/source.js';
+import { loadModel, saveModel, type Stored } from '../runtime/container.js';
+import { VisualWordsError } from '../runtime/errors.js';
+import { JOB_OPTIONS, type JobOptions } from '../runtime/jobs.js';
+import { LIMITS, overLimit } from '../runtime/limits.js';
+import { settle } from '../runtime/options.js';
+import { Spill } from '../runtime/spill.js';
+import { type AnyIterable, mapInOrder } from '../runtime/streams.js';
+import { pipelineWidth } from '../runtime/threads.js';
+import type { Skipped } from '../vocabulary/learn.js';
+import type { ClassifierOptions } from './classifier-options.js';
+import { type LabelledItem, type LabelledSource, readLabelled } from './labelled.js';
+import { indexOfLargest, Labelling } from './labels.js';
+import type { Encoder, MethodSettings, Predictor } from './method.js';
+import { type MethodName, METHODS, settleMethod } from './methods.js';
+
+export interface Prediction {
+  /** The best class. */
+  label: string;
+  /** Every class that the image belongs to; just the best, unless the model is multi-label. */
+  labels: string[];
+  /** By class, from 0 to 1. Those of the SVM methods are calibrated probabilities. */
+  scores: Record<string, number>;
+  /** From the subspace methods: the distance to each class. A stranger is far from all. */
+  distances?: Record<string, number>;
+}
+
+export type Predictions = AsyncGenerator<Outcome<Prediction>, void, undefined>;
+
+/** What a model was trained on, and what training found. */
+export interface ClassifierTraining {
+  images: number;
+  /** Such as `C` and `validationAccuracy`, the cross-validated mean accuracy over the classes. */
+  chosen: Record<string, number>;
+  /** Images that could not be read. They are not saved with the model. */
+  skipped: Skipped[];
+}
+
+type Settings = MethodSettings & { method: MethodName };
+
+function reader(settings: Settings): (image: unknown, job: JobOptions) => Promise<GreyImage> {
+  return (image, { signal }) => readGrey(image, (size: Size) => METHODS[settings.method].encoding.workingSize(size, settings), { signal });
+}
+
+/**
+ * Tells images apart by class. Immutable; one file holds all of it.
+ *
+ * @example
+ * const model = await ImageClassifier.train('train/'); // a folder for each class
+ * const { label, scores } = await model.predict('new.jpg');
+ */
+export class ImageClassifier {
+  /** @internal */
+  static readonly KIND: string = 'classifier';
+
+  readonly method: MethodName;
+  readonly classes: readonly string[];
+  /** Whether an image may have several classes, or none. */
+  readonly multiLabel: boolean;
+  /** The length of an encoded image. */
+  readonly dims: number;
+  /** Every setting, defaults included. Training with them again gives the same model. */
+  readonly settings: Readonly<ClassifierOptions>;
+  readonly training: ClassifierTraining;
+  readonly #encoder: Encoder;
+  readonly #predictor: Predictor;
+
+  private constructor(settings: Settings, encoder: Encoder, predictor: Predictor, images: number, skipped: Skipped[]) {
+    this.method = settings.method;
+    this.classes = predictor.classes;
+    this.multiLabel = predictor.multiLabel;
+    this.dims = encoder.dims;
+    this.settings = Object.freeze(Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined)));
+    this.training = { images, chosen: predictor.chosen, skipped };
+    this.#encoder = encoder;
+    this.#predictor = predictor;
+  }
+
+  /** Each image is decoded once, and waits on disk at its working size. No image's descriptors are kept. */
+  static async train(source: LabelledSource, options?: ClassifierOptions): Promise<ImageClassifier> {
+    settleMethod(options, JOB_OPTIONS);
+    return ImageClassifier.fromItems(await readLabelled(source), options);
+  }
+
+  /** @internal */
+  static async fromItems(items: AnyIterable<LabelledItem>, options: ClassifierOptions = {}): Promise<ImageClassifier> {
+    const { signal, onProgress, ...given } = options;
+    const [settings, job] = [settleMethod(given), { signal, onProgress }];
+    const { encoding, learner } = METHODS[settings.method];
+    const read = reader(settings);
+    const images = await Spill.create<GreyImage>(tmpdir());
+    try {
+      const labels: string[][] = [];
+      const skipped: Skipped[] = [];
+      for await (const outcome of processItems(items, job, 'reading', async (item) => ({ own: item.labels, grey: await read(item.image, job) }))) {
+        if (outcome.error) {
+          skipped.push({ id: outcome.id, error: outcome.error });
+        } else {
+          labels.push(outcome.own);
+          await images.add(outcome.grey);
+        }
+      }
+      if (labels.length === 0) {
+        const why = skipped[0] ? `${skipped.length} were skipped; the first: ${skipped[0].error.message}` : 'give a folder with a folder of images for each class';
+        throw new VisualWordsError('TOO_LITTLE_DATA', `there are no images to train on: ${why}`);
+      }
+      const labelling = new Labelling<string>(labels, labels.length);
+      const encoder = await encoding.learn(images, settings, job);
+      if (encoder.dims > LIMITS.vectorDims) throw overLimit('numbers for an image', encoder.dims, LIMITS.vectorDims);
+      async function* each(): AsyncGenerator<Float32Array, void, undefined> {
+        let done = 0;
+        for await (const vector of mapInOrder(images, pipelineWidth(), (image) => encoder.encode(image, { signal }), signal)) {
+          onProgress?.({ stage: 'encoding', done: ++done, total: images.length });
+          yield vector;
+        }
+      }
+      const predictor = await learner.learn({ count: images.length, dims: encoder.dims, each: each() }, labelling, settings, job);
+      return new ImageClassifier(settings, encoder, predictor, images.length, skipped);
+    } finally {
+      await images.close();
+    }
+  }
+
+  static load(file: string | URL): Promise<ImageClassifier> {
+    return loadModel(file, ImageClassifier.KIND, async (stored) => {
+      const settings = settleMethod(stored.settings);
+      const { encoding, learner } = METHODS[settings.method];
+      return new ImageClassifier(settings, await encoding.restore(stored.encoder as Stored, settings), await learner.restore(stored.predictor as Stored), Number(stored.images), []);
+    });
+  }
+
+  async save(file: string | URL): Promise<void> {
+    const { settings, training } = this;
+    await saveModel(file, ImageClassifier.KIND, { settings, images: training.images, encoder: await this.#encoder.store(), predictor: await this.#predictor.store() });
+  }
+
+  /** The vector that the model classifies an image by. */
+  async encode(image: ImageInput, options?: JobOptions): Promise<Float32Array> {
+    const { signal } = settle(JOB_OPTIONS, options);
+    return this.#encoder.encode(await reader(this.settings as Settings)(image, { signal }), { signal });
+  }
+
+  async #predictOne(image: unknown, options?: JobOptions): Promise<Prediction> {
+    const { scores, distances } = await this.#predictor.predict(await this.encode(image as ImageInput, options), { signal: options?.signal });
+    const byClass = (values: Float32Array): Record<string, number> => Object.fromEntries(this.classes.map((name, i) => [name, values[i] ?? 0]));
+    const label = this.classes[indexOfLargest(scores)] ?? '';
+    const labels = this.multiLabel ? this.classes.filter((_, i) => (scores[i] ?? 0) > 0.5) : [label];
+    return { label, labels, scores: byClass(scores), ...(distances && { distances: byClass(distances) }) };
+  }
+
+  /** Classifies one image, or each of an array or stream of them, as `predictAll` does. */
+  predict(image: Exclude<ImageInput, AsyncIterable<Uint8Array>> | NodeJS.ReadableStream, options?: JobOptions): Promise<Prediction>;
+  predict(images: Exclude<ImageSource, string | URL>, options?: JobOptions): Predictions;
+  predict(input: unknown, options?: JobOptions): Promise<Prediction> | Predictions {
+    return isStreamOfImages(input) ? this.predictAll(input as ImageSource, options) : this.#predictOne(input, options);
+  }
+
+  /** Classifies a folder or a stream, in order. A bad image gives its own error. */
+  async *predictAll(source: ImageSource, options?: JobOptions): Predictions {
+    const job = settle(JOB_OPTIONS, options);
+    checkSource(source);
+    yield* processItems(await listSource(source, job.signal), job, 'classifying', ({ image }) => this.#predictOne(image, { signal: job.signal }));
+  }
+}

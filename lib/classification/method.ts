@@ -1,0 +1,56 @@
+// What a classification method is made of. The table of them is in methods.ts.
+import type { Size } from '../image/geometry.js';
+import type { GreyImage } from '../image/picture.js';
+import type { Stored } from '../runtime/container.js';
+import type { JobOptions } from '../runtime/jobs.js';
+import type { Schema, Settled } from '../runtime/options.js';
+import type { Spill } from '../runtime/spill.js';
+import type { Labelling } from './labels.js';
+
+/** Turns an image at the working size into a vector. */
+export interface Encoder {
+  dims: number;
+  encode(image: GreyImage, job: JobOptions): Promise<Float32Array>;
+  store(): Stored | Promise<Stored>;
+}
+
+/** Turns a vector into a score for each class. */
+export interface Predictor {
+  classes: readonly string[];
+  multiLabel: boolean;
+  /** What training chose and measured. */
+  chosen: Record<string, number>;
+  predict(vector: Float32Array, job: JobOptions): Promise<{ scores: Float32Array; distances?: Float32Array }>;
+  store(): Promise<Stored>;
+}
+
+export interface Vectors {
+  count: number;
+  dims: number;
+  each: AsyncIterable<Float32Array>;
+}
+
+export interface Encoding<Settings> {
+  workingSize(size: Size, settings: Settings): Size;
+  learn(images: Spill<GreyImage>, settings: Settings, job: JobOptions): Promise<Encoder>;
+  restore(stored: Stored, settings: Settings): Encoder | Promise<Encoder>;
+}
+
+export interface Learner<Settings> {
+  learn(vectors: Vectors, labelling: Labelling<string>, settings: Settings, job: JobOptions): Promise<Predictor>;
+  restore(stored: Stored): Promise<Predictor>;
+}
+
+export type MethodSettings = Record<string, unknown>;
+
+export interface Method {
+  /** Its settings, which for the methods on local features depend on the kind of those. */
+  schema: (features: unknown) => Schema;
+  encoding: Encoding<MethodSettings>;
+  learner: Learner<MethodSettings>;
+}
+
+/** Checks that a schema has all that the two halves read, and then forgets its type. */
+export function defineMethod<S extends Schema>(schema: (features: unknown) => S, encoding: Encoding<Settled<NoInfer<S>>>, learner: Learner<Settled<NoInfer<S>>>): Method {
+  return { schema, encoding, learner };
+}

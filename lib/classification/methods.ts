@@ -1,0 +1,37 @@
+import { AGGREGATOR_SETTINGS, FisherEncoder, VladEncoder } from '../encoding/aggregators.js';
+import { LEVELS, NORMALIZE } from '../encoding/histograms.js';
+import { choice, isPlainObject, type Schema, settle, withDefaults } from '../runtime/options.js';
+import { aggregatedEncoding, wordEncoding } from './encodings.js';
+import { featureSchema, WORDS } from './local-features.js';
+import { defineMethod, type Method, type MethodSettings } from './method.js';
+import { HISTOGRAM_SVM, SIGNED_SVM, svmLearner } from './svm-learner.js';
+
+const MULTI_SCALE = { step: 4, scales: [1, 1.5, 2, 2.5], maxPixels: 120_000 };
+const SINGLE_SCALE = { step: 4, maxPixels: 120_000 };
+const HISTOGRAM = { normalize: choice(NORMALIZE.choices as (typeof NORMALIZE.fallback)[], undefined, NORMALIZE.help), ...HISTOGRAM_SVM };
+
+export const METHODS = {
+  fisher: defineMethod(
+    (features: unknown) => ({ ...featureSchema(features, MULTI_SCALE), ...AGGREGATOR_SETTINGS, ...SIGNED_SVM }),
+    aggregatedEncoding(FisherEncoder),
+    svmLearner(true),
+  ),
+  vlad: defineMethod(
+    (features: unknown) => ({ ...featureSchema(features, MULTI_SCALE), ...withDefaults(AGGREGATOR_SETTINGS, { words: 128 }), ...SIGNED_SVM }),
+    aggregatedEncoding(VladEncoder),
+    svmLearner(true),
+  ),
+  pyramid: defineMethod((features: unknown) => ({ ...featureSchema(features, SINGLE_SCALE), ...WORDS, levels: LEVELS, ...HISTOGRAM }), wordEncoding, svmLearner(false)),
+  bow: defineMethod((features: unknown) => ({ ...featureSchema(features, SINGLE_SCALE), ...withDefaults(WORDS, { words: 1000 }), ...HISTOGRAM }), wordEncoding, svmLearner(false)),
+} satisfies Record<string, Method>;
+
+export type MethodName = keyof typeof METHODS;
+
+export const METHOD = choice(Object.keys(METHODS) as MethodName[], 'fisher' as const, 'how images are encoded and told apart');
+
+/** Checks options against the method that they name, and fills in its defaults. */
+export function settleMethod(options: unknown = {}, extra: Schema = {}): MethodSettings & { method: MethodName } {
+  const { method = METHOD.fallback, features } = isPlainObject(options) ? options : {};
+  const name = METHOD.check(method, 'method');
+  return { ...settle({ method: METHOD, ...METHODS[name].schema(features), ...extra }, options), method: name };
+}

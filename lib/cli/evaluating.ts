@@ -1,0 +1,80 @@
+import type { Command } from 'commander';
+import { evaluateClassifier, EVALUATION_OPTIONS, type EvaluationOptions } from '../classification/evaluate.js';
+import { ImageClassifier } from '../classification/image-classifier.js';
+import type { ClassificationScores } from '../classification/metrics.js';
+import { evaluationPage, figure, headlines } from '../report/evaluation-page.js';
+import { describeSettings } from '../report/html.js';
+import { EVALUATE_OPTIONS, evaluateRetrieval } from '../retrieval/evaluate.js';
+import { misuse } from '../runtime/errors.js';
+import { pick, settle } from '../runtime/options.js';
+import { type Invocation, onRun, writePage } from './command.js';
+import { addSettings } from './flags.js';
+import { addMethodSettings, methodOptions, MODEL_FLAG } from './models.js';
+import { INDEX_FLAG, READING, withIndex } from './with-index.js';
+
+interface EvaluateFlags extends EvaluationOptions {
+  index?: string;
+  truth?: string;
+  model?: string;
+  html?: string;
+}
+
+async function evaluateIndex({ flags, terminal }: Invocation<object>, file: string, truth: string): Promise<void> {
+  const options = pick(EVALUATE_OPTIONS, flags) as object;
+  await withIndex(file, READING, async (index) => {
+    const scores = await evaluateRetrieval(index, truth, { ...options, ...terminal.job });
+    const settings = { ...index.settings, ...settle(EVALUATE_OPTIONS, options) };
+    terminal.print({ ...scores, settings }, [
+      `mAP    ${scores.meanAveragePrecision.toFixed(4)}`,
+      `N-S    ${scores.ns.toFixed(3)}`,
+      `top-1  ${scores.top1.toFixed(4)}`,
+      `${scores.queries} queries; ${scores.unanswerable} have no answer, and ${scores.falseAccepts} of those got a verified hit`,
+      `settings: ${describeSettings(settings)}`,
+    ]);
+  });
+}
+
+async function report({ flags, terminal }: Invocation<EvaluateFlags>, scores: Parameters<typeof evaluationPage>[0], settings: object, failed: number): Promise<void> {
+  const { splits } = scores;
+  const perClass = scores.perClass.map((each) => ({ ...each, roc: undefined, precisionRecall: undefined }));
+  terminal.print({ ...(scores as ClassificationScores), perClass, skipped: undefined, failed, settings }, [
+    ...headlines(scores).map(([name, value]) => `${name.padEnd(24)}${value}`),
+    ...(splits ? [`${splits.meanClassAccuracies.length} splits, standard deviation ${figure(splits.standardDeviation)}`] : []),
+    `${scores.count} tested, ${failed} failed`,
+    `settings: ${describeSettings(settings)}`,
+  ]);
+  await writePage(flags.html, () => evaluationPage(scores, settings));
+}
+
+async function evaluateModel(invocation: Invocation<EvaluateFlags>, source: string): Promise<void> {
+  const { flags, terminal } = invocation;
+  const options = methodOptions(flags);
+  const stray = Object.keys(options).find((name) => name !== 'seed');
+  if (flags.model !== undefined && stray !== undefined) throw misuse(TypeError, `${stray} cannot be changed in a trained model`);
+  const model = flags.model === undefined ? options : await ImageClassifier.load(flags.model);
+  const scores = await evaluateClassifier(model, source, { ...pick(EVALUATION_OPTIONS, flags), ...terminal.job });
+  for (const { id, error } of scores.skipped) terminal.skipped(id, error);
+  await report(invocation, scores, scores.settings, scores.skipped.length);
+}
+
+function evaluate(invocation: Invocation<EvaluateFlags>): Promise<void> {
+  const { index, truth, model, trainPerClass, html } = invocation.flags;
+  const [source] = invocation.args;
+  if (index !== undefined && truth !== undefined && (source ?? model ?? html) === undefined) return evaluateIndex(invocation, index, truth);
+  if (source !== undefined && (model ?? trainPerClass) !== undefined && (index ?? truth) === undefined) return evaluateModel(invocation, source);
+  throw misuse(TypeError, 'give either --index and --truth, or labelled images with --model or --train-per-class');
+}
+
+export function addEvaluatingCommand(program: Command): void {
+  const command = program
+    .command('evaluate')
+    .description('score a classifier, a method or an index against the truth')
+    .argument('[source]', 'a folder with a folder for each class, or a CSV file of image,label')
+    .option(...MODEL_FLAG)
+    .option('--html <file>', "write a page of a classifier's results")
+    .option(...INDEX_FLAG)
+    .option('--truth <file>', 'for an index: a CSV file of image,group');
+  addSettings(command, 'Random splits', EVALUATION_OPTIONS);
+  addSettings(command, 'Settings of searches', EVALUATE_OPTIONS);
+  onRun(addMethodSettings(command), evaluate);
+}

@@ -1,0 +1,33 @@
+import { type Rectangle, type Size, withinArea } from '../image/geometry.js';
+import { type Picture, withPicture } from '../image/picture.js';
+import { addon, type Started } from '../runtime/addon.js';
+import { type JobOptions, runJob } from '../runtime/jobs.js';
+import type { DescriptorSettings, Features } from './features.js';
+import type { SiftSettings } from './sift.js';
+
+type NativeFeatures = Pick<Features, 'count' | 'keypoints' | 'descriptors'>;
+
+interface FeatureCalls {
+  sift(args: SiftSettings & { picture: Picture }): Started<NativeFeatures>;
+  denseSift(args: { picture: Picture; patchSizes: Uint32Array; step: number; rootSift: boolean; minContrast: number }): Started<NativeFeatures>;
+}
+
+export function calls(): FeatureCalls {
+  return addon() as unknown as FeatureCalls;
+}
+
+/** Brings an image to its working size and runs a native extractor on it. */
+export function extractWith<Settings extends DescriptorSettings>(
+  input: unknown,
+  settings: Settings,
+  { region, ...job }: JobOptions & { region?: Rectangle },
+  start: (picture: Picture) => Started<NativeFeatures>,
+): Promise<Features<Settings>> {
+  const workingSize = (size: Size): Size => withinArea(size, settings.maxPixels);
+  return withPicture(input, { workingSize, region, signal: job.signal }, async (picture) => ({
+    ...(await runJob(() => start(picture), job, 'extracting')),
+    width: picture.originalWidth,
+    height: picture.originalHeight,
+    settings: { ...settings },
+  }));
+}

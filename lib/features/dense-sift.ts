@@ -1,0 +1,59 @@
+import { withinArea } from '../image/geometry.js';
+import type { ImageInput } from '../image/input.js';
+import { JOB_OPTIONS, type JobOptions } from '../runtime/jobs.js';
+import { numbers, real, settle, whole } from '../runtime/options.js';
+import { calls, extractWith } from './calls.js';
+import type { Features } from './features.js';
+import { SIFT_SETTINGS } from './sift.js';
+
+/** Sizes are in pixels of the image after any shrinking. */
+export interface DenseSettings {
+  /** The side of a patch, which is four bins. @defaultValue 16 */
+  patchSize: number;
+  /** From one patch to the next. @defaultValue 8 */
+  step: number;
+  /** Multiples of the patch size, each with a grid of its own. @defaultValue [1] */
+  scales: readonly number[];
+  /** Patches whose gradients are weaker, in grey values a pixel, give zeros. @defaultValue 0.05 */
+  minContrast: number;
+  /** @defaultValue true */
+  rootSift: boolean;
+  /** Larger images are shrunk to this area first. @defaultValue 2097152 */
+  maxPixels: number;
+}
+
+export interface DenseOptions extends Partial<DenseSettings>, JobOptions {}
+
+export interface DenseFeatures extends Features<DenseSettings> {
+  /** The features are those of each grid in turn, row by row. */
+  grids: { columns: number; rows: number }[];
+}
+
+export const DENSE_SETTINGS = {
+  patchSize: whole(16, 4, 512, 'side of a dense patch'),
+  step: whole(8, 1, 4096, 'pixels from one patch to the next'),
+  scales: numbers([1] as readonly number[], real(1, 0.1, 16), 'multiples of the patch size'),
+  minContrast: real(0.05, 0, 255, 'patches with less contrast give zeros'),
+  rootSift: SIFT_SETTINGS.rootSift,
+  maxPixels: SIFT_SETTINGS.maxPixels,
+};
+
+export async function describeDensely(input: unknown, settings: DenseSettings, job: JobOptions): Promise<DenseFeatures> {
+  const patchSizes = Uint32Array.from(settings.scales, (scale) => DENSE_SETTINGS.patchSize.check(Math.round(scale * settings.patchSize), 'patchSize × scales'));
+  const features = await extractWith(input, settings, job, (picture) => calls().denseSift({ ...settings, patchSizes, picture }));
+  const { width, height } = withinArea(features, settings.maxPixels);
+  const along = (side: number, patch: number): number => (Math.min(width, height) < patch ? 0 : Math.floor((side - patch) / settings.step) + 1);
+  return { ...features, grids: [...patchSizes].map((patch) => ({ columns: along(width, patch), rows: along(height, patch) })) };
+}
+
+/**
+ * Upright SIFT descriptors of every patch on a grid. A keypoint's size is that of its patch, and
+ * its response is the patch's contrast.
+ *
+ * @example
+ * const { descriptors, grids } = await denseSift('scene.jpg', { patchSize: 16, step: 4, scales: [1, 2] });
+ */
+export async function denseSift(image: ImageInput, options?: DenseOptions): Promise<DenseFeatures> {
+  const { signal, onProgress, ...settings } = settle({ ...DENSE_SETTINGS, ...JOB_OPTIONS }, options);
+  return describeDensely(image, settings, { signal, onProgress });
+}
