@@ -6,23 +6,23 @@ import { featureSchema, WORDS } from './local-features.js';
 import { defineMethod, type Method, type MethodSettings } from './method.js';
 import { HISTOGRAM_SVM, SIGNED_SVM, svmLearner } from './svm-learner.js';
 
-const MULTI_SCALE = { step: 4, scales: [1, 1.5, 2, 2.5], maxPixels: 120_000 };
-const SINGLE_SCALE = { step: 4, maxPixels: 120_000 };
+const FOR_AGGREGATES = { step: 4, scales: [0.75, 1.25, 2, 3, 4.5], maxPixels: 120_000 };
+const FOR_WORDS = { step: 4, scales: [0.75, 1.5, 3], minContrast: 0.4, maxPixels: 120_000 };
 const HISTOGRAM = { normalize: choice(NORMALIZE.choices as (typeof NORMALIZE.fallback)[], undefined, NORMALIZE.help), ...HISTOGRAM_SVM };
 
 export const METHODS = {
   fisher: defineMethod(
-    (features: unknown) => ({ ...featureSchema(features, MULTI_SCALE), ...AGGREGATOR_SETTINGS, ...SIGNED_SVM }),
+    (features: unknown) => ({ ...featureSchema(features, FOR_AGGREGATES), ...withDefaults(AGGREGATOR_SETTINGS, { words: 512, bands: 0 }), ...SIGNED_SVM }),
     aggregatedEncoding(FisherEncoder),
     svmLearner(true),
   ),
   vlad: defineMethod(
-    (features: unknown) => ({ ...featureSchema(features, MULTI_SCALE), ...withDefaults(AGGREGATOR_SETTINGS, { words: 128 }), ...SIGNED_SVM }),
+    (features: unknown) => ({ ...featureSchema(features, FOR_AGGREGATES), ...withDefaults(AGGREGATOR_SETTINGS, { words: 256 }), ...SIGNED_SVM }),
     aggregatedEncoding(VladEncoder),
     svmLearner(true),
   ),
-  pyramid: defineMethod((features: unknown) => ({ ...featureSchema(features, SINGLE_SCALE), ...WORDS, levels: LEVELS, ...HISTOGRAM }), wordEncoding, svmLearner(false)),
-  bow: defineMethod((features: unknown) => ({ ...featureSchema(features, SINGLE_SCALE), ...withDefaults(WORDS, { words: 1000 }), ...HISTOGRAM }), wordEncoding, svmLearner(false)),
+  pyramid: defineMethod((features: unknown) => ({ ...featureSchema(features, FOR_WORDS), ...WORDS, levels: LEVELS, ...HISTOGRAM }), wordEncoding, svmLearner(false)),
+  bow: defineMethod((features: unknown) => ({ ...featureSchema(features, FOR_WORDS), ...withDefaults(WORDS, { words: 1000 }), ...HISTOGRAM }), wordEncoding, svmLearner(false)),
 } satisfies Record<string, Method>;
 
 export type MethodName = keyof typeof METHODS;
