@@ -9,7 +9,7 @@ export { runtimeInfo, setThreads } from './runtime/threads.js';
 export type { Rectangle, Size } from './image/geometry.js';
 export type { ImageInput, RawImage } from './image/input.js';
 export { readImage, type GreyImage, type ReadImageOptions } from './image/picture.js';
-export type { ImageSource, NamedImage, Outcome } from './image/source.js';
+export type { ImageSource, NamedImage, Outcome, Skipped } from './image/source.js';
 
 export { extractFeatures, type ExtractedImage, type Extraction } from './features/extract.js';
 export type { DescriptorSettings, Features } from './features/features.js';
@@ -28,7 +28,7 @@ export {
   type KMeansOptions,
   type KMeansResult,
 } from './vocabulary/kmeans.js';
-export type { Skipped, TrainingSummary } from './vocabulary/learn.js';
+export type { TrainingSummary } from './vocabulary/learn.js';
 export type { BatchSource } from './vocabulary/points.js';
 export {
   Vocabulary,
@@ -79,3 +79,8 @@ export type { ClassWeights, Label } from './classification/labels.js';
 export type { MethodName } from './classification/methods.js';
 export type { ClassificationScores, ClassScores } from './classification/metrics.js';
 export { Svm, type SvmOptions, type SvmPredictions } from './classification/svm.js';
+
+export { RegionClassifier, type MaskedImage, type MaskedSource, type RegionOptions, type RegionWindow } from './classification/regions.js';
+export type { TopicMap, TopicTraining, WordDocument } from './topics/documents.js';
+export type { TopicOptions, TopicPrior } from './topics/settings.js';
+export { TopicModel } from './topics/topic-model.js';

@@ -2,6 +2,7 @@ import type { AggregatorOptions } from '../encoding/aggregators.js';
 import type { PyramidOptions } from '../encoding/histograms.js';
 import type { DenseSettings } from '../features/dense-sift.js';
 import type { SiftSettings } from '../features/sift.js';
+import type { TopicOptions } from '../topics/settings.js';
 import type { MethodName } from './methods.js';
 import type { SvmOptions } from './svm.js';
 
@@ -10,6 +11,7 @@ export interface ClassifierOptions
   extends Partial<DenseSettings>,
     Partial<SiftSettings>,
     AggregatorOptions,
+    Omit<TopicOptions, 'model'>,
     Omit<PyramidOptions, 'weighted'>,
     Pick<SvmOptions, 'kernel' | 'C' | 'gamma' | 'classWeights' | 'folds'> {
   /** @defaultValue 'fisher' */

@@ -1,9 +1,11 @@
 import { AGGREGATOR_SETTINGS, FisherEncoder, learnAggregator, VladEncoder } from '../encoding/aggregators.js';
 import type { Normalization } from '../encoding/calls.js';
-import { pyramidLength, spatialPyramid } from '../encoding/histograms.js';
+import { countLabels, pyramidLength, spatialPyramid } from '../encoding/histograms.js';
 import { pick, type Settled } from '../runtime/options.js';
+import { type ImageTopicSettings, type TopicPrior } from '../topics/settings.js';
+import { TopicModel } from '../topics/topic-model.js';
 import { Vocabulary } from '../vocabulary/vocabulary.js';
-import { extract, type FeatureSettings, learnWords, sampledFeatures, type WORDS, workingSize } from './local-features.js';
+import { extract, type FeatureSettings, learnWords, sampledFeatures, type WORDS, workingSize } from '../encoding/local-features.js';
 import type { Encoder, Encoding } from './method.js';
 
 type WordSettings = FeatureSettings & Settled<typeof WORDS> & { levels?: number; normalize?: Normalization; kernel: string };
@@ -40,5 +42,25 @@ export function aggregatedEncoding(Kind: typeof FisherEncoder | typeof VladEncod
       const { each, perImage } = sampledFeatures(images, settings, job);
       return restore(await learnAggregator(each, { ...pick(AGGREGATOR_SETTINGS, settings), ...job }, Kind === FisherEncoder, perImage), settings);
     },
+  };
+}
+
+function topicEncoder(topicModel: TopicModel, levels: number): Encoder {
+  return {
+    dims: pyramidLength(topicModel.topics, levels),
+    topicModel,
+    async encode(image, job) {
+      const { samples, features } = await topicModel.sampleImage(image, job);
+      return countLabels(samples, features, { ...job, bins: topicModel.topics, levels, weighted: false, normalize: 'root' });
+    },
+    store: () => topicModel.store(),
+  };
+}
+
+export function topicEncoding(model: TopicPrior): Encoding<ImageTopicSettings & { levels: number }> {
+  return {
+    workingSize,
+    learn: async (images, settings, job) => topicEncoder(await TopicModel.fromParked(images, { ...settings, model }, job), settings.levels),
+    restore: async (stored, { levels }) => topicEncoder(await TopicModel.restore(stored), levels),
   };
 }

@@ -1,10 +1,9 @@
 import { type GreyImage, readImage } from '../image/picture.js';
-import { processItems } from '../image/source.js';
+import { processItems, type Skipped } from '../image/source.js';
 import { invalid, VisualWordsError } from '../runtime/errors.js';
 import { JOB_OPTIONS, type JobOptions } from '../runtime/jobs.js';
 import { isPath, SEED, settle, whole } from '../runtime/options.js';
 import { type AnyIterable, mapAll } from '../runtime/streams.js';
-import type { Skipped } from '../vocabulary/learn.js';
 import { calls } from './calls.js';
 import type { ClassifierOptions } from './classifier-options.js';
 import { ImageClassifier } from './image-classifier.js';

@@ -1,17 +1,14 @@
-import { tmpdir } from 'node:os';
 import type { Size } from '../image/geometry.js';
 import type { ImageInput } from '../image/input.js';
-import { type GreyImage, readGrey } from '../image/picture.js';
-import { checkSource, type ImageSource, isStreamOfImages, listSource, type Outcome, processItems } from '../image/source.js';
+import { mapParked, withParkedImages } from '../image/parked.js';
+import { readGrey } from '../image/picture.js';
+import { checkSource, type ImageSource, isStreamOfImages, listSource, type Outcome, processItems, type Skipped } from '../image/source.js';
 import { loadModel, saveModel, type Stored } from '../runtime/container.js';
-import { VisualWordsError } from '../runtime/errors.js';
 import { JOB_OPTIONS, type JobOptions } from '../runtime/jobs.js';
 import { LIMITS, overLimit } from '../runtime/limits.js';
 import { settle } from '../runtime/options.js';
-import { Spill } from '../runtime/spill.js';
-import { type AnyIterable, mapInOrder } from '../runtime/streams.js';
-import { pipelineWidth } from '../runtime/threads.js';
-import type { Skipped } from '../vocabulary/learn.js';
+import type { AnyIterable } from '../runtime/streams.js';
+import type { TopicModel } from '../topics/topic-model.js';
 import type { ClassifierOptions } from './classifier-options.js';
 import { type LabelledItem, type LabelledSource, readLabelled } from './labelled.js';
 import { indexOfLargest, Labelling } from './labels.js';
@@ -41,10 +38,6 @@ export interface ClassifierTraining {
 }
 
 type Settings = MethodSettings & { method: MethodName };
-
-function reader(settings: Settings): (image: unknown, job: JobOptions) => Promise<GreyImage> {
-  return (image, { signal }) => readGrey(image, (size: Size) => METHODS[settings.method].encoding.workingSize(size, settings), { signal });
-}
 
 /**
  * Tells images apart by class. Immutable; one file holds all of it.
@@ -91,38 +84,16 @@ export class ImageClassifier {
     const { signal, onProgress, ...given } = options;
     const [settings, job] = [settleMethod(given), { signal, onProgress }];
     const { encoding, learner } = METHODS[settings.method];
-    const read = reader(settings);
-    const images = await Spill.create<GreyImage>(tmpdir());
-    try {
-      const labels: string[][] = [];
-      const skipped: Skipped[] = [];
-      for await (const outcome of processItems(items, job, 'reading', async (item) => ({ own: item.labels, grey: await read(item.image, job) }))) {
-        if (outcome.error) {
-          skipped.push({ id: outcome.id, error: outcome.error });
-        } else {
-          labels.push(outcome.own);
-          await images.add(outcome.grey);
-        }
-      }
-      if (labels.length === 0) {
-        const why = skipped[0] ? `${skipped.length} were skipped; the first: ${skipped[0].error.message}` : 'give a folder with a folder of images for each class';
-        throw new VisualWordsError('TOO_LITTLE_DATA', `there are no images to train on: ${why}`);
-      }
+    const size = (original: Size): Size => encoding.workingSize(original, settings);
+    return withParkedImages(items, size, job, async ({ images, kept, skipped }) => {
+      const labels = kept.map((item) => item.labels);
       const labelling = new Labelling<string>(labels, labels.length);
       const encoder = await encoding.learn(images, settings, job);
       if (encoder.dims > LIMITS.vectorDims) throw overLimit('numbers for an image', encoder.dims, LIMITS.vectorDims);
-      async function* each(): AsyncGenerator<Float32Array, void, undefined> {
-        let done = 0;
-        for await (const vector of mapInOrder(images, pipelineWidth(), (image) => encoder.encode(image, { signal }), signal)) {
-          onProgress?.({ stage: 'encoding', done: ++done, total: images.length });
-          yield vector;
-        }
-      }
-      const predictor = await learner.learn({ count: images.length, dims: encoder.dims, each: each() }, labelling, settings, job);
+      const each = mapParked(images, job, 'encoding', (image) => encoder.encode(image, { signal }));
+      const predictor = await learner.learn({ count: images.length, dims: encoder.dims, each }, labelling, settings, job);
       return new ImageClassifier(settings, encoder, predictor, images.length, skipped);
-    } finally {
-      await images.close();
-    }
+    });
   }
 
   static load(file: string | URL): Promise<ImageClassifier> {
@@ -138,18 +109,25 @@ export class ImageClassifier {
     await saveModel(file, ImageClassifier.KIND, { settings, images: training.images, encoder: await this.#encoder.store(), predictor: await this.#predictor.store() });
   }
 
+  /** Of the topic methods. */
+  get topicModel(): TopicModel | undefined {
+    return this.#encoder.topicModel;
+  }
+
   /** The vector that the model classifies an image by. */
   async encode(image: ImageInput, options?: JobOptions): Promise<Float32Array> {
     const { signal } = settle(JOB_OPTIONS, options);
-    return this.#encoder.encode(await reader(this.settings as Settings)(image, { signal }), { signal });
+    const size = (original: Size): Size => METHODS[this.method].encoding.workingSize(original, this.settings);
+    return this.#encoder.encode(await readGrey(image, size, { signal }), { signal });
   }
 
   async #predictOne(image: unknown, options?: JobOptions): Promise<Prediction> {
-    const { scores, distances } = await this.#predictor.predict(await this.encode(image as ImageInput, options), { signal: options?.signal });
+    const vector = { data: await this.encode(image as ImageInput, options), dims: this.dims };
+ const { scores: { data: scores }, distances } = await this.#predictor.predict(vector, { signal: options?.signal });
     const byClass = (values: Float32Array): Record<string, number> => Object.fromEntries(this.classes.map((name, i) => [name, values[i] ?? 0]));
     const label = this.classes[indexOfLargest(scores)] ?? '';
     const labels = this.multiLabel ? this.classes.filter((_, i) => (scores[i] ?? 0) > 0.5) : [label];
-    return { label, labels, scores: byClass(scores), ...(distances && { distances: byClass(distances) }) };
+    return { label, labels, scores: byClass(scores), ...(distances && { distances: byClass(distances.data) }) };
   }
 
   /** Classifies one image, or each of an array or stream of them, as `predictAll` does. */

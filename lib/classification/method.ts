@@ -3,13 +3,16 @@ import type { Size } from '../image/geometry.js';
 import type { GreyImage } from '../image/picture.js';
 import type { Stored } from '../runtime/container.js';
 import type { JobOptions } from '../runtime/jobs.js';
+import type { Matrix } from '../runtime/matrix.js';
 import type { Schema, Settled } from '../runtime/options.js';
 import type { Spill } from '../runtime/spill.js';
+import type { TopicModel } from '../topics/topic-model.js';
 import type { Labelling } from './labels.js';
 
 /** Turns an image at the working size into a vector. */
 export interface Encoder {
   dims: number;
+  topicModel?: TopicModel;
   encode(image: GreyImage, job: JobOptions): Promise<Float32Array>;
   store(): Stored | Promise<Stored>;
 }
@@ -20,7 +23,7 @@ export interface Predictor {
   multiLabel: boolean;
   /** What training chose and measured. */
   chosen: Record<string, number>;
-  predict(vector: Float32Array, job: JobOptions): Promise<{ scores: Float32Array; distances?: Float32Array }>;
+  predict(vectors: Matrix, job: JobOptions): Promise<{ scores: Matrix<Float32Array>; distances?: Matrix<Float32Array> }>;
   store(): Promise<Stored>;
 }
 

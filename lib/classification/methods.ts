@@ -1,14 +1,20 @@
 import { AGGREGATOR_SETTINGS, FisherEncoder, VladEncoder } from '../encoding/aggregators.js';
 import { LEVELS, NORMALIZE } from '../encoding/histograms.js';
 import { choice, isPlainObject, type Schema, settle, withDefaults } from '../runtime/options.js';
-import { aggregatedEncoding, wordEncoding } from './encodings.js';
-import { featureSchema, WORDS } from './local-features.js';
+import { IMAGE_TOPIC_SETTINGS, type TopicPrior } from '../topics/settings.js';
+import { aggregatedEncoding, topicEncoding, wordEncoding } from './encodings.js';
+import { featureSchema, WORDS } from '../encoding/local-features.js';
 import { defineMethod, type Method, type MethodSettings } from './method.js';
 import { HISTOGRAM_SVM, SIGNED_SVM, svmLearner } from './svm-learner.js';
 
 const FOR_AGGREGATES = { step: 4, scales: [0.75, 1.25, 2, 3, 4.5], maxPixels: 120_000 };
 const FOR_WORDS = { step: 4, scales: [0.75, 1.5, 3], minContrast: 0.4, maxPixels: 120_000 };
 const HISTOGRAM = { normalize: choice(NORMALIZE.choices as (typeof NORMALIZE.fallback)[], undefined, NORMALIZE.help), ...HISTOGRAM_SVM };
+
+function topicMethod(model: TopicPrior): Method {
+  const schema = { ...IMAGE_TOPIC_SETTINGS, levels: LEVELS, ...withDefaults(HISTOGRAM_SVM, { kernel: 'linear' }) };
+  return defineMethod(() => schema, topicEncoding(model), svmLearner(false));
+}
 
 export const METHODS = {
   fisher: defineMethod(
@@ -23,6 +29,9 @@ export const METHODS = {
   ),
   pyramid: defineMethod((features: unknown) => ({ ...featureSchema(features, FOR_WORDS), ...WORDS, levels: LEVELS, ...HISTOGRAM }), wordEncoding, svmLearner(false)),
   bow: defineMethod((features: unknown) => ({ ...featureSchema(features, FOR_WORDS), ...withDefaults(WORDS, { words: 1000 }), ...HISTOGRAM }), wordEncoding, svmLearner(false)),
+  lda: topicMethod('lda'),
+  mrf: topicMethod('mrf'),
+  mtrf: topicMethod('mtrf'),
 } satisfies Record<string, Method>;
 
 export type MethodName = keyof typeof METHODS;

@@ -20,7 +20,7 @@ function asPredictor(svm: Svm<string>): Predictor {
     classes: svm.classes,
     multiLabel: svm.multiLabel,
     chosen: { C: svm.C, ...(validated && { validationAccuracy: validated.accuracy }) },
-    predict: async (vector, job) => ({ scores: (await svm.predict({ data: vector, dims: vector.length }, job)).scores.data }),
+    predict: (vectors, job) => svm.predict(vectors, job),
     store: () => svm.store(),
   };
 }

@@ -1,17 +1,25 @@
 // The commands that train and use classifiers.
 import type { Command } from 'commander';
-import { ImageClassifier } from '../classification/image-classifier.js';
+import { ImageClassifier, type Prediction } from '../classification/image-classifier.js';
+import { REGION_SETTINGS, RegionClassifier } from '../classification/regions.js';
 import { processItems } from '../image/source.js';
 import { describeSettings } from '../report/html.js';
 import { figure } from '../report/evaluation-page.js';
+import { galleryPage } from '../report/pictures.js';
 import { checkReplaceable } from '../runtime/container.js';
-import { VisualWordsError } from '../runtime/errors.js';
-import { type Invocation, listImages, onRun } from './command.js';
-import { addMethodSettings, methodOptions, MODEL_FLAG } from './models.js';
+import { misuse } from '../runtime/errors.js';
+import { answered, type Invocation, listImages, onRun, writePage } from './command.js';
+import { addSettings } from './flags.js';
+import { addMethodSettings, kindOf, methodOptions, MODEL_FLAG } from './models.js';
+import { classifyRegions, MASKS_FLAG, trainRegions } from './regions.js';
 import { counted } from './terminal.js';
 
-async function train({ args: [source = ''], flags, terminal }: Invocation<{ model: string }>): Promise<void> {
+async function train(invocation: Invocation<{ model: string; masks?: string }>): Promise<void> {
+  const { args: [source = ''], flags, terminal } = invocation;
   await checkReplaceable(flags.model);
+  if (flags.masks !== undefined) return trainRegions(invocation, flags.masks);
+  const stray = ['window', 'context', 'classes'].find((name) => name in flags);
+  if (stray !== undefined) throw misuse(TypeError, `${stray} applies only with --masks`);
   const model = await ImageClassifier.train(source, { ...methodOptions(flags), ...terminal.job });
   const { images, chosen, skipped } = model.training;
   for (const { id, error } of skipped) terminal.skipped(id, error);
@@ -25,20 +33,19 @@ async function train({ args: [source = ''], flags, terminal }: Invocation<{ mode
   ]);
 }
 
-async function classify({ args, flags, terminal }: Invocation<{ model: string }>): Promise<void> {
+async function classify(invocation: Invocation<{ model: string; html?: string }>): Promise<void> {
+  const { args, flags, terminal } = invocation;
+  if ((await kindOf(flags.model)) === RegionClassifier.KIND) return classifyRegions(invocation);
   const model = await ImageClassifier.load(flags.model);
   const job = { signal: terminal.job.signal };
-  let answered = 0;
-  for await (const { id: image, error, ...prediction } of processItems(await listImages(args), job, 'classifying', ({ id }) => model.predict(id, job))) {
-    if (error) {
-      terminal.skipped(image, error);
-      continue;
-    }
-    answered++;
-    const { labels = [], scores = {} } = prediction;
-    terminal.print({ image, ...prediction }, `${image}: ${labels.map((label) => `${label} (${figure(scores[label] ?? 0)})`).join(', ') || 'no class'}`);
+  const cards: { id: string; caption: string }[] = [];
+  const outcomes = processItems(await listImages(args), job, 'classifying', ({ id }) => model.predict(id, job));
+  for await (const { id, ...prediction } of answered<Prediction>(outcomes, terminal)) {
+    const caption = prediction.labels.map((label) => `${label} (${figure(prediction.scores[label] ?? 0)})`).join(', ') || 'no class';
+    terminal.print({ image: id, ...prediction }, `${id}: ${caption}`);
+    if (flags.html !== undefined) cards.push({ id, caption });
   }
-  if (answered === 0) throw new VisualWordsError('INVALID_IMAGE', 'no image could be classified');
+  await writePage(flags.html, () => galleryPage('Classes', cards, model.settings));
 }
 
 export function addClassifyingCommands(program: Command): void {
@@ -46,7 +53,8 @@ export function addClassifyingCommands(program: Command): void {
     .command('train')
     .description('train a classifier')
     .argument('<source>', 'a folder with a folder for each class, or a CSV file of image,label')
-    .requiredOption('--model <file>', 'where to save it');
+    .requiredOption('--model <file>', 'where to save it').option(...MASKS_FLAG).option('--classes <file>', "with --masks: lines of a mask's value and its name");
+  addSettings(training, 'Options', { window: REGION_SETTINGS.window, context: REGION_SETTINGS.context });
   onRun(addMethodSettings(training), train);
-  onRun(program.command('classify').description('give the class of each image').argument('<image...>', 'images, or folders of them').requiredOption(...MODEL_FLAG), classify);
+  onRun(program.command('classify').description('give the class of each image').argument('<image...>', 'images, or folders of them').requiredOption(...MODEL_FLAG).option('--html <file>', 'write a page of the images and their classes'), classify);
 }

@@ -1,6 +1,6 @@
 import { stat } from 'node:fs/promises';
 import { type Command, Option } from 'commander';
-import { readSource, type SourceItem } from '../image/source.js';
+import { type Outcome, readSource, type SourceItem } from '../image/source.js';
 import { readStart, writeAtomically } from '../runtime/container.js';
 import { VisualWordsError } from '../runtime/errors.js';
 import { setThreads } from '../runtime/threads.js';
@@ -68,4 +68,18 @@ export async function listImages(paths: readonly string[]): Promise<SourceItem[]
     else items.push({ id: path, image: path });
   }
   return items;
+}
+
+/** The outcomes that are results. The others are named, and it is a failure if there are no results. */
+export async function* answered<Result>(outcomes: AsyncIterable<Outcome<Result>>, terminal: Terminal): AsyncGenerator<Result & { id: string }, void, undefined> {
+  let count = 0;
+  for await (const outcome of outcomes) {
+    if (outcome.error) {
+      terminal.skipped(outcome.id, outcome.error);
+    } else {
+      count++;
+      yield outcome;
+    }
+  }
+  if (count === 0) throw new VisualWordsError('INVALID_IMAGE', 'there was no image that could be used');
 }

@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
-import { evaluateClassifier, EVALUATION_OPTIONS, type EvaluationOptions } from '../classification/evaluate.js';
+import { evaluateClassifier, type Evaluation, EVALUATION_OPTIONS, type EvaluationOptions } from '../classification/evaluate.js';
 import { ImageClassifier } from '../classification/image-classifier.js';
 import type { ClassificationScores } from '../classification/metrics.js';
+import { RegionClassifier } from '../classification/regions.js';
 import { evaluationPage, figure, headlines } from '../report/evaluation-page.js';
 import { describeSettings } from '../report/html.js';
 import { EVALUATE_OPTIONS, evaluateRetrieval } from '../retrieval/evaluate.js';
@@ -10,12 +11,14 @@ import { pick, settle } from '../runtime/options.js';
 import { type Invocation, onRun, writePage } from './command.js';
 import { addSettings } from './flags.js';
 import { addMethodSettings, methodOptions, MODEL_FLAG } from './models.js';
+import { MASKS_FLAG } from './regions.js';
 import { INDEX_FLAG, READING, withIndex } from './with-index.js';
 
 interface EvaluateFlags extends EvaluationOptions {
   index?: string;
   truth?: string;
   model?: string;
+  masks?: string;
   html?: string;
 }
 
@@ -34,10 +37,12 @@ async function evaluateIndex({ flags, terminal }: Invocation<object>, file: stri
   });
 }
 
-async function report({ flags, terminal }: Invocation<EvaluateFlags>, scores: Parameters<typeof evaluationPage>[0], settings: object, failed: number): Promise<void> {
-  const { splits } = scores;
+async function report({ flags, terminal }: Invocation<EvaluateFlags>, scores: ClassificationScores & Pick<Evaluation, 'skipped' | 'splits'>, settings: object): Promise<void> {
+  const { splits, skipped } = scores;
+  const failed = skipped.length;
+  for (const { id, error } of skipped) terminal.skipped(id, error);
   const perClass = scores.perClass.map((each) => ({ ...each, roc: undefined, precisionRecall: undefined }));
-  terminal.print({ ...(scores as ClassificationScores), perClass, skipped: undefined, failed, settings }, [
+  terminal.print({ ...scores, perClass, skipped: undefined, failed, settings }, [
     ...headlines(scores).map(([name, value]) => `${name.padEnd(24)}${value}`),
     ...(splits ? [`${splits.meanClassAccuracies.length} splits, standard deviation ${figure(splits.standardDeviation)}`] : []),
     `${scores.count} tested, ${failed} failed`,
@@ -51,10 +56,13 @@ async function evaluateModel(invocation: Invocation<EvaluateFlags>, source: stri
   const options = methodOptions(flags);
   const stray = Object.keys(options).find((name) => name !== 'seed');
   if (flags.model !== undefined && stray !== undefined) throw misuse(TypeError, `${stray} cannot be changed in a trained model`);
+  if (flags.masks !== undefined && flags.model !== undefined) {
+    const regions = await RegionClassifier.load(flags.model);
+    return report(invocation, await regions.evaluate({ images: source, masks: flags.masks }, terminal.job), regions.settings);
+  }
   const model = flags.model === undefined ? options : await ImageClassifier.load(flags.model);
   const scores = await evaluateClassifier(model, source, { ...pick(EVALUATION_OPTIONS, flags), ...terminal.job });
-  for (const { id, error } of scores.skipped) terminal.skipped(id, error);
-  await report(invocation, scores, scores.settings, scores.skipped.length);
+  await report(invocation, scores, scores.settings);
 }
 
 function evaluate(invocation: Invocation<EvaluateFlags>): Promise<void> {
@@ -71,6 +79,7 @@ export function addEvaluatingCommand(program: Command): void {
     .description('score a classifier, a method or an index against the truth')
     .argument('[source]', 'a folder with a folder for each class, or a CSV file of image,label')
     .option(...MODEL_FLAG)
+    .option(...MASKS_FLAG)
     .option('--html <file>', "write a page of a classifier's results")
     .option(...INDEX_FLAG)
     .option('--truth <file>', 'for an index: a CSV file of image,group');

@@ -3,6 +3,7 @@ import { stat } from 'node:fs/promises';
 import { Argument, type Command } from 'commander';
 import { ImageClassifier } from '../classification/image-classifier.js';
 import { readLabelled } from '../classification/labelled.js';
+import { REGION_SETTINGS, RegionClassifier } from '../classification/regions.js';
 import { DENSE_SETTINGS, denseSift } from '../features/dense-sift.js';
 import { DESCRIPTOR_DIMS } from '../features/features.js';
 import { sift, SIFT_SETTINGS } from '../features/sift.js';
@@ -14,8 +15,9 @@ import { writeLibsvm, writeNpy } from '../runtime/export.js';
 import { type Matrix, rowCount } from '../runtime/matrix.js';
 import { pick } from '../runtime/options.js';
 import { mapAll } from '../runtime/streams.js';
+import { TopicModel } from '../topics/topic-model.js';
 import { Vocabulary } from '../vocabulary/vocabulary.js';
-import { type Invocation, listImages, onRun } from './command.js';
+import { answered, type Invocation, listImages, onRun } from './command.js';
 import { addSettings, type Flags } from './flags.js';
 import { kindOf, MODEL_FLAG } from './models.js';
 import { READING, withIndex } from './with-index.js';
@@ -34,6 +36,11 @@ async function describeFile(file: string): Promise<object> {
     const { size, dims, features } = await Vocabulary.load(file);
     return { kind, words: size, dims, ...features };
   }
+  if (kind === TopicModel.KIND) return { kind, ...(await TopicModel.load(file)).settings };
+  if (kind === RegionClassifier.KIND) {
+    const { classes, settings } = await RegionClassifier.load(file);
+    return { kind, classes, ...pick(REGION_SETTINGS, settings) };
+  }
   if (kind !== ImageClassifier.KIND) return { kind };
   const { classes, dims, training, settings } = await ImageClassifier.load(file);
   return { kind, classes, dims, images: training.images, ...settings, ...training.chosen };
@@ -48,11 +55,8 @@ async function info({ args: [file = ''], terminal }: Invocation<object>): Promis
 async function* rowsOfImages<Item extends SourceItem>({ terminal }: Export, items: Item[], encode: (item: Item) => Promise<Matrix>, done?: (item: Item) => object): AsyncGenerator<Matrix, void, undefined> {
   let row = 0;
   const job = { signal: terminal.job.signal };
-  for await (const { id, error, matrix, item } of processItems(items, job, 'exporting', async (each) => ({ item: each, matrix: await encode(each) }))) {
-    if (error) {
-      terminal.skipped(id, error);
-      continue;
-    }
+  const outcomes = processItems(items, job, 'exporting', async (each) => ({ item: each, matrix: await encode(each) }));
+  for await (const { id, matrix, item } of answered(outcomes, terminal)) {
     const count = rowCount(matrix);
     terminal.print({ image: id, row, count, ...done?.(item) }, `${String(row).padStart(9)}  ${id}`);
     row += count;

@@ -8,6 +8,7 @@ import { addExportingCommands } from './exporting.js';
 import { addIndexingCommands } from './indexing.js';
 import { addSearchingCommands } from './searching.js';
 import { printable } from './terminal.js';
+import { addTopicsCommand } from './topics.js';
 
 const EXIT = { failed: 1, wrongUsage: 2, interrupted: 130 };
 
@@ -31,6 +32,7 @@ addIndexingCommands(program);
 addSearchingCommands(program);
 addClassifyingCommands(program);
 addEvaluatingCommand(program);
+addTopicsCommand(program);
 addExportingCommands(program);
 
 process.once('SIGINT', () => {

@@ -13,9 +13,8 @@ import type { ImageIndex } from '../retrieval/image-index.js';
 import { MATCH_OPTIONS, matchImages, type MatchOptions } from '../retrieval/match.js';
 import { type Hit, SEARCH_OPTIONS, type SearchOptions } from '../retrieval/search.js';
 import { VERIFY_SETTINGS } from '../retrieval/verdict.js';
-import { VisualWordsError } from '../runtime/errors.js';
 import { pick, settle } from '../runtime/options.js';
-import { type Invocation, listImages, onRun, writePage } from './command.js';
+import { answered, type Invocation, listImages, onRun, writePage } from './command.js';
 import { addSettings, parseRectangle, whereOption } from './flags.js';
 import { counted } from './terminal.js';
 import { INDEX_FLAG, READING, withIndex } from './with-index.js';
@@ -59,24 +58,16 @@ async function search({
   const settled = settle(SEARCH_OPTIONS, options);
   await withIndex(flags.index, READING, async (index) => {
     const results: SearchResult[] = [];
-    let answered = 0;
     const queries = flags.id ? args.map((id) => ({ id })) : await listImages(args);
     const outcomes = processItems(queries, options, 'searching', ({ id }) =>
       searchOne(index, id, flags.id === true, options),
     );
-    for await (const { id: query, hits, features, error } of outcomes) {
-      if (error) {
-        terminal.skipped(query, error);
-        continue;
-      }
-      answered++;
+    for await (const { id: query, hits, features } of answered(outcomes, terminal)) {
       if (features < (flags.minInliers ?? VERIFY_SETTINGS.minInliers.fallback))
         terminal.warn(`${query}: too few features (${features}) to be recognised`);
       terminal.print({ query, features, hits }, hitLines(query, hits));
       if (flags.html !== undefined) results.push({ query, hits });
     }
-    if (answered === 0)
-      throw new VisualWordsError('INVALID_IMAGE', 'no query could be searched for');
     await writePage(flags.html, () => searchPage(results, { ...index.settings, ...settled }));
   });
 }

@@ -1,4 +1,4 @@
-import { withinArea } from '../image/geometry.js';
+import { type Size, withinArea } from '../image/geometry.js';
 import type { ImageInput } from '../image/input.js';
 import { JOB_OPTIONS, type JobOptions } from '../runtime/jobs.js';
 import { numbers, real, settle, whole } from '../runtime/options.js';
@@ -38,12 +38,17 @@ export const DENSE_SETTINGS = {
   maxPixels: SIFT_SETTINGS.maxPixels,
 };
 
+/** How many patches fit. */
+export function gridOf({ width, height }: Size, patch: number, step: number): { columns: number; rows: number } {
+  const along = (side: number): number => (Math.min(width, height) < patch ? 0 : Math.floor((side - patch) / step) + 1);
+  return { columns: along(width), rows: along(height) };
+}
+
 export async function describeDensely(input: unknown, settings: DenseSettings, job: JobOptions): Promise<DenseFeatures> {
   const patchSizes = Uint32Array.from(settings.scales, (scale) => DENSE_SETTINGS.patchSize.check(Math.round(scale * settings.patchSize), 'patchSize × scales'));
   const features = await extractWith(input, settings, job, (picture) => calls().denseSift({ ...settings, patchSizes, picture }));
-  const { width, height } = withinArea(features, settings.maxPixels);
-  const along = (side: number, patch: number): number => (Math.min(width, height) < patch ? 0 : Math.floor((side - patch) / settings.step) + 1);
-  return { ...features, grids: [...patchSizes].map((patch) => ({ columns: along(width, patch), rows: along(height, patch) })) };
+  const size = withinArea(features, settings.maxPixels);
+  return { ...features, grids: [...patchSizes].map((patch) => gridOf(size, patch, settings.step)) };
 }
 
 /**

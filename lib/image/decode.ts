@@ -10,8 +10,17 @@ export interface Plan {
   working: Size;
 }
 
+export interface Decoded {
+  pixels: Pixels;
+  plan: Plan;
+}
+
 type SharpModule = typeof import('sharp');
 let sharpModule: SharpModule | undefined;
+
+export function sharpLibrary(): SharpModule {
+  return (sharpModule ??= require('sharp') as SharpModule);
+}
 
 // SVG is left out on purpose: it is a program to run, not pixels to read.
 const SHARP_FORMATS = new Set(['jpeg', 'png', 'webp', 'gif', 'tiff', 'heif']);
@@ -38,7 +47,7 @@ export function withSharp<T>(
   signal: AbortSignal | undefined,
   work: (pipeline: Sharp, metadata: Metadata) => Promise<T>,
 ): Promise<T> {
-  const sharp = (sharpModule ??= require('sharp') as SharpModule);
+  const sharp = sharpLibrary();
   return withDecodeSlot(async () => {
     signal?.throwIfAborted();
     try {
@@ -64,7 +73,7 @@ export function decode(
   image: EncodedImage,
   makePlan: (size: Size) => Plan,
   signal?: AbortSignal,
-): Promise<{ pixels: Pixels; plan: Plan }> {
+): Promise<Decoded> {
   return withSharp(image, signal, async (pipeline, { autoOrient: size, space, depth }) => {
     const plan = makePlan(size);
     const { crop, working } = plan;

@@ -6,6 +6,8 @@ import { LIMITS, overLimit } from '../runtime/limits.js';
 import { bytesOf, isBytes } from '../runtime/matrix.js';
 import { isPath, toPath, whole } from '../runtime/options.js';
 
+import type { Rectangle } from './geometry.js';
+
 /** Pixels by rows, a byte a channel. A canvas's `ImageData` is one. */
 export interface RawImage {
   data: Uint8Array | Uint8ClampedArray;
@@ -41,6 +43,13 @@ export class Pixels {
       blueFirst?: boolean;
     },
   ) {}
+
+  cropped({ x, y, width, height }: Rectangle): Pixels {
+    const { channels, wide, rowBytes } = this.layout;
+    const pixelBytes = channels * (wide ? 2 : 1);
+    const start = y * rowBytes + x * pixelBytes;
+    return new Pixels(this.data.subarray(start, start + (height - 1) * rowBytes + width * pixelBytes), { ...this.layout, width, height });
+  }
 }
 
 export type LoadedImage = EncodedImage | Pixels;

@@ -2,9 +2,9 @@ import { addon, type NativeMatrix, type Started } from '../runtime/addon.js';
 import { abortable, JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
 import { download, upload, withMatrix } from '../runtime/matrix.js';
 import { settle, whole } from '../runtime/options.js';
-import { decode, type Plan } from './decode.js';
+import { decode, type Decoded, type Plan } from './decode.js';
 import { clipTo, type Rectangle, type Size, withinArea } from './geometry.js';
-import { type ImageInput, loadImage, Pixels } from './input.js';
+import { type ImageInput, type LoadedImage, loadImage, Pixels } from './input.js';
 
 /** Pixels in the native core, which turns them grey and brings them to the working size. */
 export interface Picture {
@@ -30,34 +30,26 @@ interface ImageCalls {
   grey(args: { picture: Picture }): Started<NativeMatrix>;
 }
 
-function cropped({ data, layout }: Pixels, { x, y, width, height }: Rectangle): Pixels {
-  const pixelBytes = layout.channels * (layout.wide ? 2 : 1);
-  const start = y * layout.rowBytes + x * pixelBytes;
-  const end = start + (height - 1) * layout.rowBytes + width * pixelBytes;
-  return new Pixels(data.subarray(start, end), { ...layout, width, height });
-}
-
-/** Loads and decodes any image, for `work` to run a native job on. */
-export async function withPicture<T>(
-  input: unknown,
-  { workingSize, region, signal }: PictureOptions,
-  work: (picture: Picture) => Promise<T>,
-): Promise<T> {
+/** Loads and decodes any image. Pixels that are already in memory are returned at once. */
+export function loadPixels(input: unknown, { workingSize, region, signal }: PictureOptions): Decoded | Promise<Decoded> {
   signal?.throwIfAborted();
   const makePlan = (size: Size): Plan => {
     const crop = clipTo(size, region);
     return { crop, working: workingSize(crop) };
   };
+  const toPixels = (image: LoadedImage): Decoded | Promise<Decoded> => {
+    if (!(image instanceof Pixels)) return abortable(decode(image, makePlan, signal), signal);
+    const plan = makePlan(image.layout);
+    return { pixels: image.cropped(plan.crop), plan };
+  };
   const loading = loadImage(input);
-  const image = loading instanceof Promise ? await abortable(loading, signal) : loading;
-  let pixels: Pixels;
-  let plan: Plan;
-  if (image instanceof Pixels) {
-    plan = makePlan(image.layout);
-    pixels = cropped(image, plan.crop);
-  } else {
-    ({ pixels, plan } = await abortable(decode(image, makePlan, signal), signal));
-  }
+  return loading instanceof Promise ? abortable(loading, signal).then(toPixels) : toPixels(loading);
+}
+
+/** Brings any image into the native core, for `work` to run a job on. */
+export async function withPicture<T>(input: unknown, options: PictureOptions, work: (picture: Picture) => Promise<T>): Promise<T> {
+  const loading = loadPixels(input, options);
+  const { pixels, plan } = loading instanceof Promise ? await loading : loading;
   const { height, rowBytes, ...format } = pixels.layout;
   return withMatrix(await upload({ data: pixels.data, dims: rowBytes }, height), (matrix) =>
     work({

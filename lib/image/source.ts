@@ -17,6 +17,12 @@ export interface NamedImage<Image = ImageInput> {
 export type ImageSource<Image = ImageInput, Extra = unknown> =
   string | URL | AnyIterable<Image | (NamedImage<Image> & Extra)>;
 
+/** An image that was left out, and why. */
+export interface Skipped {
+  id: string;
+  error: Error;
+}
+
 /** One image of a source. */
 export interface SourceItem {
   /** The id that came with it, else a file's real path, else its position in the source. */

@@ -4,7 +4,7 @@ import type { Size } from '../image/geometry.js';
 import { type EncodedImage, loadImage } from '../image/input.js';
 import { mapAll } from '../runtime/streams.js';
 import { pipelineWidth } from '../runtime/threads.js';
-import { type Content, markup, type Markup } from './html.js';
+import { type Content, markup, type Markup, page } from './html.js';
 
 /** A small copy of an image, with the size of the original. */
 export interface Thumbnail extends Size {
@@ -70,6 +70,11 @@ export function card({ id, size, caption, overlay, good }: Card, thumbnails: Thu
 <svg viewBox="-0.5 -0.5 ${shape.width} ${shape.height}" role="img" aria-label="${id}">${image(shape, picture)}${overlay}</svg>
 <figcaption><b title="${id}">${path.basename(id)}</b><br>${caption}</figcaption>
 </figure>`;
+}
+
+export async function galleryPage(title: string, cards: readonly Card[], settings: object, legend?: Content): Promise<string> {
+  const thumbnails = await makeThumbnails(cards.map(({ id }) => id));
+  return page(title, markup`${legend}<div class="grid">${cards.map((each) => card(each, thumbnails))}</div>`, settings);
 }
 
 export const percent = (share: number): string => `${Math.round(100 * share)}%`;

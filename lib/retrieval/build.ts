@@ -1,11 +1,11 @@
 import path from 'node:path';
 import { RETRIEVAL_SETTINGS } from '../features/sift.js';
-import { listSource, processItems } from '../image/source.js';
+import { listSource, processItems, type Skipped } from '../image/source.js';
 import { VisualWordsError } from '../runtime/errors.js';
 import { readStart } from '../runtime/container.js';
 import { JOB_OPTIONS, type Progress } from '../runtime/jobs.js';
 import { custom, pick, settle, toPath } from '../runtime/options.js';
-import { learnFromImages, type Skipped } from '../vocabulary/learn.js';
+import { learnFromImages } from '../vocabulary/learn.js';
 import { Vocabulary, type VocabularyOptions, WORD_SETTINGS } from '../vocabulary/vocabulary.js';
 import { INDEX_SETTINGS } from './codec.js';
 import type { Context } from './context.js';

@@ -8,6 +8,8 @@ export interface Progress {
   done: number;
   /** Absent when it is not known, as for a stream. */
   total?: number;
+  /** From topic models: of the words given their topics, for each word. */
+  logLikelihood?: number;
 }
 
 /** What every long call takes. */

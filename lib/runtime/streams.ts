@@ -84,3 +84,17 @@ export async function mapAll<T, R>(
 export function* chunks<T>(items: readonly T[], size: number): Generator<T[], void, undefined> {
   for (let start = 0; start < items.length; start += size) yield items.slice(start, start + size);
 }
+
+/** The first item of a source, and a source that still has all of them. */
+export async function peek<T>(source: AnyIterable<T>): Promise<[T | undefined, AnyIterable<T>]> {
+  if (Array.isArray(source)) return [source[0] as T | undefined, source];
+  const items = (async function* (): AsyncGenerator<T, void, undefined> {
+    yield* source;
+  })();
+  const first = await items.next();
+  async function* again(): AsyncGenerator<T, void, undefined> {
+    if (first.done !== true) yield first.value;
+    yield* items;
+  }
+  return [first.done === true ? undefined : first.value, again()];
+}

@@ -1,17 +1,11 @@
 import { tmpdir } from 'node:os';
 import { DESCRIPTOR_DIMS, type Features } from '../features/features.js';
-import type { Outcome } from '../image/source.js';
+import type { Outcome, Skipped } from '../image/source.js';
 import type { NativeMatrix } from '../runtime/addon.js';
 import { VisualWordsError } from '../runtime/errors.js';
 import type { Matrix } from '../runtime/matrix.js';
 import { Spill } from '../runtime/spill.js';
 import { type Clustering, KMeansRun } from './kmeans.js';
-
-/** An image that was left out, and why. */
-export interface Skipped {
-  id: string;
-  error: Error;
-}
 
 /** What a vocabulary was learned from. */
 export interface TrainingSummary {

@@ -11,6 +11,7 @@ Napi::Object initialise(Napi::Env, Napi::Object exports) {
   define_retrieval(exports);
   define_encoding(exports);
   define_classification(exports);
+  define_topics(exports);
   return exports;
 }
 

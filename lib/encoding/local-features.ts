@@ -1,17 +1,16 @@
 // The first step of every method that works on local features.
-import { sampleDescriptors } from '../encoding/sampling.js';
-import { checkSample } from '../encoding/aggregators.js';
+import { sampleDescriptors } from './sampling.js';
+import { checkSample } from './aggregators.js';
 import { DENSE_SETTINGS, type DenseSettings, describeDensely } from '../features/dense-sift.js';
 import type { Features } from '../features/features.js';
 import { detect, RETRIEVAL_SETTINGS, type SiftSettings } from '../features/sift.js';
 import { atLeastArea, type Size, withinArea } from '../image/geometry.js';
+import { mapParked } from '../image/parked.js';
 import type { GreyImage } from '../image/picture.js';
 import type { JobOptions } from '../runtime/jobs.js';
 import { download, withMatrix } from '../runtime/matrix.js';
 import { choice, pick, SEED, type Settled, whole, withDefaults } from '../runtime/options.js';
 import type { Spill } from '../runtime/spill.js';
-import { mapInOrder } from '../runtime/streams.js';
-import { pipelineWidth } from '../runtime/threads.js';
 import { Vocabulary } from '../vocabulary/vocabulary.js';
 
 const COMMON = {
@@ -25,7 +24,7 @@ export const WORDS = {
   seed: SEED,
 };
 
-export type FeatureSettings = Settled<typeof COMMON> & Pick<DenseSettings, 'rootSift' | 'maxPixels'>;
+export type FeatureSettings = Partial<Settled<typeof COMMON>> & Pick<DenseSettings, 'rootSift' | 'maxPixels'>;
 
 /** Images whose descriptors are sampled. More would add time, and nothing else. */
 const SAMPLED_IMAGES = 400;
@@ -35,7 +34,7 @@ export function featureSchema(features: unknown, { minPixels = 0, ...dense }: Pa
   return features === 'keypoints' ? { ...COMMON, ...RETRIEVAL_SETTINGS } : { ...withDefaults(COMMON, { minPixels }), ...withDefaults(DENSE_SETTINGS, dense) };
 }
 
-export function workingSize(size: Size, { minPixels, maxPixels }: Pick<FeatureSettings, 'minPixels' | 'maxPixels'>): Size {
+export function workingSize(size: Size, { minPixels = 0, maxPixels }: FeatureSettings): Size {
   return withinArea(atLeastArea(size, Math.min(minPixels, maxPixels)), maxPixels);
 }
 
@@ -48,14 +47,8 @@ export function extract(image: GreyImage, settings: FeatureSettings, { signal }:
 /** The features of some of the images, and how many of each would make up the sample. */
 export function sampledFeatures(images: Spill<GreyImage>, settings: FeatureSettings & { sample: number }, job: JobOptions): { each: AsyncIterable<Features>; perImage: number } {
   const total = Math.min(images.length, SAMPLED_IMAGES);
-  async function* each(): AsyncGenerator<Features, void, undefined> {
-    let done = 0;
-    for await (const features of mapInOrder(images.spread(total), pipelineWidth(), (image) => extract(image, settings, job), job.signal)) {
-      job.onProgress?.({ stage: 'sampling', done: ++done, total });
-      yield features;
-    }
-  }
-  return { each: each(), perImage: Math.ceil((1.25 * settings.sample) / total) };
+  const each = mapParked(images, job, 'sampling', (image) => extract(image, settings, job), total);
+  return { each, perImage: Math.ceil((1.25 * settings.sample) / total) };
 }
 
 export async function learnWords(images: Spill<GreyImage>, settings: FeatureSettings & Settled<typeof WORDS>, job: JobOptions): Promise<Vocabulary> {
