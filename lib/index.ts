@@ -7,7 +7,7 @@ export type { Matrix, MatrixInput } from './runtime/matrix.js';
 export { runtimeInfo, setThreads } from './runtime/threads.js';
 
 export type { Rectangle, Size } from './image/geometry.js';
-export type { ImageInput, RawImage } from './image/input.js';
+export type { ImageInput, MatLike, RawImage } from './image/input.js';
 export { readImage, type GreyImage, type ReadImageOptions } from './image/picture.js';
 export type { ImageSource, NamedImage, Outcome, Skipped } from './image/source.js';
 
@@ -84,3 +84,8 @@ export { RegionClassifier, type MaskedImage, type MaskedSource, type RegionOptio
 export type { TopicMap, TopicTraining, WordDocument } from './topics/documents.js';
 export type { TopicOptions, TopicPrior } from './topics/settings.js';
 export { TopicModel } from './topics/topic-model.js';
+
+export { estimateIntrinsicDimension, type DimensionEstimate, type DimensionOptions } from './subspace/dimension.js';
+export { RandomProjection2D, type ProjectionOptions, type Projections, type ReconstructOptions } from './subspace/projection.js';
+export { SubspaceClassifier, type SubspaceMethod, type SubspaceOptions, type SubspacePredictions } from './subspace/subspace-classifier.js';
+export { toOpenCv, type OpenCvLike } from './features/opencv.js';

@@ -2,6 +2,7 @@ import type { AggregatorOptions } from '../encoding/aggregators.js';
 import type { PyramidOptions } from '../encoding/histograms.js';
 import type { DenseSettings } from '../features/dense-sift.js';
 import type { SiftSettings } from '../features/sift.js';
+import type { SubspaceOptions } from '../subspace/subspace-classifier.js';
 import type { TopicOptions } from '../topics/settings.js';
 import type { MethodName } from './methods.js';
 import type { SvmOptions } from './svm.js';
@@ -11,6 +12,7 @@ export interface ClassifierOptions
   extends Partial<DenseSettings>,
     Partial<SiftSettings>,
     AggregatorOptions,
+    Omit<SubspaceOptions, 'method'>,
     Omit<TopicOptions, 'model'>,
     Omit<PyramidOptions, 'weighted'>,
     Pick<SvmOptions, 'kernel' | 'C' | 'gamma' | 'classWeights' | 'folds'> {
@@ -20,4 +22,10 @@ export interface ClassifierOptions
   features?: 'dense' | 'keypoints';
   /** Smaller images are enlarged to this area. */
   minPixels?: number;
+  /** For the subspace methods: the side of the square that every image is brought to. */
+  imageSize?: number;
+  /** For the subspace methods: the side of its projection. */
+  projectionSize?: number;
+  /** For the subspace methods: grey values are raised to this power, which evens out light and shade. */
+  power?: number;
 }

@@ -48,6 +48,12 @@ export class Labelling<L extends Label = Label> {
     this.members = lists.map((list) => list.map((label) => numbers.get(label) ?? 0));
   }
 
+  /** The class of each sample, for methods that take just one. */
+  single(): Int32Array {
+    if (!this.exclusive) throw invalid('labels', 'exactly one for each sample', this.members.find((own) => own.length !== 1)?.map((at) => this.classes[at]));
+    return Int32Array.from(this.members, ([at = 0]) => at);
+  }
+
   targets(weighting: ClassWeights): Targets {
     const { classes, members, exclusive } = this;
     const member = new Uint8Array(members.length * classes.length);

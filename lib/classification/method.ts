@@ -1,12 +1,14 @@
 // What a classification method is made of. The table of them is in methods.ts.
 import type { Size } from '../image/geometry.js';
 import type { GreyImage } from '../image/picture.js';
+import { addon } from '../runtime/addon.js';
 import type { Stored } from '../runtime/container.js';
 import type { JobOptions } from '../runtime/jobs.js';
-import type { Matrix } from '../runtime/matrix.js';
+import { bytesOf, createMatrix, type Matrix, withMatrix } from '../runtime/matrix.js';
 import type { Schema, Settled } from '../runtime/options.js';
 import type { Spill } from '../runtime/spill.js';
 import type { TopicModel } from '../topics/topic-model.js';
+import { calls, type Samples } from './calls.js';
 import type { Labelling } from './labels.js';
 
 /** Turns an image at the working size into a vector. */
@@ -56,4 +58,18 @@ export interface Method {
 /** Checks that a schema has all that the two halves read, and then forgets its type. */
 export function defineMethod<S extends Schema>(schema: (features: unknown) => S, encoding: Encoding<Settled<NoInfer<S>>>, learner: Learner<Settled<NoInfer<S>>>): Method {
   return { schema, encoding, learner };
+}
+
+/** Gathers vectors in the native core as they come: as floats, or if `compact` as bytes. */
+export function withSamples<T>({ count, dims, each }: Vectors, compact: boolean, use: (samples: Samples) => Promise<T>): Promise<T> {
+  return withMatrix(createMatrix(count, dims, !compact), async (matrix) => {
+    const steps = new Float32Array(compact ? count : 0);
+    let row = 0;
+    for await (const values of each) {
+      if (compact) steps[row] = calls().writeCompact({ matrix, row, values });
+      else addon().writeMatrix({ matrix, offset: row * values.byteLength, piece: bytesOf(values) });
+      row++;
+    }
+    return use({ samples: matrix, steps });
+  });
 }

@@ -5,6 +5,7 @@ import { IMAGE_TOPIC_SETTINGS, type TopicPrior } from '../topics/settings.js';
 import { aggregatedEncoding, topicEncoding, wordEncoding } from './encodings.js';
 import { featureSchema, WORDS } from '../encoding/local-features.js';
 import { defineMethod, type Method, type MethodSettings } from './method.js';
+import { subspaceMethod } from './subspace-method.js';
 import { HISTOGRAM_SVM, SIGNED_SVM, svmLearner } from './svm-learner.js';
 
 const FOR_AGGREGATES = { step: 4, scales: [0.75, 1.25, 2, 3, 4.5], maxPixels: 120_000 };
@@ -32,6 +33,11 @@ export const METHODS = {
   lda: topicMethod('lda'),
   mrf: topicMethod('mrf'),
   mtrf: topicMethod('mtrf'),
+  ncsc: subspaceMethod('ncsc'),
+  nn: subspaceMethod('nn'),
+  nfl: subspaceMethod('nfl'),
+  ns: subspaceMethod('ns'),
+  src: subspaceMethod('src'),
 } satisfies Record<string, Method>;
 
 export type MethodName = keyof typeof METHODS;

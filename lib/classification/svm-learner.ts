@@ -1,8 +1,5 @@
-import { addon } from '../runtime/addon.js';
-import { bytesOf, createMatrix, withMatrix } from '../runtime/matrix.js';
 import { choice, pick, type Settled, withDefaults } from '../runtime/options.js';
-import { calls } from './calls.js';
-import type { Learner, Predictor } from './method.js';
+import { type Learner, type Predictor, withSamples } from './method.js';
 import { Svm, SVM_SETTINGS } from './svm.js';
 
 const KERNELS = ['linear', 'rbf', 'intersection', 'chi2', 'exp-chi2'] as const;
@@ -28,17 +25,8 @@ function asPredictor(svm: Svm<string>): Predictor {
 /** With `compact`, vectors are held as bytes, which suits long ones whose values are all alike in size. */
 export function svmLearner(compact: boolean): Learner<Settled<typeof SVM_SETTINGS>> {
   return {
-    learn: ({ count, dims, each }, labelling, settings, job) =>
-      withMatrix(createMatrix(count, dims, !compact), async (matrix) => {
-        const steps = new Float32Array(compact ? count : 0);
-        let row = 0;
-        for await (const values of each) {
-          if (compact) steps[row] = calls().writeCompact({ matrix, row, values });
-          else addon().writeMatrix({ matrix, offset: row * values.byteLength, piece: bytesOf(values) });
-          row++;
-        }
-        return asPredictor(await Svm.fit({ samples: matrix, steps }, labelling, { ...pick(SVM_SETTINGS, settings), probabilities: true, ...job }));
-      }),
+    learn: (vectors, labelling, settings, job) =>
+      withSamples(vectors, compact, async (samples) => asPredictor(await Svm.fit(samples, labelling, { ...pick(SVM_SETTINGS, settings), probabilities: true, ...job }))),
     restore: async (stored) => asPredictor(await Svm.restore<string>(stored)),
   };
 }

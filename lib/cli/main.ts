@@ -7,6 +7,7 @@ import { addEvaluatingCommand } from './evaluating.js';
 import { addExportingCommands } from './exporting.js';
 import { addIndexingCommands } from './indexing.js';
 import { addSearchingCommands } from './searching.js';
+import { addSensingCommands } from './sensing.js';
 import { printable } from './terminal.js';
 import { addTopicsCommand } from './topics.js';
 
@@ -33,6 +34,7 @@ addSearchingCommands(program);
 addClassifyingCommands(program);
 addEvaluatingCommand(program);
 addTopicsCommand(program);
+addSensingCommands(program);
 addExportingCommands(program);
 
 process.once('SIGINT', () => {

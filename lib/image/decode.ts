@@ -1,8 +1,13 @@
-import type { Metadata, Sharp } from 'sharp';
+// The one table of formats. A file's name plays no part.
+import { addon, type NativeMatrix, type Started } from '../runtime/addon.js';
 import { toError, VisualWordsError } from '../runtime/errors.js';
-import { withDecodeSlot } from '../runtime/threads.js';
+import { runJob } from '../runtime/jobs.js';
+import { LIMITS } from '../runtime/limits.js';
+import { download, withMatrix } from '../runtime/matrix.js';
 import type { Rectangle, Size } from './geometry.js';
+import { decodeHeic } from './heic.js';
 import { checkPixelCount, type EncodedImage, Pixels } from './input.js';
+import { decodeWithSharp } from './sharp.js';
 
 /** Which part of an image is wanted, and at what size. */
 export interface Plan {
@@ -10,88 +15,63 @@ export interface Plan {
   working: Size;
 }
 
+/** The planned part, at any size from its own down to the working one. */
 export interface Decoded {
   pixels: Pixels;
   plan: Plan;
 }
 
-type SharpModule = typeof import('sharp');
-let sharpModule: SharpModule | undefined;
+export type Planner = (size: Size) => Plan;
 
-export function sharpLibrary(): SharpModule {
-  return (sharpModule ??= require('sharp') as SharpModule);
+type Decoder = (bytes: Buffer, makePlan: Planner, signal?: AbortSignal) => Promise<Decoded>;
+
+interface BitmapCalls {
+  readBitmap(args: { file: NativeMatrix; bmp: boolean; mostPixels: number }): Started<Size & { channels: number; wide: boolean; pixels: NativeMatrix }>;
 }
 
-// SVG is left out on purpose: it is a program to run, not pixels to read.
-const SHARP_FORMATS = new Set(['jpeg', 'png', 'webp', 'gif', 'tiff', 'heif']);
+export function planned(pixels: Pixels, makePlan: Planner): Decoded {
+  const plan = makePlan(pixels.layout);
+  return { pixels: pixels.cropped(plan.crop), plan };
+}
 
-function imageError(cause: unknown, { bytes, file }: EncodedImage): unknown {
-  if (cause instanceof VisualWordsError || cause instanceof RangeError) return cause;
-  const message = toError(cause).message.split('\n')[0] ?? '';
-  if (bytes.length === 0)
-    return new VisualWordsError('INVALID_IMAGE', 'the file is empty', { file });
-  if (message.includes('unsupported image format')) {
-    return new VisualWordsError('UNSUPPORTED_FORMAT', 'this is not an image in a known format', {
-      file,
-    });
+function bitmapDecoder(bmp: boolean): Decoder {
+  return async (data, makePlan, signal) => {
+    const { pixels, ...layout } = await withMatrix({ data, dims: data.length }, (file) =>
+      runJob(() => (addon() as unknown as BitmapCalls).readBitmap({ file, bmp, mostPixels: LIMITS.imagePixels }), { signal }),
+    );
+    checkPixelCount(layout.width, layout.height);
+    return planned(new Pixels((await withMatrix(pixels, download)).data as Uint8Array, { ...layout, rowBytes: pixels.dims }), makePlan);
+  };
+}
+
+/** By the file's first bytes, as Latin-1. SVG is left out on purpose: it is a program, not pixels. */
+const FORMATS: [name: string, start: RegExp, decoder: Decoder][] = [
+  ['JPEG', /^\xff\xd8\xff/, decodeWithSharp],
+  ['PNG', /^\x89PNG/, decodeWithSharp],
+  ['WebP', /^RIFF.{4}WEBP/s, decodeWithSharp],
+  ['GIF', /^GIF8/, decodeWithSharp],
+  ['TIFF', /^(II[*+]\0|MM\0[*+])/, decodeWithSharp],
+  ['AVIF', /^.{4}ftyp(.{4})*avi[fs]/s, decodeWithSharp],
+  ['HEIC', /^.{4}ftyp(he[iv][cxms]|m[is]f1)/s, async (bytes, makePlan, signal) => planned(await decodeHeic(bytes, signal), makePlan)],
+  ['BMP', /^BM.{13}\0\0\0/s, bitmapDecoder(true)],
+  ['Netpbm', /^P[1-6][\s#]/, bitmapDecoder(false)],
+];
+
+export async function decode({ bytes, file }: EncodedImage, makePlan: Planner, signal?: AbortSignal): Promise<Decoded> {
+  if (bytes.length === 0) throw new VisualWordsError('INVALID_IMAGE', 'the file is empty', { file });
+  const head = bytes.toString('latin1', 0, 48);
+  const [name, , decoder] = FORMATS.find(([, start]) => start.test(head)) ?? [];
+  if (decoder === undefined) {
+    throw new VisualWordsError('UNSUPPORTED_FORMAT', `this is not an image in a known format (${FORMATS.map(([each]) => each).join(', ')})`, { file });
   }
-  return new VisualWordsError('INVALID_IMAGE', `the image is damaged (${message})`, {
-    file,
-    cause,
-  });
-}
-
-/** Opens an image, upright, for `work` to finish. It holds a slot of the thread budget meanwhile. */
-export function withSharp<T>(
-  image: EncodedImage,
-  signal: AbortSignal | undefined,
-  work: (pipeline: Sharp, metadata: Metadata) => Promise<T>,
-): Promise<T> {
-  const sharp = sharpLibrary();
-  return withDecodeSlot(async () => {
-    signal?.throwIfAborted();
-    try {
-      // A profile hardly changes gradients, and applying one can cost more than the decode.
-      const pipeline = sharp(image.bytes, {
-        autoOrient: true,
-        failOn: 'error',
-        ignoreIcc: true,
-        limitInputPixels: false,
-      });
-      const metadata = await pipeline.metadata();
-      if (!SHARP_FORMATS.has(metadata.format)) throw new Error('unsupported image format');
-      checkPixelCount(metadata.width, metadata.height, image.file);
-      return await work(pipeline, metadata);
-    } catch (cause) {
-      throw imageError(cause, image);
-    }
-  });
-}
-
-/** Decodes the part that `makePlan` chooses. Large JPEGs shrink as they load. */
-export function decode(
-  image: EncodedImage,
-  makePlan: (size: Size) => Plan,
-  signal?: AbortSignal,
-): Promise<Decoded> {
-  return withSharp(image, signal, async (pipeline, { autoOrient: size, space, depth }) => {
-    const plan = makePlan(size);
-    const { crop, working } = plan;
-    if (crop.width < size.width || crop.height < size.height) {
-      pipeline.extract({ left: crop.x, top: crop.y, width: crop.width, height: crop.height });
-    }
-    // Enlarging is left to the core, which does it on one channel.
-    if (working.width * working.height < crop.width * crop.height)
-      pipeline.resize(working.width, working.height, { fit: 'fill' });
-    const wide = depth === 'ushort' && (space === 'grey16' || space === 'rgb16');
-    if (wide) pipeline.toColourspace(space);
-    const { data, info } = await pipeline
-      .raw({ depth: wide ? 'ushort' : 'uchar' })
-      .toBuffer({ resolveWithObject: true });
-    const { width, height, channels } = info;
-    return {
-      pixels: new Pixels(data, { width, height, channels, rowBytes: data.length / height, wide }),
-      plan,
-    };
-  });
+  try {
+    return await decoder(bytes, makePlan, signal);
+  } catch (cause) {
+    if (signal?.aborted === true || cause instanceof RangeError) throw cause;
+    if (cause instanceof VisualWordsError && cause.code !== 'DAMAGED') throw new VisualWordsError(cause.code, cause.reason, { file, cause });
+    const [detail = ''] = toError(cause).message.split('\n');
+    const precision = /JPEG data precision (\d+)/.exec(toError(cause).message)?.[1];
+    if (precision !== undefined) throw new VisualWordsError('UNSUPPORTED_FORMAT', `${precision}-bit JPEG is not supported`, { file, cause });
+    throw new VisualWordsError('INVALID_IMAGE', `the ${String(name)} image is damaged (${detail})`, { file, cause });
+  }
 }

@@ -17,9 +17,20 @@ export interface RawImage {
   channels?: 1 | 2 | 3 | 4;
 }
 
+/** What is used of an opencv4nodejs `Mat`. Its colours are BGR. */
+export interface MatLike {
+  rows: number;
+  cols: number;
+  channels: number;
+  depth: number;
+  step: number;
+  getData(): Uint8Array;
+  copy(): MatLike;
+}
+
 /** A path, a file URL, the bytes of an image file in any form, or raw pixels. */
 export type ImageInput =
-  string | URL | Uint8Array | ArrayBuffer | Blob | AsyncIterable<Uint8Array> | RawImage;
+  string | URL | Uint8Array | ArrayBuffer | Blob | AsyncIterable<Uint8Array> | RawImage | MatLike;
 
 /** The bytes of an image file. They are the library's own, so nothing else can change them. */
 export class EncodedImage {
@@ -83,6 +94,22 @@ function fromRaw(image: Partial<Record<keyof RawImage, unknown>>): Pixels {
   return new Pixels(data, { width, height, channels, rowBytes: width * channels });
 }
 
+const MAT_DEPTHS = { CV_8U: 0, CV_16U: 2 };
+
+function fromMat(mat: MatLike): Pixels {
+  const { cols: width, rows: height, channels, depth } = mat;
+  if (!(width > 0 && height > 0 && channels >= 1 && channels <= 4 && Object.values(MAT_DEPTHS).includes(depth))) {
+    throw invalid('a Mat', 'CV_8U or CV_16U with 1 to 4 channels, and not empty', { rows: height, cols: width, channels, depth });
+  }
+  checkPixelCount(width, height);
+  const wide = depth === MAT_DEPTHS.CV_16U;
+  const rowBytes = width * channels * (wide ? 2 : 1);
+  // getData() copies a region's bytes as if its rows had no padding, so such a Mat is compacted first.
+  const data = (mat.step === rowBytes ? mat : mat.copy()).getData();
+  if (data.length !== height * rowBytes) throw invalid("a Mat's data", `${height * rowBytes} bytes`, data.length, RangeError);
+  return new Pixels(data, { width, height, channels, rowBytes, wide, blueFirst: true });
+}
+
 async function fromFile(file: string): Promise<EncodedImage> {
   const stats = await onFile(file, stat(file));
   if (!stats.isFile()) {
@@ -121,6 +148,7 @@ export function loadImage(input: unknown): LoadedImage | Promise<LoadedImage> {
   }
   if (typeof input === 'object' && input !== null) {
     if (Symbol.asyncIterator in input) return fromStream(input as AsyncIterable<unknown>);
+    if ('getData' in input) return fromMat(input as MatLike);
     if ('data' in input) return fromRaw(input);
   }
   throw invalid(

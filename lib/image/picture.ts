@@ -2,7 +2,7 @@ import { addon, type NativeMatrix, type Started } from '../runtime/addon.js';
 import { abortable, JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
 import { download, upload, withMatrix } from '../runtime/matrix.js';
 import { settle, whole } from '../runtime/options.js';
-import { decode, type Decoded, type Plan } from './decode.js';
+import { decode, type Decoded, type Plan, planned } from './decode.js';
 import { clipTo, type Rectangle, type Size, withinArea } from './geometry.js';
 import { type ImageInput, type LoadedImage, loadImage, Pixels } from './input.js';
 
@@ -37,11 +37,7 @@ export function loadPixels(input: unknown, { workingSize, region, signal }: Pict
     const crop = clipTo(size, region);
     return { crop, working: workingSize(crop) };
   };
-  const toPixels = (image: LoadedImage): Decoded | Promise<Decoded> => {
-    if (!(image instanceof Pixels)) return abortable(decode(image, makePlan, signal), signal);
-    const plan = makePlan(image.layout);
-    return { pixels: image.cropped(plan.crop), plan };
-  };
+  const toPixels = (image: LoadedImage): Decoded | Promise<Decoded> => image instanceof Pixels ? planned(image, makePlan) : abortable(decode(image, makePlan, signal), signal);
   const loading = loadImage(input);
   return loading instanceof Promise ? abortable(loading, signal).then(toPixels) : toPixels(loading);
 }

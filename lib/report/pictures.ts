@@ -1,9 +1,9 @@
 import path from 'node:path';
-import { withSharp } from '../image/decode.js';
-import type { Size } from '../image/geometry.js';
-import { type EncodedImage, loadImage } from '../image/input.js';
+import { type Size, withinArea } from '../image/geometry.js';
+import { loadPixels, readGrey } from '../image/picture.js';
+import { sharpLibrary } from '../image/sharp.js';
 import { mapAll } from '../runtime/streams.js';
-import { pipelineWidth } from '../runtime/threads.js';
+import { pipelineWidth, withDecodeSlot } from '../runtime/threads.js';
 import { type Content, markup, type Markup, page } from './html.js';
 
 /** A small copy of an image, with the size of the original. */
@@ -14,19 +14,14 @@ export interface Thumbnail extends Size {
 export type Thumbnails = Map<string, Thumbnail | undefined>;
 
 async function thumbnail(file: string, side: number): Promise<Thumbnail | undefined> {
+  const workingSize = (size: Size): Size => withinArea(size, 0.75 * side * side);
   try {
-    return await withSharp(
-      (await loadImage(file)) as EncodedImage,
-      undefined,
-      async (pipeline, size) => {
-        const jpeg = await pipeline
-          .resize(side, side, { fit: 'inside', withoutEnlargement: true })
-          .flatten({ background: '#ccc' })
-          .jpeg({ quality: 78 })
-          .toBuffer();
-        return { uri: `data:image/jpeg;base64,${jpeg.toString('base64')}`, ...size.autoOrient };
-      },
-    );
+    const { pixels, plan } = await loadPixels(file, { workingSize });
+    // Sixteen bits are shown as the detector sees them.
+    const { data, ...raw } = pixels.layout.wide ? await readGrey(pixels, workingSize, {}) : { ...pixels.layout, data: pixels.data };
+    const picture = sharpLibrary()(data, { raw: raw as Size & { channels: 1 } }).resize({ ...plan.working, fit: 'fill' });
+    const jpeg = await withDecodeSlot(() => picture.flatten({ background: '#ccc' }).jpeg({ quality: 78 }).toBuffer());
+    return { uri: `data:image/jpeg;base64,${jpeg.toString('base64')}`, width: plan.crop.width, height: plan.crop.height };
   } catch {
     return undefined; // An id need not be a file, and an index outlives its files.
   }

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import type { RegionWindow } from '../classification/regions.js';
-import { sharpLibrary } from '../image/decode.js';
+import { sharpLibrary } from '../image/sharp.js';
 import type { Rectangle } from '../image/geometry.js';
 import { mapAll } from '../runtime/streams.js';
 import { withDecodeSlot } from '../runtime/threads.js';

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import path from 'node:path';
 import { VisualWordsError } from './errors.js';
+import { loadDependency, packagePath } from './package-root.js';
 
 /** An object that lives in the native core. */
 export interface Handle<Kind extends string = string> {
@@ -52,8 +53,6 @@ interface RuntimeCalls {
   readMatrix(args: Piece): void;
 }
 
-export const PACKAGE_ROOT: string = path.join(__dirname, '..', '..');
-
 /** Node 20 counts the cores that a container can see, not the share of them that it may use. */
 function usableCores(): number {
   try {
@@ -67,7 +66,7 @@ function usableCores(): number {
 function load(): RuntimeCalls {
   let calls: RuntimeCalls;
   try {
-    calls = (require('node-gyp-build') as (root: string) => RuntimeCalls)(PACKAGE_ROOT);
+    calls = (loadDependency('node-gyp-build') as (root: string) => RuntimeCalls)(path.dirname(packagePath('prebuilds')));
   } catch (cause) {
     throw new VisualWordsError(
       'NO_BINARY',

@@ -1,9 +1,8 @@
-import path from 'node:path';
 import { checkFeatures, DESCRIPTOR_DIMS, type Features, isFeatures } from '../features/features.js';
 import { featuresOf, RETRIEVAL_SETTINGS, type SiftSettings } from '../features/sift.js';
 import type { ImageInput } from '../image/input.js';
 import { type ImageSource, listSource, processItems } from '../image/source.js';
-import { type Handle, type NativeMatrix, PACKAGE_ROOT } from '../runtime/addon.js';
+import type { Handle, NativeMatrix } from '../runtime/addon.js';
 import { loadModel, saveModel, type Stored } from '../runtime/container.js';
 import { invalid } from '../runtime/errors.js';
 import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
@@ -19,6 +18,7 @@ import {
   upload,
 } from '../runtime/matrix.js';
 import { choice, flag, pick, SEED, settle, whole } from '../runtime/options.js';
+import { packagePath } from '../runtime/package-root.js';
 import { calls, type SearchMethod } from './calls.js';
 import { findNearest, FOREST_SETTINGS, NEIGHBOUR_OPTIONS } from './kd-forest.js';
 import { CLUSTERING_SETTINGS, type ClusteringOptions } from './kmeans.js';
@@ -196,7 +196,7 @@ export class Vocabulary {
 
   /** The 65,536 RootSIFT words that come with the package. */
   static builtin(): Promise<Vocabulary> {
-    builtin ??= Vocabulary.load(path.join(PACKAGE_ROOT, 'assets', 'vocabulary.vwv')).catch(
+    builtin ??= Vocabulary.load(packagePath('assets', 'vocabulary.vwv')).catch(
       (error: unknown) => {
         builtin = undefined;
         throw error;

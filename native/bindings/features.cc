@@ -5,6 +5,7 @@
 #include "bindings/module.h"
 #include "features/dense_sift.h"
 #include "features/sift.h"
+#include "image/bitmap.h"
 
 namespace vw::bindings {
 
@@ -62,6 +63,15 @@ Napi::Value grey(const Fields& args) {
       to_native_matrix);
 }
 
+Napi::Value read_bitmap(const Fields& args) {
+  const auto work = [file = args.matrix("file"), bmp = args.flag("bmp"), most = args.size("mostPixels")] {
+    return (bmp ? read_bmp : read_netpbm)({file->bytes(0), file->byte_size()}, most);
+  };
+  return run_job(args, work, [](Napi::Env env, Bitmap& image) {
+    return to_object(env, {{"width", image.width}, {"height", image.height}, {"channels", image.channels}, {"wide", image.wide}, {"pixels", to_native_matrix(env, image.pixels)}});
+  });
+}
+
 template <class Options>
 Napi::Value extract(const Fields& args, Features (*find)(Rows, const Options&), const Options& options) {
   const auto work = [picture = Picture(Fields(args["picture"])), find, options] {
@@ -84,6 +94,7 @@ Napi::Value describe_densely(const Fields& args) {
 }  // namespace
 
 void define_features(Napi::Object exports) {
+  define(exports, "readBitmap", read_bitmap);
   define(exports, "grey", grey);
   define(exports, "sift", detect);
   define(exports, "denseSift", describe_densely);

@@ -12,6 +12,7 @@ Napi::Object initialise(Napi::Env, Napi::Object exports) {
   define_encoding(exports);
   define_classification(exports);
   define_topics(exports);
+  define_subspace(exports);
   return exports;
 }
 

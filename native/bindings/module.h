@@ -13,5 +13,6 @@ void define_retrieval(Napi::Object exports);
 void define_encoding(Napi::Object exports);
 void define_classification(Napi::Object exports);
 void define_topics(Napi::Object exports);
+void define_subspace(Napi::Object exports);
 
 }  // namespace vw::bindings

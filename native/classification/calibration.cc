@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "common/parallel.h"
-#include "common/random.h"
 #include "simd/linear.h"
 #include "simd/statistics.h"
 
@@ -116,16 +115,6 @@ void to_scores(std::span<const float> decisions, const Calibration& calibration,
     scores[i] = calibrated && (shared || !exclusive) ? static_cast<float>(sigmoid(score)) : score;
   }
   if (calibrated && exclusive && !shared) simd::softmax(scores.data(), scores.size());
-}
-
-std::vector<int32_t> assign_folds(const Targets& targets, size_t folds, uint64_t seed) {
-  std::vector<uint32_t> order = Random(seed).choose(targets.samples(), targets.samples());
-  std::vector<size_t> classes(order.size()), sizes(targets.classes + 1);
-  for (size_t i = 0; i < order.size(); ++i) ++sizes[classes[i] = targets.class_of(i)];
-  std::ranges::stable_sort(order, {}, [&](uint32_t i) { return classes[i]; });
-  std::vector<int32_t> fold_of(order.size());
-  for (size_t i = 0; i < order.size(); ++i) fold_of[order[i]] = sizes[classes[order[i]]] > 1 ? static_cast<int32_t>(i % folds) : -1;
-  return fold_of;
 }
 
 }  // namespace vw

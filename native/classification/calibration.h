@@ -41,7 +41,4 @@ struct Calibration {
 // the decisions themselves.
 void to_scores(std::span<const float> decisions, const Calibration& calibration, bool exclusive, std::span<float> scores);
 
-// The fold of each sample, spread evenly over each class; -1 for the only sample of a class.
-std::vector<int32_t> assign_folds(const Targets& targets, size_t folds, uint64_t seed);
-
 }  // namespace vw

@@ -2,9 +2,11 @@
 
 #include <cmath>
 
+#include "common/cholesky.h"
 #include "common/error.h"
 #include "common/parallel.h"
 #include "simd/linear.h"
+#include "simd/svm.h"
 
 namespace vw {
 
@@ -24,6 +26,27 @@ Matrix random_orthonormal(size_t count, size_t dims, Random& random) {
     for (size_t j = 0; j < dims; ++j) row[j] *= scale;
   }
   return basis;
+}
+
+void whiten_rows(Matrix& rows, float ridge, Matrix* companion) {
+  const size_t n = rows.count();
+  std::vector<double> lower(n * n);
+  parallel_for(n, [&](size_t i) {
+    simd::precise_products(rows.floats(i), rows.rows().slice(0, i + 1), &lower[i * n]);
+    lower[i * n + i] += ridge;
+  });
+  require(cholesky_factor(lower.data(), n, 1e-12), "the rows are not independent");
+  for (Matrix* matrix : {&rows, companion}) {
+    if (matrix == nullptr) continue;
+    parallel_blocks(matrix->dims(), 256, [&](size_t begin, size_t end) {
+      std::vector<double> rest(end - begin);
+      for (size_t i = 0; i < n; ++i) {
+        std::copy(matrix->floats(i) + begin, matrix->floats(i) + end, rest.begin());
+        for (size_t j = 0; j < i; ++j) simd::add_scaled_to_doubles(matrix->floats(j) + begin, -lower[i * n + j], rest.size(), rest.data());
+        std::ranges::transform(rest, matrix->floats(i) + begin, [&](double value) { return static_cast<float>(value / lower[i * n + i]); });
+      }
+    });
+  }
 }
 
 }  // namespace vw

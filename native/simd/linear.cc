@@ -40,6 +40,28 @@ float Dot(const T* a, const float* b, size_t count) {
   return Fold(a, b, count, [](V x, V y, V sum) HWY_ATTR { return MulAdd(x, y, sum); });
 }
 
+void PreciseProducts(const float* vector, const Rows& rows, double* out) {
+  const ScalableTag<double> wide;
+  const Rebind<float, decltype(wide)> half;
+  constexpr size_t kRows = 8;
+  for (size_t first = 0; first < rows.count; first += kRows) {
+    const float* others[kRows];
+    Vec<decltype(wide)> sums[kRows];
+    VW_EACH(r, kRows) others[r] = rows.floats(std::min(first + r, rows.count - 1));
+    VW_EACH(r, kRows) sums[r] = Zero(wide);
+    size_t i = 0;
+    for (; i + Lanes(wide) <= rows.dims; i += Lanes(wide)) {
+      const auto own = PromoteTo(wide, LoadU(half, vector + i));
+      VW_EACH(r, kRows) sums[r] = MulAdd(own, PromoteTo(wide, LoadU(half, others[r] + i)), sums[r]);
+    }
+    VW_EACH(r, kRows) {
+      double total = ReduceSum(wide, sums[r]);
+      for (size_t j = i; j < rows.dims; ++j) total += double{vector[j]} * others[r][j];
+      if (first + r < rows.count) out[first + r] = total;
+    }
+  }
+}
+
 template <class T>
 void AddScaled(const T* x, float scale, size_t count, float* y) {
   for (size_t i = 0; i < count; i += kLanes) {
@@ -213,6 +235,10 @@ void add_scaled(const int8_t* x, float scale, size_t count, float* y) {
 
 void add_scaled(const uint8_t* x, float scale, size_t count, float* y) {
   VW_DISPATCH(AddScaled<uint8_t>, x, scale, count, y);
+}
+
+void precise_products(const float* vector, const Rows& rows, double* out) {
+  VW_DISPATCH(PreciseProducts, vector, rows, out);
 }
 
 float squared_distance(const Rows& a, size_t i, const Rows& b, size_t j) {

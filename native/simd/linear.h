@@ -11,6 +11,9 @@ namespace vw::simd {
 float dot(const float* a, const float* b, size_t count);
 float dot(const int8_t* a, const float* b, size_t count);
 
+// The products of `vector` with each row of floats, summed in doubles.
+void precise_products(const float* vector, const Rows& rows, double* out);
+
 // y += scale × x.
 void add_scaled(const float* x, float scale, size_t count, float* y);
 void add_scaled(const int8_t* x, float scale, size_t count, float* y);

@@ -13,7 +13,7 @@ import type {
 } from '../store.js';
 import { Database, explain, hasContent } from './database.js';
 import { entryBytes, Follower } from './follower.js';
-import type { Service } from './protocol.js';
+import type { Service } from './client.js';
 import { Rows } from './rows.js';
 import { takeTurn, Writer } from './writer.js';
 

@@ -1,0 +1,31 @@
+import { existsSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import path from 'node:path';
+
+function findRoot(): string {
+  // A bundle in ES module form has no __dirname.
+  const here = typeof __dirname === 'string' ? __dirname : path.dirname(path.resolve(process.argv[1] ?? 'script'));
+  const own = path.join(here, '..', '..');
+  if (existsSync(path.join(own, 'dist', 'retrieval', 'embedded', 'worker.js'))) return own;
+  // This code has been bundled, and the package is to be found from where the bundle is.
+  return path.dirname(createRequire(path.join(here, 'bundle')).resolve('visual-words/package.json'));
+}
+
+let root: string | undefined;
+
+/** A file of the installed package. One that Electron has unpacked from its archive is taken from there. */
+export function packagePath(...parts: string[]): string {
+  const file = path.join((root ??= findRoot()), ...parts);
+  const unpacked = file.replace(/\.asar(?=[\\/])/, '.asar.unpacked');
+  return unpacked !== file && existsSync(unpacked) ? unpacked : file;
+}
+
+/** Loads a dependency that has files of its own, out of a bundler's sight. */
+export function loadDependency(name: string): unknown {
+  return createRequire(path.join((root ??= findRoot()), 'package.json'))(name);
+}
+
+/** The script of a worker. It stays in any archive, where its dependencies are. */
+export function workerScript(...parts: string[]): string {
+  return path.join((root ??= findRoot()), 'dist', ...parts);
+}

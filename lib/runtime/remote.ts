@@ -1,0 +1,72 @@
+// Calls to an object that lives on a worker thread.
+import { parentPort, Worker } from 'node:worker_threads';
+import { type ErrorCode, VisualWordsError } from './errors.js';
+
+interface Request {
+  id: number;
+  method: string;
+  args: unknown[];
+}
+
+type Reply = { id: number } & ({ value: unknown } | { fault: { code: ErrorCode; reason: string; file?: string } });
+
+interface Closable {
+  close(): Promise<void>;
+}
+
+/** Starts a script that calls `serve`. While idle, its thread does not keep the process alive. */
+export function connectWorker<Service extends Closable>(script: string, file?: string): Service {
+  // The parent's flags, such as --input-type or a loader, are not meant for this script.
+  const worker = new Worker(script, { execArgv: [] });
+  const pending = new Map<number, { resolve: (value: unknown) => void; reject: (error: Error) => void }>();
+  let nextId = 0;
+  let ended: Error | undefined;
+
+  const end = (error: Error): void => {
+    ended ??= error;
+    for (const { reject } of pending.values()) reject(ended);
+    pending.clear();
+  };
+  worker.on('error', (cause) => { end(new VisualWordsError('IO', `a worker thread failed: ${cause.message}`, { file, cause })); });
+  const exited = new Promise((resolve) => worker.on('exit', resolve)).then(() => { end(new VisualWordsError('CLOSED', 'it has been closed', { file })); });
+  worker.on('message', (reply: Reply) => {
+    const waiter = pending.get(reply.id);
+    pending.delete(reply.id);
+    if (pending.size === 0) worker.unref();
+    if ('value' in reply) waiter?.resolve(reply.value);
+    else waiter?.reject(new VisualWordsError(reply.fault.code, reply.fault.reason, reply.fault));
+  });
+
+  const call = (method: string, args: unknown[]): Promise<unknown> =>
+    new Promise((resolve, reject) => {
+      if (ended) throw ended;
+      worker.postMessage({ id: nextId, method, args } satisfies Request);
+      pending.set(nextId++, { resolve, reject });
+      worker.ref();
+    });
+  const close = async (): Promise<void> => {
+    // The thread ends by itself, which is also what releases its files.
+    await call('close', []).catch(() => undefined);
+    await exited;
+  };
+  return new Proxy({} as Service, {
+    get: (_, method: string) => (method === 'then' ? undefined : method === 'close' ? close : (...args: unknown[]): Promise<unknown> => call(method, args)),
+  });
+}
+
+/** `movable` names the memory of a result that may be handed over, not copied. */
+export function serve(service: Closable, explain: (error: unknown) => VisualWordsError, movable?: (value: unknown) => ArrayBuffer[]): void {
+  const answer = async ({ id, method, args }: Request): Promise<void> => {
+    let reply: Reply;
+    try {
+      reply = { id, value: await (service[method as 'close'] as (...args: unknown[]) => Promise<unknown>)(...args) };
+    } catch (error) {
+      const { code, reason, file } = explain(error);
+      reply = { id, fault: { code, reason, file } };
+    }
+    // Closing is answered by the thread's end, so that the caller stays alive until then.
+    if (method === 'close') parentPort?.close();
+    else parentPort?.postMessage(reply, 'value' in reply ? movable?.(reply.value) : undefined);
+  };
+  parentPort?.on('message', (request: Request) => void answer(request));
+}
