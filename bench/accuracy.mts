@@ -1,5 +1,6 @@
 // Usage: npm run accuracy -- <data folder> [--quick] [name...]
 import { parseArgs } from 'node:util';
+import { classificationChecks } from './accuracy/classification.mjs';
 import { copyChecks } from './accuracy/copies.mjs';
 import { matchingChecks } from './accuracy/matching.mjs';
 import { retrievalChecks } from './accuracy/retrieval.mjs';
@@ -14,7 +15,7 @@ if (folder === undefined)
   throw new Error('usage: npm run accuracy -- <data folder> [--quick] [name...]');
 const data = new Data(folder);
 
-const checks = [...matchingChecks, ...retrievalChecks, ...copyChecks].filter(
+const checks = [...matchingChecks, ...retrievalChecks, ...copyChecks, ...classificationChecks].filter(
   ({ name, quick }) =>
     (quick === true || values.quick !== true) &&
     (names.length === 0 || names.some((each) => name.includes(each))),

@@ -3,8 +3,11 @@
 Each function returns the seconds that the peer's own work took, and what shows its quality.
 """
 
+import ctypes
 import functools
 import json
+import os
+import subprocess
 import sys
 import time
 
@@ -13,6 +16,7 @@ import faiss
 import numpy as np
 import sklearn
 from sklearn.cluster import MiniBatchKMeans
+from sklearn.svm import SVC, LinearSVC
 from threadpoolctl import threadpool_limits
 
 
@@ -30,6 +34,17 @@ def matrix(file, dims, kind):
 @functools.cache
 def grey(file):
     return cv2.imread(file, cv2.IMREAD_GRAYSCALE)
+
+
+@functools.cache
+def vlfeat():
+    library = ctypes.CDLL("libvl.so.1")
+    library.vl_dsift_new_basic.restype = ctypes.POINTER(ctypes.c_int)
+    return library
+
+
+def address(array):
+    return array.ctypes.data_as(ctypes.c_void_p)
 
 
 def flat_index(centres):
@@ -50,6 +65,7 @@ def set_threads(threads):
     cv2.setNumThreads(threads)
     faiss.omp_set_num_threads(threads)
     threadpool_limits(threads)
+    vlfeat().vl_set_num_threads(ctypes.c_size_t(threads))
     return {}
 
 
@@ -118,6 +134,105 @@ def index_folder(files, centres, method, effort):
                 search(512 * np.sqrt(descriptors / (descriptors.sum(1, keepdims=True) + 1e-9)))
 
     return {"seconds": timed(work)[0]}
+
+
+def dense_sift(files, patch, step):
+    # Fields of VlDsiftFilter, counted in ints; their accessors are inline functions.
+    flat_window, frame_count = 13, 16
+    images, counts = [grey(file).astype(np.float32) for file in files], []
+
+    def work():
+        for image in images:
+            dense = vlfeat().vl_dsift_new_basic(image.shape[1], image.shape[0], step, patch // 4)
+            dense[flat_window] = 1
+            vlfeat().vl_dsift_process(dense, address(image))
+            counts.append(dense[frame_count])
+            vlfeat().vl_dsift_delete(dense)
+
+    return {"seconds": timed(work)[0], "quality": sum(counts) / len(files)}
+
+
+def fisher(points, images, ours, **parts):
+    axes, offset, weights, means, variances = (
+        matrix(**parts[name]) for name in ("axes", "offset", "weights", "means", "variances")
+    )
+    count, dims = means.shape
+    size, float_type, improved = ctypes.c_size_t, 1, 3
+
+    def encode(descriptors):
+        data, vector = descriptors @ axes + offset, np.empty(2 * count * dims, np.float32)
+        vlfeat().vl_fisher_encode(
+            address(vector), float_type, address(means), size(dims), size(count),
+            address(variances), address(weights), address(data), size(len(data)), improved,
+        )
+        return vector
+
+    parts = np.split(matrix(**points), images)
+    seconds, vectors = timed(lambda: [encode(part) for part in parts])
+    # VLFeat lists all the means and then all the variances.
+    first = vectors[0].reshape(2, count, dims).transpose(1, 0, 2).ravel()
+    return {"seconds": seconds, "quality": float(first @ matrix(**ours).ravel())}
+
+
+def svm(training, labels, testing, truth, kernel, cost, gamma):
+    """scikit-learn carries LIBLINEAR and LIBSVM, and spares them their text files."""
+    model = (
+        LinearSVC(C=cost, dual=True, tol=0.1)
+        if kernel == "linear"
+        else SVC(C=cost, gamma=gamma, cache_size=512)
+    )
+    data = matrix(**training).astype(np.float64)
+    seconds, _ = timed(lambda: model.fit(data, labels))
+    return {"seconds": seconds, "quality": model.score(matrix(**testing), truth)}
+
+
+def mallet(corpus, topics, words, sweeps, threads, phi):
+    home = os.path.dirname(sys.executable)
+
+    def run(*args):
+        environment = {**os.environ, "PATH": f"{home}:{os.environ['PATH']}"}
+        command = [f"{home}/mallet", *map(str, args)]
+        return timed(lambda: subprocess.run(command, check=True, capture_output=True, env=environment))[0]
+
+    def train(count):
+        return run(
+            "train-topics", "--input", f"{corpus}.mallet", "--num-topics", topics, "--alpha", topics,
+            "--beta", 0.01, "--num-iterations", count, "--num-threads", threads, "--random-seed", 1,
+            "--show-topics-interval", 0, "--word-topic-counts-file", f"{corpus}.counts",
+        )
+
+    if not os.path.exists(f"{corpus}.mallet"):
+        run("import-file", "--input", corpus, "--output", f"{corpus}.mallet", "--keep-sequence",
+            "--token-regex", r"\S+")
+    # Starting Java and reading the corpus are taken off.
+    seconds = -train(0) + train(sweeps)
+    counts = np.full((topics, words), 0.01)
+    with open(f"{corpus}.counts") as lines:
+        for _, word, *pairs in map(str.split, lines):
+            for topic, count in (map(int, pair.split(":")) for pair in pairs):
+                counts[topic, int(word)] += count
+    (counts / counts.sum(1, keepdims=True)).astype(np.float32).tofile(phi)
+    return {"seconds": seconds}
+
+
+def ncsc(training, labels, testing, kappa):
+    samples, queries, labels = matrix(**training), matrix(**testing), np.array(labels)
+    bases = []
+    for sample, label in zip(samples, labels):
+        mates = samples[labels == label] - sample
+        bases.append(np.linalg.qr(mates[np.argsort((mates**2).sum(1))[1:kappa]].T)[0].T)
+    bases = np.array(bases)
+    own, flat = np.einsum("nkd,nd->nk", bases, samples), bases.reshape(-1, samples.shape[1])
+    squares = (samples**2).sum(1)
+
+    def work():
+        along = (queries @ flat.T).reshape(len(queries), *own.shape)
+        along -= own
+        distances = squares - 2 * queries @ samples.T - np.einsum("qnk,qnk->qn", along, along)
+        return labels[distances.argmin(1)]
+
+    seconds, found = timed(work)
+    return {"seconds": seconds, "labels": found.tolist()}
 
 
 for line in sys.stdin:

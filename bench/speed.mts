@@ -4,6 +4,7 @@ import { parseArgs } from 'node:util';
 import { runtimeInfo, setThreads } from 'visual-words';
 import type { Comparison, Reading, Timing } from './speed/bench.mjs';
 import { featureBenchmarks } from './speed/features.mjs';
+import { modelBenchmarks } from './speed/models.mjs';
 import { retrievalBenchmarks } from './speed/retrieval.mjs';
 import { vocabularyBenchmarks } from './speed/vocabulary.mjs';
 import { Data } from './support/data.mjs';
@@ -47,7 +48,7 @@ console.log(
   await environment.peer.call('versions'),
 );
 
-for (const benchmark of [...featureBenchmarks, ...vocabularyBenchmarks, ...retrievalBenchmarks]) {
+for (const benchmark of [...featureBenchmarks, ...vocabularyBenchmarks, ...modelBenchmarks, ...retrievalBenchmarks]) {
   if (names.length > 0 && !names.includes(benchmark.name)) continue;
   for await (const row of benchmark.run(environment)) console.log(describe(row));
 }

@@ -20,7 +20,7 @@ double subset_count(size_t samples, size_t kappa) {
   return count;
 }
 
-ClassFlats::ClassFlats(Rows samples, const FlatOptions& options) : samples_(samples), options_(options) {
+ClassFlats::ClassFlats(Rows samples, const FlatOptions& options) : count_(samples.count), dims_(samples.dims), samples_(samples.floats(0), samples.floats(samples.count)), options_(options) {
   const size_t count = samples.count;
   const bool all = options.kappa >= count;
   options_.exact = options.exact && !all && options.kappa > 1;
@@ -59,40 +59,43 @@ ClassFlats::ClassFlats(Rows samples, const FlatOptions& options) : samples_(samp
   gram_ = {};
 }
 
-// Tries every way of adding `left` more of the samples from `next` on.
-void ClassFlats::search(Flat& flat, size_t next, size_t left, double distance, Flat::Point point, double* coordinates, double& best) const {
-  best = std::min(best, distance);
-  const auto product = [&](uint32_t i, uint32_t j) { return gram_[i * samples_.count + j]; };
-  for (size_t sample = next; left > 0 && sample + left <= samples_.count; ++sample) {
-    const size_t rank = flat.rank();
+// Visits the flat with every choice of `left` more of the samples from `next` on.
+template <class Visit>
+void ClassFlats::each_subset(Flat& flat, size_t next, size_t left, const Visit& visit) const {
+  if (left == 0) return visit(flat);
+  const auto product = [&](uint32_t i, uint32_t j) { return gram_[i * count_ + j]; };
+  for (size_t sample = next; sample + left <= count_; ++sample) {
     const bool grown = flat.extend(static_cast<uint32_t>(sample), product);
-    const double along = coordinates[rank] = grown ? flat.project(rank, point, coordinates) : 0;
-    search(flat, sample + 1, left - 1, distance - along * along, point, coordinates, best);
+    each_subset(flat, sample + 1, left - 1, visit);
     if (grown) flat.retract();
   }
 }
 
-void ClassFlats::measure(Flat::Point point, std::span<double> out) const {
-  std::ranges::fill(out, HUGE_VAL);
-  thread_local std::vector<double> coordinates, distances;
-  coordinates.resize(std::min(options_.kappa, samples_.count) + 1);
-  distances.resize(coordinates.size());
-  for (uint32_t base = 0; options_.exact && base + options_.kappa <= samples_.count; ++base) {
+void ClassFlats::measure(const simd::Batch* vectors, const simd::Batch& squares, std::span<simd::Batch> out) const {
+  for (simd::Batch& distances : out) distances.fill(HUGE_VAL);
+  thread_local Buffer<simd::Batch> products, coordinates;
+  products.reset(count_);
+  coordinates.reset(std::min(options_.kappa, count_));
+  simd::batch_products(vectors, samples_.data(), count_, dims_, products.data());
+
+  std::vector<uint32_t> wanted(out.size());
+  const auto visit = [&](const Flat& flat) {
+    wanted.back() = static_cast<uint32_t>(flat.rank());
+    simd::lower_to_flat(flat.parts(products.data()), products.data(), squares, wanted, coordinates.data(), out.data());
+  };
+  for (uint32_t base = 0; options_.exact && base + options_.kappa <= count_; ++base) {
     checkpoint();
-    Flat flat(base, [&](uint32_t i, uint32_t j) { return gram_[i * samples_.count + j]; });
-    search(flat, base + 1, options_.kappa - 1, flat.squared_distance_to_base(point), point, coordinates.data(), out.back());
+    Flat flat(base, [&](uint32_t i, uint32_t j) { return gram_[i * count_ + j]; });
+    each_subset(flat, base + 1, options_.kappa - 1, visit);
   }
   for (const auto& [flat, ranks] : flats_) {
-    distances[0] = flat.squared_distance_to_base(point);
-    for (size_t i = 0; i < flat.rank(); ++i) {
-      coordinates[i] = flat.project(i, point, coordinates.data());
-      distances[i + 1] = distances[i] - coordinates[i] * coordinates[i];
-    }
-    for (size_t i = 0; i + 1 < out.size(); ++i) out[i] = std::min(out[i], distances[ranks[std::min(i, ranks.size() - 1)]]);
-    out.back() = std::min(out.back(), distances[flat.rank()]);
+    for (size_t i = 0; i < out.size(); ++i) wanted[i] = ranks[std::min(i, ranks.size() - 1)];
+    visit(flat);
   }
   // What is left of a distance of zero is rounding, which must not decide between classes.
-  for (double& distance : out) distance = distance > 1e-11 * point.square ? distance : 0;
+  for (simd::Batch& distances : out) {
+    std::ranges::transform(distances, squares, distances.begin(), [](double value, double square) { return value > 1e-11 * square ? value : 0; });
+  }
 }
 
 }  // namespace vw

@@ -17,14 +17,14 @@ struct FlatOptions {
 // How many subsets the exact form tries for a class.
 double subset_count(size_t samples, size_t kappa);
 
-// The nearest constrained subspace of one class (Liao et al. 2014). `samples` must outlive it.
+// The nearest constrained subspace of one class (Liao et al. 2014).
 class ClassFlats {
  public:
   ClassFlats(Rows samples, const FlatOptions& options);
 
-  // The squared distances with 1, 2, ... `out.size()` samples a flat. The fast form has them all for
-  // the price of the last. Otherwise only the last is meaningful.
-  void measure(Flat::Point point, std::span<double> out) const;
+  // The squared distances of a batch, which is given dimension by dimension. `out` takes them for
+  // κ = 1, 2, ... and last for the model's own; only the fast form has more than that last.
+  void measure(const simd::Batch* vectors, const simd::Batch& squares, std::span<simd::Batch> out) const;
 
  private:
   struct Nested {
@@ -32,9 +32,12 @@ class ClassFlats {
     std::vector<uint32_t> ranks;  // After each number of samples.
   };
 
-  void search(Flat& flat, size_t next, size_t left, double distance, Flat::Point point, double* coordinates, double& best) const;
+  template <class Visit>
+  void each_subset(Flat& flat, size_t next, size_t left, const Visit& visit) const;
 
-  Rows samples_;
+  size_t count_;
+  size_t dims_;
+  std::vector<double> samples_;
   FlatOptions options_;
   std::vector<Nested> flats_;
   std::vector<double> gram_;  // For the exact form.

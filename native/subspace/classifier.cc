@@ -58,16 +58,19 @@ void SubspaceClassifier::prepare(Matrix& rows) const {
 }
 
 void SubspaceClassifier::measure_flats(Rows vectors, size_t kappas, float* out) const {
-  std::vector<double> squares(vectors.count), products, distances(kappas);
-  for (size_t i = 0; i < vectors.count; ++i) simd::precise_products(vectors.floats(i), vectors.slice(i, i + 1), &squares[i]);
+  const size_t batches = divide_up(vectors.count, simd::kBatch);
+  std::vector<simd::Batch> columns(batches * vectors.dims), squares(batches), distances(kappas);
+  for (size_t i = 0; i < vectors.count; ++i) {
+    simd::Batch* own = &columns[i / simd::kBatch * vectors.dims];
+    for (size_t dim = 0; dim < vectors.dims; ++dim) own[dim][i % simd::kBatch] = vectors.floats(i)[dim];
+    simd::precise_products(vectors.floats(i), vectors.slice(i, i + 1), &squares[i / simd::kBatch][i % simd::kBatch]);
+  }
   // Class by class, so that its samples and factors stay in cache.
   for (size_t label = 0; label < flats_.size(); ++label) {
     checkpoint();
-    products.resize(own(label).count);
     for (size_t i = 0; i < vectors.count; ++i) {
-      simd::precise_products(vectors.floats(i), own(label), products.data());
-      flats_[label]->measure({products.data(), squares[i]}, distances);
-      std::ranges::transform(distances, out + (i * flats_.size() + label) * kappas, [](double value) { return static_cast<float>(std::sqrt(value)); });
+      if (i % simd::kBatch == 0) flats_[label]->measure(&columns[i / simd::kBatch * vectors.dims], squares[i / simd::kBatch], distances);
+      for (size_t k = 0; k < kappas; ++k) out[(i * flats_.size() + label) * kappas + k] = static_cast<float>(std::sqrt(distances[k][i % simd::kBatch]));
     }
   }
 }
@@ -90,7 +93,7 @@ Matrix SubspaceClassifier::measure(Rows vectors, size_t kappas) const {
   require(vectors.dims == samples_.dims(), "the vectors are not as wide as the model's");
   require_finite(vectors);
   Matrix distances(Element::kFloat, vectors.count, (starts_.size() - 1) * kappas);
-  parallel_blocks_with_progress(vectors.count, 24, [&](size_t begin, size_t end) {
+  parallel_blocks_with_progress(vectors.count, 48, [&](size_t begin, size_t end) {
     Matrix block = Matrix::floats_of(vectors.slice(begin, end));
     prepare(block);
     sparse_ ? measure_residuals(block.rows(), distances.floats(begin)) : measure_flats(block.rows(), kappas, distances.floats(begin));

@@ -21,7 +21,7 @@ class SubspaceClassifier {
   // Samples with a negative label are left out.
   SubspaceClassifier(Rows samples, std::span<const int32_t> labels, size_t classes, const SubspaceOptions& options);
 
-  // For each vector and class, the distances with the last `kappas` values of κ up to the model's.
+  // For each vector and class, `kappas` distances, as ClassFlats gives them.
   Matrix measure(Rows vectors, size_t kappas = 1) const;
 
  private:

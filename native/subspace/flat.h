@@ -5,6 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "simd/flats.h"
+
 namespace vw {
 
 // The affine hull of some samples, or the subspace that they span, built up one sample at a time
@@ -48,23 +50,13 @@ class Flat {
     shifts_.pop_back();
   }
 
-  // A point, by its products with every sample and with itself.
-  struct Point {
-    const double* products;
-    double square;
-  };
-
-  double squared_distance_to_base(Point point) const { return point.square - 2 * with_base(point) + base_square_; }
-
-  // The point's coordinate along direction i, given those along the earlier ones. Its square is
-  // what that direction takes off the squared distance.
-  double project(size_t i, Point point, const double* earlier) const {
-    return coordinate(i, point.products[members_[i]] - with_base(point), earlier);
+  // `products` are those of a batch of points with every sample.
+  simd::FlatParts parts(const simd::Batch* products) const {
+    static constexpr simd::Batch kZeros{};
+    return {base_ == kOrigin ? &kZeros : products + base_, base_square_, members_, shifts_.data(), factor_.data()};
   }
 
  private:
-  double with_base(Point point) const { return base_ == kOrigin ? 0 : point.products[base_]; }
-
   double coordinate(size_t i, double product, const double* earlier) const {
     const double* row = &factor_[i * (i + 1) / 2];
     double value = product - shifts_[i];

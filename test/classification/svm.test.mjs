@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
-import { execFileSync, spawnSync } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { Svm, writeLibsvm } from 'visual-words';
-import { near, random, rowsOf, scratch, squaredDistance } from '../support/helpers.mjs';
+import { near, needs, random, rowsOf, scratch, squaredDistance, sum, dot } from '../support/helpers.mjs';
 
 /** Overlapping classes of positive numbers. */
 function problem(count, dims, classes, seed = 1) {
@@ -15,8 +15,6 @@ function problem(count, dims, classes, seed = 1) {
   return { rows, labels };
 }
 
-const sum = (values) => values.reduce((a, b) => a + b, 0);
-const dot = (a, b) => sum(a.map((value, i) => value * b[i]));
 const share = (a, b) => a.filter((value, i) => value === b[i]).length / a.length;
 const KERNELS = {
   rbf: (a, b) => Math.exp(-0.3 * squaredDistance(a, b)),
@@ -24,9 +22,6 @@ const KERNELS = {
   chi2: (a, b) => sum(a.map((x, i) => (2 * x * b[i]) / (x + b[i]))),
   'exp-chi2': (a, b) => Math.exp(-0.3 * sum(a.map((x, i) => (x - b[i]) ** 2 / (x + b[i])))),
 };
-
-/** CI installs Debian's libsvm-tools and liblinear-tools, so there these tests always run. */
-const needs = (tool) => ({ skip: !process.env.CI && spawnSync(tool).error !== undefined && `${tool} is not installed` });
 
 async function runPeer(tool, args, { rows, labels }) {
   const [data, model] = ['data', 'model'].map((name) => path.join(scratch(), name));

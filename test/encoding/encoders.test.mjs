@@ -3,12 +3,11 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { bagOfWords, denseSift, FisherEncoder, sift, spatialPyramid, TfIdf, VladEncoder, Vocabulary, writeLibsvm, writeNpy } from 'visual-words';
-import { blobs, cosine, descriptorsOf, keypointsOf, near, paint, photo, PHOTOS, rowsOf, scratch, squaredDistance } from '../support/helpers.mjs';
+import { blobs, cosine, descriptorsOf, keypointsOf, near, paint, photo, PHOTOS, rowsOf, scratch, squaredDistance, sum } from '../support/helpers.mjs';
 
 const all = await Promise.all(PHOTOS.slice(0, 6).map((file) => denseSift(file, { step: 16 })));
 const features = await denseSift(photo('rocket'), { step: 14 });
 const vocabulary = await Vocabulary.train(all, { words: 20 });
-const sum = (values) => values.reduce((a, b) => a + b, 0);
 const unit = (values) => values.map((value) => value / (Math.hypot(...values) || 1));
 const roots = (values) => values.map((value) => Math.sign(value) * Math.sqrt(Math.abs(value)));
 const project = ({ axes, offset }, row) => [...offset].map((start, j) => start + sum([...row].map((value, i) => value * axes[i * offset.length + j])));

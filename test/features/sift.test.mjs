@@ -11,11 +11,9 @@ import {
   paint,
   photo,
   random,
-  sameOnAnyThreads,
-} from '../support/helpers.mjs';
+  sameOnAnyThreads, mean } from '../support/helpers.mjs';
 import * as oracle from '../support/sift-oracle.mjs';
 
-const mean = (values) => values.reduce((a, b) => a + b) / values.length;
 
 test('keypoints, directions and descriptors agree with the plain algorithm on a photo', async () => {
   const image = await readImage(photo('astronaut'), { maxPixels: 171 * 171 });

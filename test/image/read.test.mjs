@@ -53,7 +53,7 @@ test('shrinking keeps to the area and the picture', async () => {
   );
   assert.ok(fromFile.width * fromFile.height <= 10_000 && fromFile.width * fromFile.height > 9700);
   assert.deepEqual({ ...fromPixels, data: 0 }, { ...fromFile, data: 0 });
-  assert.ok(meanGap(fromFile, fromPixels) < 2.5);
+  assert.ok(meanGap(fromFile, fromPixels) < 1);
   const line = await readImage(
     paint(5000, 1, () => 77),
     { maxPixels: 100 },

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import path from 'node:path';
 import { describe, test } from 'node:test';
 import * as vw from 'visual-words';
-import { blobs, sameOnAnyThreads, scratch } from '../support/helpers.mjs';
+import { blobs, paint, sameOnAnyThreads, scratch } from '../support/helpers.mjs';
 import { crops } from '../support/textures.mjs';
 
 const points = (dims) => blobs({ count: 240, dims, clusters: 4, spread: 39 });
@@ -18,12 +18,32 @@ const onImages = (method, options) => ({
 });
 const labelled = (Kind) => (data, options) => Kind.train(data, data.labels ?? [], options);
 
+const TOPICS = { words: 8, sample: 500, topics: 4, sweeps: 5 };
+
 const MODELS = [
   { Kind: vw.Vocabulary, ...onRows, options: { words: 9 }, use: (model, ...rest) => model.quantize(...rest) },
   { Kind: vw.TfIdf, ...onRows, seeded: false },
   { Kind: vw.FisherEncoder, ...onRows, options: { words: 9, pcaDims: 6 } },
   { Kind: vw.VladEncoder, ...onRows, options: { words: 9, pcaDims: 6 } },
   ...['linear', 'rbf'].map((kernel) => ({ name: `Svm ${kernel}`, Kind: vw.Svm, ...onRows, options: { kernel }, train: labelled(vw.Svm), use: (model, ...rest) => model.predict(...rest) })),
+  ...['ncsc', 'src'].map((method) => ({ name: `SubspaceClassifier ${method}`, Kind: vw.SubspaceClassifier, ...onRows, options: { method }, seeded: false, train: labelled(vw.SubspaceClassifier), use: (model, ...rest) => model.predict(...rest) })),
+  { Kind: vw.TopicModel, data: crops(2, 0, 48), input: crops(1, 1)[0].image, options: TOPICS, use: (model, ...rest) => model.infer(...rest) },
+  {
+    Kind: vw.RegionClassifier,
+    data: crops(2, 0, 60).map(({ image, label }) => ({ image, mask: paint(60, 60, () => label.length) })),
+    input: crops(1, 1)[0].image,
+    options: TOPICS,
+    use: (model, ...rest) => model.predict(...rest),
+  },
+  {
+    Kind: vw.RandomProjection2D,
+    ...onRows,
+    options: { width: 10, columns: 4, rows: 4 },
+    train: ({ data = [] }, options) => vw.RandomProjection2D.create({ ...options, height: data.length / 10 }),
+    use: (model, ...rest) => model.project(...rest),
+  },
+  ...['lda', 'mrf', 'mtrf'].map((method) => onImages(method, TOPICS)),
+  ...['ncsc', 'nn', 'nfl', 'ns', 'src'].map((method) => onImages(method)),
   ...['fisher', 'vlad', 'pyramid', 'bow'].map((method) => onImages(method, { words: 8, sample: 500 })),
 ];
 

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { spawn } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, readdirSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -18,7 +18,7 @@ export const PHOTOS = readdirSync(PHOTO_FOLDER).map((name) => path.join(PHOTO_FO
 export const QUERY = path.join(ROOT, 'test', 'fixtures', 'query.jpg');
 export const photo = (name) => path.join(PHOTO_FOLDER, `${name}.jpg`);
 
-export const { random, project, cornerError } = await tsImport(
+export const { random, project, cornerError, sum, mean } = await tsImport(
   '../../bench/support/maths.mts',
   import.meta.url,
 );
@@ -29,6 +29,9 @@ process.on('exit', () => rmSync(scratchRoot, { recursive: true, force: true }));
 
 /** A new empty folder. */
 export const scratch = () => mkdtempSync(path.join(scratchRoot, 'case-'));
+
+/** For a test against another program. CI installs them all, so there none is skipped. */
+export const needs = (tool) => ({ skip: !process.env.CI && spawnSync(tool).error !== undefined && `${tool} is not installed` });
 
 export function near(actual, expected, tolerance, what = 'value') {
   assert.ok(
@@ -133,8 +136,9 @@ export function squaredDistance(a, b) {
   return sum;
 }
 
+export const dot = (a, b) => a.reduce((total, value, i) => total + value * b[i], 0);
+
 export function cosine(a, b) {
-  const dot = (x, y) => x.reduce((sum, value, i) => sum + value * y[i], 0);
   return dot(a, b) / Math.sqrt(dot(a, a) * dot(b, b));
 }
 
