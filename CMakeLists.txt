@@ -18,3 +18,11 @@ target_compile_definitions(visual_words PRIVATE ${defines})
 target_compile_options(visual_words PRIVATE ${cflags})
 target_link_options(visual_words PRIVATE ${ldflags})
 target_link_libraries(visual_words PRIVATE ${CMAKE_JS_LIB})
+
+# See scripts/sanitize.sh.
+list(FILTER sources INCLUDE REGEX "native/(common|features|image|retrieval|simd|vocabulary)/")
+add_executable(parsers EXCLUDE_FROM_ALL fuzz/parsers.cc ${sources})
+target_include_directories(parsers PRIVATE ${includes})
+target_compile_definitions(parsers PRIVATE ${defines})
+target_compile_options(parsers PRIVATE ${cflags})
+target_link_options(parsers PRIVATE ${ldflags} -fsanitize=fuzzer)

@@ -15,7 +15,12 @@ if (folder === undefined)
   throw new Error('usage: npm run accuracy -- <data folder> [--quick] [name...]');
 const data = new Data(folder);
 
-const checks = [...matchingChecks, ...retrievalChecks, ...copyChecks, ...classificationChecks].filter(
+const checks = [
+  ...matchingChecks,
+  ...retrievalChecks,
+  ...copyChecks,
+  ...classificationChecks,
+].filter(
   ({ name, quick }) =>
     (quick === true || values.quick !== true) &&
     (names.length === 0 || names.some((each) => name.includes(each))),

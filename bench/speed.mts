@@ -48,7 +48,12 @@ console.log(
   await environment.peer.call('versions'),
 );
 
-for (const benchmark of [...featureBenchmarks, ...vocabularyBenchmarks, ...modelBenchmarks, ...retrievalBenchmarks]) {
+for (const benchmark of [
+  ...featureBenchmarks,
+  ...vocabularyBenchmarks,
+  ...modelBenchmarks,
+  ...retrievalBenchmarks,
+]) {
   if (names.length > 0 && !names.includes(benchmark.name)) continue;
   for await (const row of benchmark.run(environment)) console.log(describe(row));
 }

@@ -63,29 +63,74 @@ export type { SyncCounts, SyncOptions, SyncResult } from './retrieval/sync.js';
 export type { Polygon, Transform, Verdict, VerifySettings } from './retrieval/verdict.js';
 
 export { writeLibsvm, writeNpy, type RowSource } from './runtime/export.js';
-export { denseSift, type DenseFeatures, type DenseOptions, type DenseSettings } from './features/dense-sift.js';
+export {
+  denseSift,
+  type DenseFeatures,
+  type DenseOptions,
+  type DenseSettings,
+} from './features/dense-sift.js';
 
-export { FisherEncoder, VladEncoder, type AggregatorOptions, type AggregatorSource } from './encoding/aggregators.js';
+export {
+  FisherEncoder,
+  VladEncoder,
+  type AggregatorOptions,
+  type AggregatorSource,
+} from './encoding/aggregators.js';
 export type { AggregatorParts, Normalization } from './encoding/calls.js';
-export { bagOfWords, spatialPyramid, type HistogramOptions, type PyramidOptions } from './encoding/histograms.js';
+export {
+  bagOfWords,
+  spatialPyramid,
+  type HistogramOptions,
+  type PyramidOptions,
+} from './encoding/histograms.js';
 export { TfIdf } from './encoding/tf-idf.js';
 
 export type { KernelName, Trial } from './classification/calls.js';
 export type { ClassifierOptions } from './classification/classifier-options.js';
-export { evaluateClassifier, type Evaluation, type EvaluationOptions, type Mistake } from './classification/evaluate.js';
-export { ImageClassifier, type ClassifierTraining, type Prediction, type Predictions } from './classification/image-classifier.js';
+export {
+  evaluateClassifier,
+  type Evaluation,
+  type EvaluationOptions,
+  type Mistake,
+} from './classification/evaluate.js';
+export {
+  ImageClassifier,
+  type ClassifierTraining,
+  type Prediction,
+  type Predictions,
+} from './classification/image-classifier.js';
 export type { LabelledImage, LabelledSource } from './classification/labelled.js';
 export type { ClassWeights, Label } from './classification/labels.js';
 export type { MethodName } from './classification/methods.js';
 export type { ClassificationScores, ClassScores } from './classification/metrics.js';
 export { Svm, type SvmOptions, type SvmPredictions } from './classification/svm.js';
 
-export { RegionClassifier, type MaskedImage, type MaskedSource, type RegionOptions, type RegionWindow } from './classification/regions.js';
+export {
+  RegionClassifier,
+  type MaskedImage,
+  type MaskedSource,
+  type RegionOptions,
+  type RegionWindow,
+} from './classification/regions.js';
 export type { TopicMap, TopicTraining, WordDocument } from './topics/documents.js';
 export type { TopicOptions, TopicPrior } from './topics/settings.js';
 export { TopicModel } from './topics/topic-model.js';
 
-export { estimateIntrinsicDimension, type DimensionEstimate, type DimensionOptions } from './subspace/dimension.js';
-export { RandomProjection2D, type ProjectionOptions, type Projections, type ReconstructOptions } from './subspace/projection.js';
-export { SubspaceClassifier, type SubspaceMethod, type SubspaceOptions, type SubspacePredictions } from './subspace/subspace-classifier.js';
+export {
+  estimateIntrinsicDimension,
+  type DimensionEstimate,
+  type DimensionOptions,
+} from './subspace/dimension.js';
+export {
+  RandomProjection2D,
+  type ProjectionOptions,
+  type Projections,
+  type ReconstructOptions,
+} from './subspace/projection.js';
+export {
+  SubspaceClassifier,
+  type SubspaceMethod,
+  type SubspaceOptions,
+  type SubspacePredictions,
+} from './subspace/subspace-classifier.js';
 export { toOpenCv, type OpenCvLike } from './features/opencv.js';

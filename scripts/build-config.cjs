@@ -1,14 +1,19 @@
-// The one list of sources and flags, read by binding.gyp and by CMakeLists.txt.
+// The one list of sources and flags, for binding.gyp, CMakeLists.txt and the prebuilds.
 // Usage: node scripts/build-config.cjs sources|includes|defines|cflags|ldflags
 const { existsSync, readdirSync } = require('node:fs');
 const path = require('node:path');
 
 const root = path.join(__dirname, '..');
-const { VISUAL_WORDS_OPENMP, VISUAL_WORDS_WERROR } = process.env;
-const linux = process.platform === 'linux';
+const { VISUAL_WORDS_OPENMP, VISUAL_WORDS_PLATFORM, VISUAL_WORDS_SANITIZE, VISUAL_WORDS_WERROR } =
+  process.env;
+const linux = (VISUAL_WORDS_PLATFORM ?? process.platform) === 'linux';
 
 // Apple's compiler has no OpenMP runtime, so standard threads are the default off Linux.
 const openmp = VISUAL_WORDS_OPENMP === undefined ? linux : VISUAL_WORDS_OPENMP === '1';
+const shared = [
+  ...(openmp ? ['-fopenmp'] : []),
+  ...(VISUAL_WORDS_SANITIZE ? [`-fsanitize=${VISUAL_WORDS_SANITIZE}`] : []),
+];
 
 /** A packed tarball carries Highway in vendor/; a checkout has it as a development dependency. */
 function highway() {
@@ -35,18 +40,18 @@ const lists = {
   ],
   cflags: () => [
     '-std=c++20',
-    '-O3',
+    ...(VISUAL_WORDS_SANITIZE ? ['-O1', '-g1', '-fno-sanitize-recover=all'] : ['-O3']),
     '-fexceptions',
     '-fno-math-errno',
     '-fvisibility=hidden',
     '-Wall',
     '-Wextra',
     '-Wno-psabi',
-    ...(openmp ? ['-fopenmp'] : []),
+    ...shared,
     ...(VISUAL_WORDS_WERROR === '1' ? ['-Werror'] : []),
   ],
   // The threads outlive any worker that loaded the addon, so its code must never be unmapped.
-  ldflags: () => [...(linux ? ['-Wl,-z,nodelete'] : []), ...(openmp ? ['-fopenmp'] : [])],
+  ldflags: () => [...(linux ? ['-Wl,-z,nodelete'] : []), ...shared],
 };
 
 console.log(lists[process.argv[2]]().join(' ').replaceAll('\\', '/'));

@@ -63,7 +63,9 @@ export const copyChecks: Check[] = [
       await using index = await ImageIndex.open();
       await index.addAll(data.path('ukbench'));
       // ukbench has a stop sign too, so those are not unrelated.
-      const queries = ['scene15', 'caltech34', 'actions'].flatMap((name) => data.files(name)).filter((file) => !file.includes('stop_sign'));
+      const queries = ['scene15', 'caltech34', 'actions']
+        .flatMap((name) => data.files(name))
+        .filter((file) => !file.includes('stop_sign'));
       const value = await share(
         queries,
         async (query) => (await index.identify(query)).hit !== undefined,

@@ -54,7 +54,10 @@ export async function time<T>(work: () => PromiseLike<T>): Promise<{ seconds: nu
 }
 
 /** Works through items with as many calls in flight as there are threads. */
-export async function inTurns<T>(items: readonly T[], work: (item: T) => Promise<unknown>): Promise<void> {
+export async function inTurns<T>(
+  items: readonly T[],
+  work: (item: T) => Promise<unknown>,
+): Promise<void> {
   const rest = items.values();
   const lanes = Array.from({ length: runtimeInfo().threads }, async () => {
     for (const item of rest) await work(item);

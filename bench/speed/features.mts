@@ -1,4 +1,11 @@
-import { denseSift, type Features, type GreyImage, matchImages, readImage, sift } from 'visual-words';
+import {
+  denseSift,
+  type Features,
+  type GreyImage,
+  matchImages,
+  readImage,
+  sift,
+} from 'visual-words';
 import { cornerError, mean, sum } from '../support/maths.mjs';
 import { type Benchmark, compare, inTurns, time, type Timing } from './bench.mjs';
 
@@ -8,15 +15,38 @@ export const featureBenchmarks: Benchmark[] = [
     async *run({ data, peer, rounds }) {
       const files = data.files('ukbench').filter((_, i) => i % 20 === 0);
       const images = await Promise.all(files.map((file) => readImage(file)));
-      const over = (extract: (image: GreyImage) => Promise<Features>) => async (): Promise<Timing> => {
-        const counts: number[] = [];
-        const { seconds } = await time(() => inTurns(images, async (image) => counts.push((await extract(image)).count)));
-        return { seconds, quality: mean(counts) };
+      const over =
+        (extract: (image: GreyImage) => Promise<Features>) => async (): Promise<Timing> => {
+          const counts: number[] = [];
+          const { seconds } = await time(() =>
+            inTurns(images, async (image) => counts.push((await extract(image)).count)),
+          );
+          return { seconds, quality: mean(counts) };
+        };
+      const sparse = await compare(
+        rounds,
+        over((image) => sift(image, { rootSift: false })),
+        () => peer.call('sift', { files }),
+      );
+      yield {
+        work: 'SIFT, 50 decoded photos of 640×480',
+        peer: 'OpenCV',
+        target: 3,
+        measure: 'keypoints',
+        ...sparse,
       };
-      const sparse = await compare(rounds, over((image) => sift(image, { rootSift: false })), () => peer.call('sift', { files }));
-      yield { work: 'SIFT, 50 decoded photos of 640×480', peer: 'OpenCV', target: 3, measure: 'keypoints', ...sparse };
-      const dense = await compare(rounds, over((image) => denseSift(image, { step: 4, rootSift: false })), () => peer.call('dense_sift', { files, patch: 16, step: 4 }));
-      yield { work: 'dense SIFT, the same, patch 16, step 4', peer: 'VLFeat, flat window', target: 4, measure: 'descriptors', ...dense };
+      const dense = await compare(
+        rounds,
+        over((image) => denseSift(image, { step: 4, rootSift: false })),
+        () => peer.call('dense_sift', { files, patch: 16, step: 4 }),
+      );
+      yield {
+        work: 'dense SIFT, the same, patch 16, step 4',
+        peer: 'VLFeat, flat window',
+        target: 4,
+        measure: 'descriptors',
+        ...dense,
+      };
     },
   },
   {

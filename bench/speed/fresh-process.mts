@@ -2,7 +2,15 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
-import { ImageClassifier, ImageIndex, kmeans, type Matrix, setThreads, TopicModel, type WordDocument } from 'visual-words';
+import {
+  ImageClassifier,
+  ImageIndex,
+  kmeans,
+  type Matrix,
+  setThreads,
+  TopicModel,
+  type WordDocument,
+} from 'visual-words';
 
 const megabytes = (bytes: number): number => bytes / 2 ** 20;
 
@@ -37,13 +45,20 @@ const tasks = {
   },
 
   async classifier({ files, count }: { files: string[]; count: number }): Promise<object> {
-    const items = Array.from({ length: count }, (_, i) => ({ image: files[i % files.length] ?? '', label: path.basename(path.dirname(files[i % files.length] ?? '')) }));
+    const items = Array.from({ length: count }, (_, i) => ({
+      image: files[i % files.length] ?? '',
+      label: path.basename(path.dirname(files[i % files.length] ?? '')),
+    }));
     return watch(() => ImageClassifier.train(items));
   },
 
   async topics({ images }: { images: number }): Promise<object> {
     function* grids(): Generator<WordDocument> {
-      for (let i = 0; i < images; i++) yield { words: Int32Array.from({ length: 4400 }, (_, site) => (site * 7 + i) % 1000), columns: 80 };
+      for (let i = 0; i < images; i++)
+        yield {
+          words: Int32Array.from({ length: 4400 }, (_, site) => (site * 7 + i) % 1000),
+          columns: 80,
+        };
     }
     return watch(() => TopicModel.train(grids(), { sweeps: 2 }));
   },

@@ -1,5 +1,13 @@
 import { closeSync, openSync, readSync, statSync } from 'node:fs';
-import { extractFeatures, type Features, ImageIndex, Vocabulary } from 'visual-words';
+import { availableParallelism } from 'node:os';
+import {
+  extractFeatures,
+  type Features,
+  ImageIndex,
+  runtimeInfo,
+  setThreads,
+  Vocabulary,
+} from 'visual-words';
 import { type Data, scratch } from '../support/data.mjs';
 import { random } from '../support/maths.mjs';
 import { share } from '../support/peer.mjs';
@@ -24,7 +32,7 @@ export async function* recombined(
 ): AsyncGenerator<{ id: string; image: Features }> {
   const [size, run, next] = [1200, 10, random(seed)];
   const pool: Features[] = [];
-  const sources = ['scene15', 'caltech34', 'actions', 'books'].map((name) => data.path(name));
+  const sources = ['caltech34', 'actions', 'books'].map((name) => data.path(name));
   for await (const { features } of extractFeatures(sources, {
     minFeatures: 1000,
     maxFeatures: 2000,
@@ -98,7 +106,11 @@ export const retrievalBenchmarks: Benchmark[] = [
         const label = `${size.toLocaleString('en')} images`;
         {
           await using writer = await ImageIndex.open(file, { preload: false });
+          // Building is not what is timed.
+          const { threads } = runtimeInfo();
+          setThreads(availableParallelism());
           await writer.addAll(size === held ? photos : recombined(data, size - held, size));
+          setThreads(threads);
           held = size;
         }
         plainReadSeconds(file);

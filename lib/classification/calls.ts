@@ -36,9 +36,26 @@ export interface SvmParts {
 interface ClassificationCalls {
   writeCompact(args: { matrix: NativeMatrix; row: number; values: Float32Array }): number;
   shuffle(args: { count: number; seed: number; stream: number }): Uint32Array;
-  trainSvm(args: Samples & Targets & { kernel: KernelName; gamma: number; costs: Float32Array; folds: number; calibrate: boolean; tolerance: number; cacheBytes: number; seed: number }): Started<SvmParts & { C: number; trials: Trial[] }>;
-  createSvm(args: SvmParts & { kernel: KernelName; classes: number; exclusive: boolean }): Started<Handle<'svm'>>;
-  predictSvm(args: { predictor: Handle<'svm'>; samples: NativeMatrix }): Started<{ scores: Float32Array; decisions: Float32Array }>;
+  trainSvm(
+    args: Samples &
+      Targets & {
+        kernel: KernelName;
+        gamma: number;
+        costs: Float32Array;
+        folds: number;
+        calibrate: boolean;
+        tolerance: number;
+        cacheBytes: number;
+        seed: number;
+      },
+  ): Started<SvmParts & { C: number; trials: Trial[] }>;
+  createSvm(
+    args: SvmParts & { kernel: KernelName; classes: number; exclusive: boolean },
+  ): Started<Handle<'svm'>>;
+  predictSvm(args: {
+    predictor: Handle<'svm'>;
+    samples: NativeMatrix;
+  }): Started<{ scores: Float32Array; decisions: Float32Array }>;
 }
 
 export function calls(): ClassificationCalls {

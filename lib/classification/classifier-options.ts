@@ -9,7 +9,8 @@ import type { SvmOptions } from './svm.js';
 
 /** Each method takes the settings of its own parts, and has its own defaults; see docs/classification.md. */
 export interface ClassifierOptions
-  extends Partial<DenseSettings>,
+  extends
+    Partial<DenseSettings>,
     Partial<SiftSettings>,
     AggregatorOptions,
     Omit<SubspaceOptions, 'method'>,

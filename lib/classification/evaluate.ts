@@ -49,34 +49,81 @@ interface Tested {
 }
 
 /** `classes` holds the model's, and perhaps more. */
-async function test(model: ImageClassifier, classes: readonly string[], source: AnyIterable<LabelledItem>, job: JobOptions): Promise<Tested> {
+async function test(
+  model: ImageClassifier,
+  classes: readonly string[],
+  source: AnyIterable<LabelledItem>,
+  job: JobOptions,
+): Promise<Tested> {
   const numbers = new Map(classes.map((label, i) => [label, i]));
   const numberOf = (label: string): number => {
     const number = numbers.get(label);
-    if (number === undefined) throw new VisualWordsError('UNKNOWN_LABEL', `the model has no class "${label}"; its classes are ${classes.slice(0, 20).join(', ')}`);
+    if (number === undefined)
+      throw new VisualWordsError(
+        'UNKNOWN_LABEL',
+        `the model has no class "${label}"; its classes are ${classes.slice(0, 20).join(', ')}`,
+      );
     return number;
   };
-  if (Array.isArray(source)) for (const { labels } of source as LabelledItem[]) labels.forEach(numberOf);
+  if (Array.isArray(source))
+    for (const { labels } of source as LabelledItem[]) labels.forEach(numberOf);
   const tested: Tested = { items: [], skipped: [] };
-  const outcomes = processItems(source, job, 'classifying', async ({ image, labels: truth }) => ({ truth, ...(await model.predict(image as string, { signal: job.signal })) }));
+  const outcomes = processItems(source, job, 'classifying', async ({ image, labels: truth }) => ({
+    truth,
+    ...(await model.predict(image as string, { signal: job.signal })),
+  }));
   for await (const { id, error, truth, labels, scores } of outcomes) {
     if (error) tested.skipped.push({ id, error });
-    else tested.items.push({ id, truth: truth.map(numberOf), predicted: labels.map(numberOf), scores: Float32Array.from(classes, (label) => (Object.hasOwn(scores, label) ? (scores[label] ?? 0) : 0)) });
+    else
+      tested.items.push({
+        id,
+        truth: truth.map(numberOf),
+        predicted: labels.map(numberOf),
+        scores: Float32Array.from(classes, (label) =>
+          Object.hasOwn(scores, label) ? (scores[label] ?? 0) : 0,
+        ),
+      });
   }
   return tested;
 }
 
-async function summarise(classes: readonly string[], { items, skipped }: Tested, settings: Readonly<ClassifierOptions>): Promise<Evaluation> {
-  if (items.length === 0) throw new VisualWordsError('TOO_LITTLE_DATA', `there are no images to test on${skipped[0] ? `: ${skipped[0].error.message}` : ''}`);
+async function summarise(
+  classes: readonly string[],
+  { items, skipped }: Tested,
+  settings: Readonly<ClassifierOptions>,
+): Promise<Evaluation> {
+  if (items.length === 0)
+    throw new VisualWordsError(
+      'TOO_LITTLE_DATA',
+      `there are no images to test on${skipped[0] ? `: ${skipped[0].error.message}` : ''}`,
+    );
   const names = (numbers: number[]): string[] => numbers.map((number) => classes[number] ?? '');
-  const mistakes = items.filter((item) => !isRight(item)).map(({ id, truth, predicted, scores }) => {
-    const among = (inside: boolean): number[] => Array.from(scores).filter((_, i) => truth.includes(i) === inside);
-    return { id, truth: names(truth), predicted: names(predicted), margin: Math.max(0, ...among(false)) - Math.min(1, ...among(true)) };
-  });
-  return { ...(await scoreAll(classes, items)), mistakes: mistakes.sort((a, b) => b.margin - a.margin), skipped, settings };
+  const mistakes = items
+    .filter((item) => !isRight(item))
+    .map(({ id, truth, predicted, scores }) => {
+      const among = (inside: boolean): number[] =>
+        Array.from(scores).filter((_, i) => truth.includes(i) === inside);
+      return {
+        id,
+        truth: names(truth),
+        predicted: names(predicted),
+        margin: Math.max(0, ...among(false)) - Math.min(1, ...among(true)),
+      };
+    });
+  return {
+    ...(await scoreAll(classes, items)),
+    mistakes: mistakes.sort((a, b) => b.margin - a.margin),
+    skipped,
+    settings,
+  };
 }
 
-function split(items: readonly LabelledItem[], trainPerClass: number, seed: number, stream: number): [LabelledItem[], LabelledItem[]] {
+function split(
+  items: readonly LabelledItem[],
+  trainPerClass: number,
+  seed: number,
+  stream: number,
+): [LabelledItem[], LabelledItem[]] {
   const taken = new Map<string | undefined, number>();
   const training = new Set<number>();
   for (const i of calls().shuffle({ count: items.length, seed, stream })) {
@@ -86,14 +133,23 @@ function split(items: readonly LabelledItem[], trainPerClass: number, seed: numb
     if (count < trainPerClass) training.add(i);
   }
   const [short] = [...taken].find(([, count]) => count <= trainPerClass) ?? [];
-  if (short !== undefined) throw invalid('trainPerClass', `less than the ${taken.get(short) ?? 0} images of "${short}"`, trainPerClass, RangeError);
+  if (short !== undefined)
+    throw invalid(
+      'trainPerClass',
+      `less than the ${taken.get(short) ?? 0} images of "${short}"`,
+      trainPerClass,
+      RangeError,
+    );
   return [items.filter((_, i) => training.has(i)), items.filter((_, i) => !training.has(i))];
 }
 
 /** A stream can be read only once, so it is decoded now. */
 async function reusable(item: LabelledItem): Promise<LabelledItem> {
   if (isPath(item.image) || !(Symbol.asyncIterator in Object(item.image))) return item;
-  return readImage(item.image as GreyImage).then((image) => ({ ...item, image }), (error: unknown) => ({ ...item, error: error as Error }));
+  return readImage(item.image as GreyImage).then(
+    (image) => ({ ...item, image }),
+    (error: unknown) => ({ ...item, error: error as Error }),
+  );
 }
 
 /**
@@ -104,12 +160,22 @@ async function reusable(item: LabelledItem): Promise<LabelledItem> {
  * const { meanClassAccuracy, confusion } = await evaluateClassifier(model, 'test/');
  * const { splits } = await evaluateClassifier({ method: 'pyramid' }, 'all/', { trainPerClass: 15 });
  */
-export async function evaluateClassifier(model: ImageClassifier | ClassifierOptions, source: LabelledSource, options?: EvaluationOptions): Promise<Evaluation> {
+export async function evaluateClassifier(
+  model: ImageClassifier | ClassifierOptions,
+  source: LabelledSource,
+  options?: EvaluationOptions,
+): Promise<Evaluation> {
   const { trainPerClass, splits, seed, ...job } = settle(EVALUATION_OPTIONS, options);
   if (trainPerClass === undefined) {
-    if (options?.splits !== undefined) throw invalid('trainPerClass', 'given with splits', trainPerClass);
-    if (!(model instanceof ImageClassifier)) throw invalid('model', 'an ImageClassifier, unless trainPerClass is given', model);
-    return summarise(model.classes, await test(model, model.classes, await readLabelled(source), job), model.settings);
+    if (options?.splits !== undefined)
+      throw invalid('trainPerClass', 'given with splits', trainPerClass);
+    if (!(model instanceof ImageClassifier))
+      throw invalid('model', 'an ImageClassifier, unless trainPerClass is given', model);
+    return summarise(
+      model.classes,
+      await test(model, model.classes, await readLabelled(source), job),
+      model.settings,
+    );
   }
 
   const all = await mapAll(await readLabelled(source), 1, reusable, job.signal);
@@ -126,9 +192,20 @@ export async function evaluateClassifier(model: ImageClassifier | ClassifierOpti
     rounds.push(tested.items);
     settings = trained.settings;
   }
-  const meanClassAccuracies = await mapAll(rounds, 1, async (round) => (await scoreAll(classes, round)).meanClassAccuracy);
+  const meanClassAccuracies = await mapAll(
+    rounds,
+    1,
+    async (round) => (await scoreAll(classes, round)).meanClassAccuracy,
+  );
   const average = mean(meanClassAccuracies);
-  const standardDeviation = Math.sqrt(meanClassAccuracies.reduce((sum, value) => sum + (value - average) ** 2, 0) / Math.max(1, splits - 1));
-  const pooled = await summarise(classes, { items: rounds.flat(), skipped: [...skipped.values()] }, settings);
+  const standardDeviation = Math.sqrt(
+    meanClassAccuracies.reduce((sum, value) => sum + (value - average) ** 2, 0) /
+      Math.max(1, splits - 1),
+  );
+  const pooled = await summarise(
+    classes,
+    { items: rounds.flat(), skipped: [...skipped.values()] },
+    settings,
+  );
   return { ...pooled, splits: { meanClassAccuracies, standardDeviation } };
 }

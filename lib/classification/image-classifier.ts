@@ -2,10 +2,17 @@ import type { Size } from '../image/geometry.js';
 import type { ImageInput } from '../image/input.js';
 import { mapParked, withParkedImages } from '../image/parked.js';
 import { readGrey } from '../image/picture.js';
-import { checkSource, type ImageSource, isStreamOfImages, listSource, type Outcome, processItems, type Skipped } from '../image/source.js';
+import {
+  checkSource,
+  type ImageSource,
+  isStreamOfImages,
+  listSource,
+  type Outcome,
+  processItems,
+  type Skipped,
+} from '../image/source.js';
 import { loadModel, saveModel, type Stored } from '../runtime/container.js';
 import { JOB_OPTIONS, type JobOptions } from '../runtime/jobs.js';
-import { LIMITS, overLimit } from '../runtime/limits.js';
 import { settle } from '../runtime/options.js';
 import type { AnyIterable } from '../runtime/streams.js';
 import type { TopicModel } from '../topics/topic-model.js';
@@ -62,25 +69,39 @@ export class ImageClassifier {
   readonly #encoder: Encoder;
   readonly #predictor: Predictor;
 
-  private constructor(settings: Settings, encoder: Encoder, predictor: Predictor, images: number, skipped: Skipped[]) {
+  private constructor(
+    settings: Settings,
+    encoder: Encoder,
+    predictor: Predictor,
+    images: number,
+    skipped: Skipped[],
+  ) {
     this.method = settings.method;
     this.classes = predictor.classes;
     this.multiLabel = predictor.multiLabel;
     this.dims = encoder.dims;
-    this.settings = Object.freeze(Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined)));
+    this.settings = Object.freeze(
+      Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined)),
+    );
     this.training = { images, chosen: predictor.chosen, skipped };
     this.#encoder = encoder;
     this.#predictor = predictor;
   }
 
   /** Each image is decoded once, and waits on disk at its working size. No image's descriptors are kept. */
-  static async train(source: LabelledSource, options?: ClassifierOptions): Promise<ImageClassifier> {
+  static async train(
+    source: LabelledSource,
+    options?: ClassifierOptions,
+  ): Promise<ImageClassifier> {
     settleMethod(options, JOB_OPTIONS);
     return ImageClassifier.fromItems(await readLabelled(source), options);
   }
 
   /** @internal */
-  static async fromItems(items: AnyIterable<LabelledItem>, options: ClassifierOptions = {}): Promise<ImageClassifier> {
+  static async fromItems(
+    items: AnyIterable<LabelledItem>,
+    options: ClassifierOptions = {},
+  ): Promise<ImageClassifier> {
     const { signal, onProgress, ...given } = options;
     const [settings, job] = [settleMethod(given), { signal, onProgress }];
     const { encoding, learner } = METHODS[settings.method];
@@ -89,9 +110,13 @@ export class ImageClassifier {
       const labels = kept.map((item) => item.labels);
       const labelling = new Labelling<string>(labels, labels.length);
       const encoder = await encoding.learn(images, settings, job);
-      if (encoder.dims > LIMITS.vectorDims) throw overLimit('numbers for an image', encoder.dims, LIMITS.vectorDims);
       const each = mapParked(images, job, 'encoding', (image) => encoder.encode(image, { signal }));
-      const predictor = await learner.learn({ count: images.length, dims: encoder.dims, each }, labelling, settings, job);
+      const predictor = await learner.learn(
+        { count: images.length, dims: encoder.dims, each },
+        labelling,
+        settings,
+        job,
+      );
       return new ImageClassifier(settings, encoder, predictor, images.length, skipped);
     });
   }
@@ -100,13 +125,24 @@ export class ImageClassifier {
     return loadModel(file, ImageClassifier.KIND, async (stored) => {
       const settings = settleMethod(stored.settings);
       const { encoding, learner } = METHODS[settings.method];
-      return new ImageClassifier(settings, await encoding.restore(stored.encoder as Stored, settings), await learner.restore(stored.predictor as Stored), Number(stored.images), []);
+      return new ImageClassifier(
+        settings,
+        await encoding.restore(stored.encoder as Stored, settings),
+        await learner.restore(stored.predictor as Stored),
+        Number(stored.images),
+        [],
+      );
     });
   }
 
   async save(file: string | URL): Promise<void> {
     const { settings, training } = this;
-    await saveModel(file, ImageClassifier.KIND, { settings, images: training.images, encoder: await this.#encoder.store(), predictor: await this.#predictor.store() });
+    await saveModel(file, ImageClassifier.KIND, {
+      settings,
+      images: training.images,
+      encoder: await this.#encoder.store(),
+      predictor: await this.#predictor.store(),
+    });
   }
 
   /** Of the topic methods. */
@@ -117,30 +153,49 @@ export class ImageClassifier {
   /** The vector that the model classifies an image by. */
   async encode(image: ImageInput, options?: JobOptions): Promise<Float32Array> {
     const { signal } = settle(JOB_OPTIONS, options);
-    const size = (original: Size): Size => METHODS[this.method].encoding.workingSize(original, this.settings);
+    const size = (original: Size): Size =>
+      METHODS[this.method].encoding.workingSize(original, this.settings);
     return this.#encoder.encode(await readGrey(image, size, { signal }), { signal });
   }
 
   async #predictOne(image: unknown, options?: JobOptions): Promise<Prediction> {
     const vector = { data: await this.encode(image as ImageInput, options), dims: this.dims };
- const { scores: { data: scores }, distances } = await this.#predictor.predict(vector, { signal: options?.signal });
-    const byClass = (values: Float32Array): Record<string, number> => Object.fromEntries(this.classes.map((name, i) => [name, values[i] ?? 0]));
+    const {
+      scores: { data: scores },
+      distances,
+    } = await this.#predictor.predict(vector, { signal: options?.signal });
+    const byClass = (values: Float32Array): Record<string, number> =>
+      Object.fromEntries(this.classes.map((name, i) => [name, values[i] ?? 0]));
     const label = this.classes[indexOfLargest(scores)] ?? '';
-    const labels = this.multiLabel ? this.classes.filter((_, i) => (scores[i] ?? 0) > 0.5) : [label];
-    return { label, labels, scores: byClass(scores), ...(distances && { distances: byClass(distances.data) }) };
+    const labels = this.multiLabel
+      ? this.classes.filter((_, i) => (scores[i] ?? 0) > 0.5)
+      : [label];
+    return {
+      label,
+      labels,
+      scores: byClass(scores),
+      ...(distances && { distances: byClass(distances.data) }),
+    };
   }
 
   /** Classifies one image, or each of an array or stream of them, as `predictAll` does. */
-  predict(image: Exclude<ImageInput, AsyncIterable<Uint8Array>> | NodeJS.ReadableStream, options?: JobOptions): Promise<Prediction>;
+  predict(
+    image: Exclude<ImageInput, AsyncIterable<Uint8Array>> | NodeJS.ReadableStream,
+    options?: JobOptions,
+  ): Promise<Prediction>;
   predict(images: Exclude<ImageSource, string | URL>, options?: JobOptions): Predictions;
   predict(input: unknown, options?: JobOptions): Promise<Prediction> | Predictions {
-    return isStreamOfImages(input) ? this.predictAll(input as ImageSource, options) : this.#predictOne(input, options);
+    return isStreamOfImages(input)
+      ? this.predictAll(input as ImageSource, options)
+      : this.#predictOne(input, options);
   }
 
   /** Classifies a folder or a stream, in order. A bad image gives its own error. */
   async *predictAll(source: ImageSource, options?: JobOptions): Predictions {
     const job = settle(JOB_OPTIONS, options);
     checkSource(source);
-    yield* processItems(await listSource(source, job.signal), job, 'classifying', ({ image }) => this.#predictOne(image, { signal: job.signal }));
+    yield* processItems(await listSource(source, job.signal), job, 'classifying', ({ image }) =>
+      this.#predictOne(image, { signal: job.signal }),
+    );
   }
 }

@@ -28,13 +28,27 @@ const nameOf = (label: Label): string => String(label).normalize();
 
 async function fromFolders(root: string): Promise<LabelledItem[]> {
   const items: LabelledItem[] = [];
-  for (const { name } of (await onFile(root, readdir(root, { withFileTypes: true }))).sort(byName)) {
+  for (const { name } of (await onFile(root, readdir(root, { withFileTypes: true }))).sort(
+    byName,
+  )) {
     const place = path.resolve(root, name);
     if (isHidden(name)) continue;
-    if (await stat(place).then((stats) => stats.isDirectory(), () => false)) {
-      for await (const { file, error } of findImages(place)) items.push({ id: file, image: file, labels: [nameOf(name)], error });
+    if (
+      await stat(place).then(
+        (stats) => stats.isDirectory(),
+        () => false,
+      )
+    ) {
+      for await (const { file, error } of findImages(place))
+        items.push({ id: file, image: file, labels: [nameOf(name)], error });
     } else if (isImageName(name)) {
-      items.push({ id: place, labels: [], error: new VisualWordsError('UNKNOWN_LABEL', "it lies in no class's folder", { file: place }) });
+      items.push({
+        id: place,
+        labels: [],
+        error: new VisualWordsError('UNKNOWN_LABEL', "it lies in no class's folder", {
+          file: place,
+        }),
+      });
     }
   }
   return items;
@@ -45,14 +59,19 @@ async function fromTable(table: string): Promise<LabelledItem[]> {
   const items = new Map<string, LabelledItem>();
   const spellings = new Map<string, string>();
   for (const { image, value, line } of await readTable(table, ['label', 'class', 'category'])) {
-    const fail = (reason: string): Error => new VisualWordsError('INVALID_TABLE', `line ${line}: ${reason}`, { file: table });
+    const fail = (reason: string): Error =>
+      new VisualWordsError('INVALID_TABLE', `line ${line}: ${reason}`, { file: table });
     if (value === '') throw fail(`"${image}" has no label`);
     const label = nameOf(value);
     const known = spellings.get(label.toLowerCase()) ?? label;
     if (known !== label) throw fail(`the labels "${known}" and "${label}" differ only in case`);
     spellings.set(label.toLowerCase(), label);
     const { file } = await locate(image, table);
-    items.set(file, { id: file, image: file, labels: [...new Set([...(items.get(file)?.labels ?? []), label])] });
+    items.set(file, {
+      id: file,
+      image: file,
+      labels: [...new Set([...(items.get(file)?.labels ?? []), label])],
+    });
   }
   return [...items.values()];
 }
@@ -60,7 +79,12 @@ async function fromTable(table: string): Promise<LabelledItem[]> {
 async function* fromStream(source: unknown): AsyncGenerator<LabelledItem, void, undefined> {
   for await (const item of readSource(source)) {
     const labels = [item.given?.label].flat();
-    if (!labels.every(isLabel)) throw invalid(`the label of image ${item.id}`, 'a string, a number or an array of them', item.given?.label);
+    if (!labels.every(isLabel))
+      throw invalid(
+        `the label of image ${item.id}`,
+        'a string, a number or an array of them',
+        item.given?.label,
+      );
     yield { ...item, labels: [...new Set(labels.map(nameOf))] };
   }
 }

@@ -16,7 +16,12 @@ export const CLASS_WEIGHTS: Setting<ClassWeights> = {
   check(value, name) {
     if (value === 'none' || value === 'balanced') return value;
     if (!isPlainObject(value)) throw invalid(name, "'none', 'balanced' or weights by class", value);
-    return Object.fromEntries(Object.entries(value).map(([label, weight]) => [label, real(1, 1e-6, 1e6).check(weight, `${name}.${label}`)]));
+    return Object.fromEntries(
+      Object.entries(value).map(([label, weight]) => [
+        label,
+        real(1, 1e-6, 1e6).check(weight, `${name}.${label}`),
+      ]),
+    );
   },
 };
 
@@ -32,25 +37,38 @@ export class Labelling<L extends Label = Label> {
   readonly exclusive: boolean;
 
   constructor(labels: ArrayLike<L | readonly L[]>, count: number) {
-    if ((labels as unknown[] | undefined)?.length !== count) throw invalid('labels', `one for each of the ${count} samples`, labels, RangeError);
+    if ((labels as unknown[] | undefined)?.length !== count)
+      throw invalid('labels', `one for each of the ${count} samples`, labels, RangeError);
     const lists = Array.from(labels, (label, i) => {
       const list = [label].flat() as L[];
-      if (!list.every(isLabel)) throw invalid(`labels[${i}]`, 'a string, a number or an array of them', label);
+      if (!list.every(isLabel))
+        throw invalid(`labels[${i}]`, 'a string, a number or an array of them', label);
       return [...new Set(list)];
     });
-    this.classes = [...new Set(lists.flat())].sort((a, b) => (typeof a === typeof b ? (a < b ? -1 : 1) : typeof a === 'number' ? -1 : 1));
+    this.classes = [...new Set(lists.flat())].sort((a, b) =>
+      typeof a === typeof b ? (a < b ? -1 : 1) : typeof a === 'number' ? -1 : 1,
+    );
     this.exclusive = lists.every((list) => list.length === 1);
     if (this.classes.length < (this.exclusive ? 2 : 1)) {
-      throw new VisualWordsError('TOO_LITTLE_DATA', `training needs at least two classes, but there ${count === 0 ? 'are no samples' : `is only ${JSON.stringify(this.classes[0] ?? 'none')}`}`);
+      throw new VisualWordsError(
+        'TOO_LITTLE_DATA',
+        `training needs at least two classes, but there ${count === 0 ? 'are no samples' : `is only ${JSON.stringify(this.classes[0] ?? 'none')}`}`,
+      );
     }
-    if (this.classes.length > LIMITS.classes) throw overLimit('classes', this.classes.length, LIMITS.classes);
+    if (this.classes.length > LIMITS.classes)
+      throw overLimit('classes', this.classes.length, LIMITS.classes);
     const numbers = new Map(this.classes.map((label, i) => [label, i]));
     this.members = lists.map((list) => list.map((label) => numbers.get(label) ?? 0));
   }
 
   /** The class of each sample, for methods that take just one. */
   single(): Int32Array {
-    if (!this.exclusive) throw invalid('labels', 'exactly one for each sample', this.members.find((own) => own.length !== 1)?.map((at) => this.classes[at]));
+    if (!this.exclusive)
+      throw invalid(
+        'labels',
+        'exactly one for each sample',
+        this.members.find((own) => own.length !== 1)?.map((at) => this.classes[at]),
+      );
     return Int32Array.from(this.members, ([at = 0]) => at);
   }
 
@@ -59,19 +77,27 @@ export class Labelling<L extends Label = Label> {
     const member = new Uint8Array(members.length * classes.length);
     const sizes = classes.map(() => 0);
     members.forEach((own, sample) => {
-      for (const at of own) [member[sample * classes.length + at], sizes[at]] = [1, (sizes[at] ?? 0) + 1];
+      for (const at of own)
+        [member[sample * classes.length + at], sizes[at]] = [1, (sizes[at] ?? 0) + 1];
     });
     const given = new Map(typeof weighting === 'object' ? Object.entries(weighting) : []);
-    const stray = [...given.keys()].find((name) => !classes.some((label) => String(label) === name));
-    if (stray !== undefined) throw invalid('each name in classWeights', 'a class', stray, RangeError);
-    const balanced = (size: number): number => (exclusive ? members.length / classes.length : Math.max(1, members.length - size)) / size;
-    const weights = Float32Array.from(sizes, (size, i) => (weighting === 'balanced' ? balanced(size) : (given.get(String(classes[i])) ?? 1)));
+    const stray = [...given.keys()].find(
+      (name) => !classes.some((label) => String(label) === name),
+    );
+    if (stray !== undefined)
+      throw invalid('each name in classWeights', 'a class', stray, RangeError);
+    const balanced = (size: number): number =>
+      (exclusive ? members.length / classes.length : Math.max(1, members.length - size)) / size;
+    const weights = Float32Array.from(sizes, (size, i) =>
+      weighting === 'balanced' ? balanced(size) : (given.get(String(classes[i])) ?? 1),
+    );
     return { classes: classes.length, exclusive, member, weights };
   }
 }
 
 export function checkClasses<L extends Label>(classes: unknown): L[] {
-  if (!Array.isArray(classes) || classes.length === 0 || !classes.every(isLabel)) throw invalid('classes', 'an array of labels', classes);
+  if (!Array.isArray(classes) || classes.length === 0 || !classes.every(isLabel))
+    throw invalid('classes', 'an array of labels', classes);
   return classes as L[];
 }
 

@@ -21,33 +21,60 @@ export type MaskedSource = { images: string | URL; masks: string | URL } | AnyIt
 
 export async function readMasked(source: unknown): Promise<AnyIterable<SourceItem>> {
   if (!isPlainObject(source) || !('masks' in source)) return readSource(source);
-  const list = (folder: unknown, name: string): Promise<{ file: string; error?: Error }[]> => mapAll(findImages(toPath(folder, name)), 1, (found) => Promise.resolve(found));
+  const list = (folder: unknown, name: string): Promise<{ file: string; error?: Error }[]> =>
+    mapAll(findImages(toPath(folder, name)), 1, (found) => Promise.resolve(found));
   const masks = new Map<string, string[]>();
-  for (const { file } of await list(source.masks, 'masks')) masks.set(path.parse(file).name, [...(masks.get(path.parse(file).name) ?? []), file]);
+  for (const { file } of await list(source.masks, 'masks'))
+    masks.set(path.parse(file).name, [...(masks.get(path.parse(file).name) ?? []), file]);
   return (await list(source.images, 'images')).map(({ file, error }) => {
     const [mask, another] = masks.get(path.parse(file).name) ?? [];
-    const fault = mask === undefined ? 'it has no mask of the same name' : another && `both ${mask} and ${another} could be its mask`;
-    return { id: file, image: file, given: { mask }, error: error ?? (fault ? new VisualWordsError('NOT_FOUND', fault, { file }) : undefined) };
+    const fault =
+      mask === undefined
+        ? 'it has no mask of the same name'
+        : another && `both ${mask} and ${another} could be its mask`;
+    return {
+      id: file,
+      image: file,
+      given: { mask },
+      error: error ?? (fault ? new VisualWordsError('NOT_FOUND', fault, { file }) : undefined),
+    };
   });
 }
 
 /** A grey value as its number and a colour as #rrggbb; nothing for black or transparent. */
-function classAt({ data, layout: { channels, rowBytes, wide, blueFirst } }: Pixels, x: number, y: number): string | undefined {
+function classAt(
+  { data, layout: { channels, rowBytes, wide, blueFirst } }: Pixels,
+  x: number,
+  y: number,
+): string | undefined {
   const sample = (channel: number): number => {
     const at = y * rowBytes + (x * channels + channel) * (wide ? 2 : 1);
     return (data[at] ?? 0) + (wide ? 256 * (data[at + 1] ?? 0) : 0);
   };
   const colour = (channels < 3 ? [0] : blueFirst ? [2, 1, 0] : [0, 1, 2]).map(sample);
-  if (colour.every((value) => value === 0) || (channels % 2 === 0 && sample(channels - 1) === 0)) return undefined;
-  return new Set(colour).size === 1 ? String(colour[0]) : `#${colour.map((value) => value.toString(16).padStart(2, '0')).join('')}`;
+  if (colour.every((value) => value === 0) || (channels % 2 === 0 && sample(channels - 1) === 0))
+    return undefined;
+  return new Set(colour).size === 1
+    ? String(colour[0])
+    : `#${colour.map((value) => value.toString(16).padStart(2, '0')).join('')}`;
 }
 
 /** The class of each window of `side` sites, row by row: the one that holds over half of it, if any does. */
-export async function labelWindows(mask: unknown, image: GreyImage, grid: GridSettings, side: number, { signal }: JobOptions): Promise<(string | undefined)[]> {
+export async function labelWindows(
+  mask: unknown,
+  image: GreyImage,
+  grid: GridSettings,
+  side: number,
+  { signal }: JobOptions,
+): Promise<(string | undefined)[]> {
   const { pixels } = await loadPixels(mask, { workingSize: (size) => size, signal });
   const { width, height } = pixels.layout;
   if (width !== image.originalWidth || height !== image.originalHeight) {
-    throw new VisualWordsError('INVALID_IMAGE', `the mask is ${width}×${height}, but its image is ${image.originalWidth}×${image.originalHeight}`, { file: isPath(mask) ? toPath(mask) : undefined });
+    throw new VisualWordsError(
+      'INVALID_IMAGE',
+      `the mask is ${width}×${height}, but its image is ${image.originalWidth}×${image.originalHeight}`,
+      { file: isPath(mask) ? toPath(mask) : undefined },
+    );
   }
   const { columns, rows, area } = layOut(image, grid);
   const labels: (string | undefined)[] = [];
@@ -57,7 +84,11 @@ export async function labelWindows(mask: unknown, image: GreyImage, grid: GridSe
       const votes = new Map<string | undefined, number>();
       for (let row = top; row < bottom; row++) {
         for (let column = left; column < right; column++) {
-          const label = classAt(pixels, Math.round(area.x + ((column + 0.5) * area.width) / columns), Math.round(area.y + ((row + 0.5) * area.height) / rows));
+          const label = classAt(
+            pixels,
+            Math.round(area.x + ((column + 0.5) * area.width) / columns),
+            Math.round(area.y + ((row + 0.5) * area.height) / rows),
+          );
           votes.set(label, (votes.get(label) ?? 0) + 1);
         }
       }

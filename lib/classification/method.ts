@@ -25,7 +25,10 @@ export interface Predictor {
   multiLabel: boolean;
   /** What training chose and measured. */
   chosen: Record<string, number>;
-  predict(vectors: Matrix, job: JobOptions): Promise<{ scores: Matrix<Float32Array>; distances?: Matrix<Float32Array> }>;
+  predict(
+    vectors: Matrix,
+    job: JobOptions,
+  ): Promise<{ scores: Matrix<Float32Array>; distances?: Matrix<Float32Array> }>;
   store(): Promise<Stored>;
 }
 
@@ -36,13 +39,20 @@ export interface Vectors {
 }
 
 export interface Encoding<Settings> {
+  /** At most how long a vector will be. */
+  length(settings: Settings): number;
   workingSize(size: Size, settings: Settings): Size;
   learn(images: Spill<GreyImage>, settings: Settings, job: JobOptions): Promise<Encoder>;
   restore(stored: Stored, settings: Settings): Encoder | Promise<Encoder>;
 }
 
 export interface Learner<Settings> {
-  learn(vectors: Vectors, labelling: Labelling<string>, settings: Settings, job: JobOptions): Promise<Predictor>;
+  learn(
+    vectors: Vectors,
+    labelling: Labelling<string>,
+    settings: Settings,
+    job: JobOptions,
+  ): Promise<Predictor>;
   restore(stored: Stored): Promise<Predictor>;
 }
 
@@ -56,12 +66,20 @@ export interface Method {
 }
 
 /** Checks that a schema has all that the two halves read, and then forgets its type. */
-export function defineMethod<S extends Schema>(schema: (features: unknown) => S, encoding: Encoding<Settled<NoInfer<S>>>, learner: Learner<Settled<NoInfer<S>>>): Method {
+export function defineMethod<S extends Schema>(
+  schema: (features: unknown) => S,
+  encoding: Encoding<Settled<NoInfer<S>>>,
+  learner: Learner<Settled<NoInfer<S>>>,
+): Method {
   return { schema, encoding, learner };
 }
 
 /** Gathers vectors in the native core as they come: as floats, or if `compact` as bytes. */
-export function withSamples<T>({ count, dims, each }: Vectors, compact: boolean, use: (samples: Samples) => Promise<T>): Promise<T> {
+export function withSamples<T>(
+  { count, dims, each }: Vectors,
+  compact: boolean,
+  use: (samples: Samples) => Promise<T>,
+): Promise<T> {
   return withMatrix(createMatrix(count, dims, !compact), async (matrix) => {
     const steps = new Float32Array(compact ? count : 0);
     let row = 0;

@@ -1,5 +1,6 @@
 import { AGGREGATOR_SETTINGS, FisherEncoder, VladEncoder } from '../encoding/aggregators.js';
 import { LEVELS, NORMALIZE } from '../encoding/histograms.js';
+import { LIMITS, overLimit } from '../runtime/limits.js';
 import { choice, isPlainObject, type Schema, settle, withDefaults } from '../runtime/options.js';
 import { IMAGE_TOPIC_SETTINGS, type TopicPrior } from '../topics/settings.js';
 import { aggregatedEncoding, topicEncoding, wordEncoding } from './encodings.js';
@@ -10,26 +11,58 @@ import { HISTOGRAM_SVM, SIGNED_SVM, svmLearner } from './svm-learner.js';
 
 const FOR_AGGREGATES = { step: 4, scales: [0.75, 1.25, 2, 3, 4.5], maxPixels: 120_000 };
 const FOR_WORDS = { step: 4, scales: [0.75, 1.5, 3], minContrast: 0.4, maxPixels: 120_000 };
-const HISTOGRAM = { normalize: choice(NORMALIZE.choices as (typeof NORMALIZE.fallback)[], undefined, NORMALIZE.help), ...HISTOGRAM_SVM };
+const HISTOGRAM = {
+  normalize: choice(NORMALIZE.choices as (typeof NORMALIZE.fallback)[], undefined, NORMALIZE.help),
+  ...HISTOGRAM_SVM,
+};
 
 function topicMethod(model: TopicPrior): Method {
-  const schema = { ...IMAGE_TOPIC_SETTINGS, levels: LEVELS, ...withDefaults(HISTOGRAM_SVM, { kernel: 'linear' }) };
+  const schema = {
+    ...IMAGE_TOPIC_SETTINGS,
+    levels: LEVELS,
+    ...withDefaults(HISTOGRAM_SVM, { kernel: 'linear' }),
+  };
   return defineMethod(() => schema, topicEncoding(model), svmLearner(false));
 }
 
 export const METHODS = {
   fisher: defineMethod(
-    (features: unknown) => ({ ...featureSchema(features, FOR_AGGREGATES), ...withDefaults(AGGREGATOR_SETTINGS, { words: 512, bands: 0 }), ...SIGNED_SVM }),
+    (features: unknown) => ({
+      ...featureSchema(features, FOR_AGGREGATES),
+      ...withDefaults(AGGREGATOR_SETTINGS, { words: 512, bands: 0 }),
+      ...SIGNED_SVM,
+    }),
     aggregatedEncoding(FisherEncoder),
     svmLearner(true),
   ),
   vlad: defineMethod(
-    (features: unknown) => ({ ...featureSchema(features, FOR_AGGREGATES), ...withDefaults(AGGREGATOR_SETTINGS, { words: 256 }), ...SIGNED_SVM }),
+    (features: unknown) => ({
+      ...featureSchema(features, FOR_AGGREGATES),
+      ...withDefaults(AGGREGATOR_SETTINGS, { words: 256 }),
+      ...SIGNED_SVM,
+    }),
     aggregatedEncoding(VladEncoder),
     svmLearner(true),
   ),
-  pyramid: defineMethod((features: unknown) => ({ ...featureSchema(features, FOR_WORDS), ...WORDS, levels: LEVELS, ...HISTOGRAM }), wordEncoding, svmLearner(false)),
-  bow: defineMethod((features: unknown) => ({ ...featureSchema(features, FOR_WORDS), ...withDefaults(WORDS, { words: 1000 }), ...HISTOGRAM }), wordEncoding, svmLearner(false)),
+  pyramid: defineMethod(
+    (features: unknown) => ({
+      ...featureSchema(features, FOR_WORDS),
+      ...WORDS,
+      levels: LEVELS,
+      ...HISTOGRAM,
+    }),
+    wordEncoding,
+    svmLearner(false),
+  ),
+  bow: defineMethod(
+    (features: unknown) => ({
+      ...featureSchema(features, FOR_WORDS),
+      ...withDefaults(WORDS, { words: 1000 }),
+      ...HISTOGRAM,
+    }),
+    wordEncoding,
+    svmLearner(false),
+  ),
   lda: topicMethod('lda'),
   mrf: topicMethod('mrf'),
   mtrf: topicMethod('mtrf'),
@@ -42,11 +75,25 @@ export const METHODS = {
 
 export type MethodName = keyof typeof METHODS;
 
-export const METHOD = choice(Object.keys(METHODS) as MethodName[], 'fisher' as const, 'how images are encoded and told apart');
+export const METHOD = choice(
+  Object.keys(METHODS) as MethodName[],
+  'fisher' as const,
+  'how images are encoded and told apart',
+);
 
 /** Checks options against the method that they name, and fills in its defaults. */
-export function settleMethod(options: unknown = {}, extra: Schema = {}): MethodSettings & { method: MethodName } {
+export function settleMethod(
+  options: unknown = {},
+  extra: Schema = {},
+): MethodSettings & { method: MethodName } {
   const { method = METHOD.fallback, features } = isPlainObject(options) ? options : {};
   const name = METHOD.check(method, 'method');
-  return { ...settle({ method: METHOD, ...METHODS[name].schema(features), ...extra }, options), method: name };
+  const settings = {
+    ...settle({ method: METHOD, ...METHODS[name].schema(features), ...extra }, options),
+    method: name,
+  };
+  const length = METHODS[name].encoding.length(settings);
+  if (length > LIMITS.vectorDims)
+    throw overLimit('numbers for an image', length, LIMITS.vectorDims);
+  return settings;
 }

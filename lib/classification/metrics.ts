@@ -53,7 +53,9 @@ function thinned<T>(points: T[]): T[] {
 
 /** The positives and negatives at or above each distinct score, from the highest down. */
 function tallies(items: readonly Judged[], label: number): { hits: number; misses: number }[] {
-  const ranked = items.map(({ truth, scores }) => ({ score: scores[label] ?? 0, positive: truth.includes(label) })).sort((a, b) => b.score - a.score);
+  const ranked = items
+    .map(({ truth, scores }) => ({ score: scores[label] ?? 0, positive: truth.includes(label) }))
+    .sort((a, b) => b.score - a.score);
   let hits = 0;
   return ranked.flatMap(({ score, positive }, i) => {
     hits += Number(positive);
@@ -64,21 +66,43 @@ function tallies(items: readonly Judged[], label: number): { hits: number; misse
 function scoreClass(items: readonly Judged[], index: number, label: string): ClassScores {
   const steps = tallies(items, index);
   const { hits: count = 0, misses: negatives = 0 } = steps.at(-1) ?? {};
-  if (count === 0) return { label, count, accuracy: null, auc: null, averagePrecision: null, averagePrecision11: null, roc: [], precisionRecall: [] };
+  if (count === 0)
+    return {
+      label,
+      count,
+      accuracy: null,
+      auc: null,
+      averagePrecision: null,
+      averagePrecision11: null,
+      roc: [],
+      precisionRecall: [],
+    };
 
-  const roc = [{ hits: 0, misses: 0 }, ...steps].map(({ hits, misses }): [number, number] => [misses / (negatives || 1), hits / count]);
-  const precisionRecall = steps.map(({ hits, misses }): [number, number] => [hits / count, hits / (hits + misses)]);
+  const roc = [{ hits: 0, misses: 0 }, ...steps].map(({ hits, misses }): [number, number] => [
+    misses / (negatives || 1),
+    hits / count,
+  ]);
+  const precisionRecall = steps.map(({ hits, misses }): [number, number] => [
+    hits / count,
+    hits / (hits + misses),
+  ]);
   let [auc, averagePrecision] = [0, 0];
   precisionRecall.forEach(([recall, precision], i) => {
     const [[x0, y0], [x1]] = roc.slice(i, i + 2) as [[number, number], [number, number]];
     auc += ((x1 - x0) * (y0 + recall)) / 2;
     averagePrecision += (recall - y0) * precision;
   });
-  const bestFrom = (level: number): number => precisionRecall.reduce((best, [recall, precision]) => (recall >= level - 1e-12 ? Math.max(best, precision) : best), 0);
+  const bestFrom = (level: number): number =>
+    precisionRecall.reduce(
+      (best, [recall, precision]) => (recall >= level - 1e-12 ? Math.max(best, precision) : best),
+      0,
+    );
   return {
     label,
     count,
-    accuracy: items.filter(({ truth, predicted }) => truth.includes(index) && predicted.includes(index)).length / count,
+    accuracy:
+      items.filter(({ truth, predicted }) => truth.includes(index) && predicted.includes(index))
+        .length / count,
     auc: negatives === 0 ? null : auc,
     averagePrecision,
     averagePrecision11: mean(Array.from({ length: 11 }, (_, i) => bestFrom(i / 10))),
@@ -91,14 +115,18 @@ export function isRight({ truth, predicted }: Judged): boolean {
   return truth.length === predicted.length && truth.every((label) => predicted.includes(label));
 }
 
-export async function scoreAll(classes: readonly string[], items: readonly Judged[]): Promise<ClassificationScores> {
+export async function scoreAll(
+  classes: readonly string[],
+  items: readonly Judged[],
+): Promise<ClassificationScores> {
   const confusion = classes.map(() => classes.map(() => 0));
   for (const { truth, predicted } of items) {
     // A class that was missed is confused with each class that was wrongly given.
     const wrong = predicted.filter((label) => !truth.includes(label));
     for (const label of truth) {
       const row = confusion[label] ?? [];
-      for (const column of predicted.includes(label) ? [label] : wrong) row[column] = (row[column] ?? 0) + 1;
+      for (const column of predicted.includes(label) ? [label] : wrong)
+        row[column] = (row[column] ?? 0) + 1;
     }
   }
   const perClass: ClassScores[] = [];
@@ -106,7 +134,8 @@ export async function scoreAll(classes: readonly string[], items: readonly Judge
     await nextTurn();
     perClass.push(scoreClass(items, index, label));
   }
-  const meanOf = (name: 'accuracy' | 'auc' | 'averagePrecision' | 'averagePrecision11'): number => mean(perClass.map((scores) => scores[name]));
+  const meanOf = (name: 'accuracy' | 'auc' | 'averagePrecision' | 'averagePrecision11'): number =>
+    mean(perClass.map((scores) => scores[name]));
   return {
     accuracy: items.filter(isRight).length / items.length,
     meanClassAccuracy: meanOf('accuracy'),

@@ -7,7 +7,16 @@ import { loadModel, saveModel, type Stored } from '../runtime/container.js';
 import { invalid, VisualWordsError } from '../runtime/errors.js';
 import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
 import { type Matrix, rowsOf, takeFloats } from '../runtime/matrix.js';
-import { custom, flag, isPlainObject, pick, settle, type Settled, whole, withDefaults } from '../runtime/options.js';
+import {
+  custom,
+  flag,
+  isPlainObject,
+  pick,
+  settle,
+  type Settled,
+  whole,
+  withDefaults,
+} from '../runtime/options.js';
 import { calls } from '../topics/calls.js';
 import { IMAGE_TOPIC_SETTINGS, PRIOR, type TopicOptions } from '../topics/settings.js';
 import { TopicModel } from '../topics/topic-model.js';
@@ -20,7 +29,8 @@ import type { SvmOptions } from './svm.js';
 
 export type { MaskedImage, MaskedSource } from './masks.js';
 
-export interface RegionOptions extends TopicOptions, Pick<SvmOptions, 'kernel' | 'C' | 'gamma' | 'classWeights' | 'folds'> {
+export interface RegionOptions
+  extends TopicOptions, Pick<SvmOptions, 'kernel' | 'C' | 'gamma' | 'classWeights' | 'folds'> {
   /** The side of a window, in pixels at the working size. @defaultValue 24 */
   window?: number;
   /** Also judge a window by the topics around it and by those of its whole image. @defaultValue true */
@@ -40,7 +50,8 @@ export const REGION_SETTINGS = {
   window: whole(24, 1, 4096, 'side of a window, with --masks'),
   context: flag(true, "a window's surroundings as evidence, with --masks"),
   classNames: custom((value, name) => {
-    if (!isPlainObject(value) || !Object.values(value).every((each) => typeof each === 'string')) throw invalid(name, 'names by value', value);
+    if (!isPlainObject(value) || !Object.values(value).every((each) => typeof each === 'string'))
+      throw invalid(name, 'names by value', value);
     return { ...value } as Record<string, string>;
   }),
   ...IMAGE_TOPIC_SETTINGS,
@@ -57,20 +68,48 @@ interface Truth {
 const LEARNER = svmLearner(false);
 const sideOf = ({ window, step }: Settings): number => Math.max(1, Math.round(window / step));
 
-async function truthOf({ given }: SourceItem, image: GreyImage, settings: Settings, job: JobOptions): Promise<Truth> {
+async function truthOf(
+  { given }: SourceItem,
+  image: GreyImage,
+  settings: Settings,
+  job: JobOptions,
+): Promise<Truth> {
   const values = await labelWindows(given?.mask, image, settings, sideOf(settings), job);
   return { truth: values.map((value) => value && (settings.classNames?.[value] ?? value)) };
 }
 
-async function windowsOf(topics: TopicModel, image: GreyImage, settings: Settings, job: JobOptions): Promise<{ vectors: Matrix<Float32Array>; boxes: Rectangle[] }> {
+async function windowsOf(
+  topics: TopicModel,
+  image: GreyImage,
+  settings: Settings,
+  job: JobOptions,
+): Promise<{ vectors: Matrix<Float32Array>; boxes: Rectangle[] }> {
   const { samples: labels, columns, rows, area } = await topics.sampleImage(image, job);
   const side = sideOf(settings);
-  const vectors = await takeFloats(await runJob(() => calls().windowHistograms({ labels, columns, rows, bins: topics.topics, side, context: settings.context }), { signal: job.signal }));
+  const vectors = await takeFloats(
+    await runJob(
+      () =>
+        calls().windowHistograms({
+          labels,
+          columns,
+          rows,
+          bins: topics.topics,
+          side,
+          context: settings.context,
+        }),
+      { signal: job.signal },
+    ),
+  );
   const [across, down] = [area.width / columns, area.height / rows];
   const boxes: Rectangle[] = [];
   for (let top = 0; top < rows; top += side) {
     for (let left = 0; left < columns; left += side) {
-      boxes.push({ x: area.x + left * across, y: area.y + top * down, width: Math.min(side, columns - left) * across, height: Math.min(side, rows - top) * down });
+      boxes.push({
+        x: area.x + left * across,
+        y: area.y + top * down,
+        width: Math.min(side, columns - left) * across,
+        height: Math.min(side, rows - top) * down,
+      });
     }
   }
   return { vectors, boxes };
@@ -95,7 +134,12 @@ export class RegionClassifier {
   readonly #settings: Settings;
   readonly #predictor: Predictor;
 
-  private constructor(settings: Settings, topicModel: TopicModel, predictor: Predictor, training?: RegionClassifier['training']) {
+  private constructor(
+    settings: Settings,
+    topicModel: TopicModel,
+    predictor: Predictor,
+    training?: RegionClassifier['training'],
+  ) {
     this.classes = predictor.classes;
     this.settings = this.#settings = Object.freeze(settings);
     this.topicModel = topicModel;
@@ -104,7 +148,10 @@ export class RegionClassifier {
   }
 
   static async train(source: MaskedSource, options?: RegionOptions): Promise<RegionClassifier> {
-    const { signal, onProgress, ...settings } = settle({ ...REGION_SETTINGS, ...JOB_OPTIONS }, options);
+    const { signal, onProgress, ...settings } = settle(
+      { ...REGION_SETTINGS, ...JOB_OPTIONS },
+      options,
+    );
     const job = { signal, onProgress };
     return withParkedImages<SourceItem, RegionClassifier, Truth>(
       await readMasked(source),
@@ -116,31 +163,63 @@ export class RegionClassifier {
         const topics = await TopicModel.fromParked(images, settings, job);
         async function* each(): AsyncGenerator<Float32Array, void, undefined> {
           let at = 0;
-          for await (const { vectors } of mapParked(images, job, 'encoding', (image) => windowsOf(topics, image, settings, job))) {
+          for await (const { vectors } of mapParked(images, job, 'encoding', (image) =>
+            windowsOf(topics, image, settings, job),
+          )) {
             const truth = kept[at++]?.truth;
             yield* rowsOf(vectors).filter((_, i) => truth?.[i] !== undefined);
           }
         }
-        const predictor = await LEARNER.learn({ count: labels.length, dims: settings.topics * (settings.context ? 3 : 1), each: each() }, labelling, settings, job);
-        return new RegionClassifier(settings, topics, predictor, { images: kept.length, windows: labels.length, skipped });
+        const predictor = await LEARNER.learn(
+          {
+            count: labels.length,
+            dims: settings.topics * (settings.context ? 3 : 1),
+            each: each(),
+          },
+          labelling,
+          settings,
+          job,
+        );
+        return new RegionClassifier(settings, topics, predictor, {
+          images: kept.length,
+          windows: labels.length,
+          skipped,
+        });
       },
       (item, image): Promise<Truth> => truthOf(item, image, settings, job),
     );
   }
 
   static load(file: string | URL): Promise<RegionClassifier> {
-    return loadModel(file, RegionClassifier.KIND, async ({ settings, topics, predictor }) =>
-      new RegionClassifier(settle(REGION_SETTINGS, settings), await TopicModel.restore(topics as Stored), await LEARNER.restore(predictor as Stored)),
+    return loadModel(
+      file,
+      RegionClassifier.KIND,
+      async ({ settings, topics, predictor }) =>
+        new RegionClassifier(
+          settle(REGION_SETTINGS, settings),
+          await TopicModel.restore(topics as Stored),
+          await LEARNER.restore(predictor as Stored),
+        ),
     );
   }
 
   async save(file: string | URL): Promise<void> {
-    await saveModel(file, RegionClassifier.KIND, { settings: pick(REGION_SETTINGS, this.#settings), topics: await this.topicModel.store(), predictor: await this.#predictor.store() });
+    await saveModel(file, RegionClassifier.KIND, {
+      settings: pick(REGION_SETTINGS, this.#settings),
+      topics: await this.topicModel.store(),
+      predictor: await this.#predictor.store(),
+    });
   }
 
-  async #score(image: GreyImage, job: JobOptions): Promise<{ boxes: Rectangle[]; scores: Float32Array[] }> {
+  async #score(
+    image: GreyImage,
+    job: JobOptions,
+  ): Promise<{ boxes: Rectangle[]; scores: Float32Array[] }> {
     const { vectors, boxes } = await windowsOf(this.topicModel, image, this.#settings, job);
-    return { boxes, scores: rowsOf((await this.#predictor.predict(vectors, { signal: job.signal })).scores) };
+    return {
+      boxes,
+      scores: rowsOf((await this.#predictor.predict(vectors, { signal: job.signal })).scores),
+    };
   }
 
   /** The windows that tile an image, row by row. */
@@ -155,11 +234,17 @@ export class RegionClassifier {
   }
 
   /** Scores the labelled windows of some images. Those of a class that it never saw are only counted. */
-  async evaluate(source: MaskedSource, options?: JobOptions): Promise<ClassificationScores & { unknown: number; skipped: Skipped[] }> {
+  async evaluate(
+    source: MaskedSource,
+    options?: JobOptions,
+  ): Promise<ClassificationScores & { unknown: number; skipped: Skipped[] }> {
     const job = settle(JOB_OPTIONS, options);
     const outcomes = processItems(await readMasked(source), job, 'classifying', async (item) => {
       const image = await this.topicModel.read(item.image, job);
-      return { ...(await truthOf(item, image, this.#settings, job)), ...(await this.#score(image, job)) };
+      return {
+        ...(await truthOf(item, image, this.#settings, job)),
+        ...(await this.#score(image, job)),
+      };
     });
     const [judged, skipped]: [Judged[], Skipped[]] = [[], []];
     let unknown = 0;
@@ -167,11 +252,16 @@ export class RegionClassifier {
       if (error) skipped.push({ id, error });
       scores.forEach((own, i) => {
         const label = this.classes.indexOf(truth[i] ?? '');
-        if (label >= 0) judged.push({ truth: [label], predicted: [indexOfLargest(own)], scores: own });
+        if (label >= 0)
+          judged.push({ truth: [label], predicted: [indexOfLargest(own)], scores: own });
         else unknown += Number(truth[i] !== undefined);
       });
     }
-    if (judged.length === 0) throw new VisualWordsError('TOO_LITTLE_DATA', `there are no labelled windows to test on${skipped[0] ? `: ${skipped[0].error.message}` : ''}`);
+    if (judged.length === 0)
+      throw new VisualWordsError(
+        'TOO_LITTLE_DATA',
+        `there are no labelled windows to test on${skipped[0] ? `: ${skipped[0].error.message}` : ''}`,
+      );
     return { ...(await scoreAll(this.classes, judged)), unknown, skipped };
   }
 }

@@ -6,10 +6,16 @@ const KERNELS = ['linear', 'rbf', 'intersection', 'chi2', 'exp-chi2'] as const;
 const LEARNER_SETTINGS = withDefaults(SVM_SETTINGS, { classWeights: 'balanced' });
 
 /** For histograms, to which every kernel applies. */
-export const HISTOGRAM_SVM = { ...LEARNER_SETTINGS, kernel: choice(KERNELS, 'intersection', SVM_SETTINGS.kernel.help) };
+export const HISTOGRAM_SVM = {
+  ...LEARNER_SETTINGS,
+  kernel: choice(KERNELS, 'intersection', SVM_SETTINGS.kernel.help),
+};
 
 /** For vectors with negative values. */
-export const SIGNED_SVM = { ...LEARNER_SETTINGS, kernel: choice(['linear', 'rbf'], 'linear', SVM_SETTINGS.kernel.help) };
+export const SIGNED_SVM = {
+  ...LEARNER_SETTINGS,
+  kernel: choice(['linear', 'rbf'], 'linear', SVM_SETTINGS.kernel.help),
+};
 
 function asPredictor(svm: Svm<string>): Predictor {
   const validated = svm.trials.find(({ C }) => Math.abs(C / svm.C - 1) < 1e-4);
@@ -26,7 +32,15 @@ function asPredictor(svm: Svm<string>): Predictor {
 export function svmLearner(compact: boolean): Learner<Settled<typeof SVM_SETTINGS>> {
   return {
     learn: (vectors, labelling, settings, job) =>
-      withSamples(vectors, compact, async (samples) => asPredictor(await Svm.fit(samples, labelling, { ...pick(SVM_SETTINGS, settings), probabilities: true, ...job }))),
+      withSamples(vectors, compact, async (samples) =>
+        asPredictor(
+          await Svm.fit(samples, labelling, {
+            ...pick(SVM_SETTINGS, settings),
+            probabilities: true,
+            ...job,
+          }),
+        ),
+      ),
     restore: async (stored) => asPredictor(await Svm.restore<string>(stored)),
   };
 }

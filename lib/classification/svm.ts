@@ -2,10 +2,36 @@ import type { Handle } from '../runtime/addon.js';
 import { loadModel, saveModel, type Stored } from '../runtime/container.js';
 import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
 import { LIMITS } from '../runtime/limits.js';
-import { download, type Matrix, type MatrixInput, rowCount, rowsOf, toMatrix, upload, withMatrix, withWidth } from '../runtime/matrix.js';
-import { choice, flag, numbers, real, SEED, settle, type Settled, whole } from '../runtime/options.js';
+import {
+  download,
+  type Matrix,
+  type MatrixInput,
+  rowCount,
+  rowsOf,
+  toMatrix,
+  upload,
+  withMatrix,
+  withWidth,
+} from '../runtime/matrix.js';
+import {
+  choice,
+  flag,
+  numbers,
+  real,
+  SEED,
+  settle,
+  type Settled,
+  whole,
+} from '../runtime/options.js';
 import { calls, type KernelName, type Samples, type SvmParts, type Trial } from './calls.js';
-import { checkClasses, CLASS_WEIGHTS, type ClassWeights, indexOfLargest, type Label, Labelling } from './labels.js';
+import {
+  checkClasses,
+  CLASS_WEIGHTS,
+  type ClassWeights,
+  indexOfLargest,
+  type Label,
+  Labelling,
+} from './labels.js';
 
 export interface SvmOptions extends JobOptions {
   /**
@@ -42,7 +68,11 @@ export interface SvmPredictions<L extends Label = Label> {
   decisions: Matrix<Float32Array>;
 }
 
-const KERNEL = choice(['linear', 'rbf', 'intersection', 'chi2', 'exp-chi2', 'precomputed'], 'linear', 'kernel of the SVM');
+const KERNEL = choice(
+  ['linear', 'rbf', 'intersection', 'chi2', 'exp-chi2', 'precomputed'],
+  'linear',
+  'kernel of the SVM',
+);
 
 export const SVM_SETTINGS = {
   kernel: KERNEL,
@@ -110,24 +140,74 @@ export class Svm<L extends Label = Label> {
   }
 
   static async #create<L extends Label>(summary: Summary<L>, parts: SvmParts): Promise<Svm<L>> {
-    return new Svm(summary, parts, await runJob(() => calls().createSvm({ ...parts, ...summary, classes: summary.classes.length })));
+    return new Svm(
+      summary,
+      parts,
+      await runJob(() =>
+        calls().createSvm({ ...parts, ...summary, classes: summary.classes.length }),
+      ),
+    );
   }
 
   /** @param labels - For each row its class, or an array of its classes. */
-  static async train<L extends Label>(data: MatrixInput, labels: ArrayLike<L | readonly L[]>, options?: SvmOptions): Promise<Svm<L>> {
+  static async train<L extends Label>(
+    data: MatrixInput,
+    labels: ArrayLike<L | readonly L[]>,
+    options?: SvmOptions,
+  ): Promise<Svm<L>> {
     settle(SVM_OPTIONS, options);
     const matrix = toMatrix(data, 'data', LIMITS.vectorDims);
     const labelling = new Labelling(labels, rowCount(matrix));
-    return withMatrix(matrix, (samples) => Svm.fit({ samples, steps: new Float32Array() }, labelling, options));
+    return withMatrix(matrix, (samples) =>
+      Svm.fit({ samples, steps: new Float32Array() }, labelling, options),
+    );
   }
 
   /** @internal */
-  static async fit<L extends Label>(samples: Samples, labelling: Labelling<L>, options?: SvmOptions): Promise<Svm<L>> {
+  static async fit<L extends Label>(
+    samples: Samples,
+    labelling: Labelling<L>,
+    options?: SvmOptions,
+  ): Promise<Svm<L>> {
     const settings: Settled<typeof SVM_OPTIONS> = settle(SVM_OPTIONS, options);
-    const { kernel, C = [], gamma = 0, folds, seed, probabilities = C.length !== 1, tolerance = kernel === 'linear' ? 0.1 : 0.001 } = settings;
-    const args = { kernel, costs: Float32Array.from(C).sort(), gamma, folds, seed, calibrate: probabilities, tolerance, cacheBytes: settings.cacheMegabytes * 2 ** 20 };
-    const { C: chosen, trials, ...parts } = await runJob(() => calls().trainSvm({ ...samples, ...labelling.targets(settings.classWeights), ...args }), settings, 'training');
-    return Svm.#create({ kernel, classes: labelling.classes, exclusive: labelling.exclusive, C: Number(chosen.toPrecision(6)), trials }, parts);
+    const {
+      kernel,
+      C = [],
+      gamma = 0,
+      folds,
+      seed,
+      probabilities = C.length !== 1,
+      tolerance = kernel === 'linear' ? 0.1 : 0.001,
+    } = settings;
+    const args = {
+      kernel,
+      costs: Float32Array.from(C).sort(),
+      gamma,
+      folds,
+      seed,
+      calibrate: probabilities,
+      tolerance,
+      cacheBytes: settings.cacheMegabytes * 2 ** 20,
+    };
+    const {
+      C: chosen,
+      trials,
+      ...parts
+    } = await runJob(
+      () => calls().trainSvm({ ...samples, ...labelling.targets(settings.classWeights), ...args }),
+      settings,
+      'training',
+    );
+    return Svm.#create(
+      {
+        kernel,
+        classes: labelling.classes,
+        exclusive: labelling.exclusive,
+        C: Number(chosen.toPrecision(6)),
+        trials,
+      },
+      parts,
+    );
   }
 
   static load<L extends Label = Label>(file: string | URL): Promise<Svm<L>> {
@@ -135,17 +215,48 @@ export class Svm<L extends Label = Label> {
   }
 
   /** @internal */
-  static async restore<L extends Label>({ kernel, classes, exclusive, C, trials, vectors, coefficients, ...rest }: Stored): Promise<Svm<L>> {
-    const summary = { kernel: KERNEL.check(kernel, 'kernel'), classes: checkClasses<L>(classes), exclusive: exclusive === true, C: Number(C), trials: trials as Trial[] };
-    const [first, second] = [toMatrix(vectors, 'vectors', LIMITS.vectorDims), toMatrix(coefficients, 'coefficients')];
-    return Svm.#create(summary, { ...(rest as unknown as SvmParts), vectors: await upload(first), coefficients: await upload(second) });
+  static async restore<L extends Label>({
+    kernel,
+    classes,
+    exclusive,
+    C,
+    trials,
+    vectors,
+    coefficients,
+    ...rest
+  }: Stored): Promise<Svm<L>> {
+    const summary = {
+      kernel: KERNEL.check(kernel, 'kernel'),
+      classes: checkClasses<L>(classes),
+      exclusive: exclusive === true,
+      C: Number(C),
+      trials: trials as Trial[],
+    };
+    const [first, second] = [
+      toMatrix(vectors, 'vectors', LIMITS.vectorDims),
+      toMatrix(coefficients, 'coefficients'),
+    ];
+    return Svm.#create(summary, {
+      ...(rest as unknown as SvmParts),
+      vectors: await upload(first),
+      coefficients: await upload(second),
+    });
   }
 
   /** @internal */
   async store(): Promise<Stored> {
     const { kernel, classes, C, trials } = this;
     const parts = this.#parts;
-    return { ...parts, kernel, classes, exclusive: !this.multiLabel, C, trials, vectors: await download(parts.vectors), coefficients: await download(parts.coefficients) };
+    return {
+      ...parts,
+      kernel,
+      classes,
+      exclusive: !this.multiLabel,
+      C,
+      trials,
+      vectors: await download(parts.vectors),
+      coefficients: await download(parts.coefficients),
+    };
   }
 
   async save(file: string | URL): Promise<void> {
@@ -155,12 +266,16 @@ export class Svm<L extends Label = Label> {
   async predict(data: MatrixInput, options?: JobOptions): Promise<SvmPredictions<L>> {
     const job = settle(JOB_OPTIONS, options);
     const matrix = withWidth(toMatrix(data, 'data', LIMITS.vectorDims), this.dims, 'data');
-    const found = await withMatrix(matrix, (samples) => runJob(() => calls().predictSvm({ predictor: this.#predictor, samples }), job, 'predicting'));
+    const found = await withMatrix(matrix, (samples) =>
+      runJob(() => calls().predictSvm({ predictor: this.#predictor, samples }), job, 'predicting'),
+    );
     const dims = this.classes.length;
     const scores = { data: found.scores, dims };
     const labels = rowsOf(scores).map((row) => this.classes[indexOfLargest(row)] as L);
     const threshold = this.calibrated ? 0.5 : 0;
-    const labelSets = this.multiLabel ? rowsOf(scores).map((row) => this.classes.filter((_, i) => (row[i] ?? 0) > threshold)) : labels.map((label) => [label]);
+    const labelSets = this.multiLabel
+      ? rowsOf(scores).map((row) => this.classes.filter((_, i) => (row[i] ?? 0) > threshold))
+      : labels.map((label) => [label]);
     return { labels, labelSets, scores, decisions: { data: found.decisions, dims } };
   }
 }

@@ -15,7 +15,11 @@ import { classifyRegions, MASKS_FLAG, trainRegions } from './regions.js';
 import { counted } from './terminal.js';
 
 async function train(invocation: Invocation<{ model: string; masks?: string }>): Promise<void> {
-  const { args: [source = ''], flags, terminal } = invocation;
+  const {
+    args: [source = ''],
+    flags,
+    terminal,
+  } = invocation;
   await checkReplaceable(flags.model);
   if (flags.masks !== undefined) return trainRegions(invocation, flags.masks);
   const stray = ['window', 'context', 'classes'].find((name) => name in flags);
@@ -28,7 +32,9 @@ async function train(invocation: Invocation<{ model: string; masks?: string }>):
   const { validationAccuracy, ...rest } = chosen;
   terminal.print({ images, failed: skipped.length, classes, multiLabel, ...chosen, settings }, [
     `${counted(images, 'image')} of ${classes.length} classes${multiLabel ? ', several to an image' : ''}, ${skipped.length} failed`,
-    ...(validationAccuracy === undefined ? [] : [`cross-validated mean class accuracy: ${figure(validationAccuracy)}`]),
+    ...(validationAccuracy === undefined
+      ? []
+      : [`cross-validated mean class accuracy: ${figure(validationAccuracy)}`]),
     `settings: ${describeSettings({ ...settings, ...rest })}`,
   ]);
 }
@@ -39,9 +45,14 @@ async function classify(invocation: Invocation<{ model: string; html?: string }>
   const model = await ImageClassifier.load(flags.model);
   const job = { signal: terminal.job.signal };
   const cards: { id: string; caption: string }[] = [];
-  const outcomes = processItems(await listImages(args), job, 'classifying', ({ id }) => model.predict(id, job));
+  const outcomes = processItems(await listImages(args), job, 'classifying', ({ id }) =>
+    model.predict(id, job),
+  );
   for await (const { id, ...prediction } of answered<Prediction>(outcomes, terminal)) {
-    const caption = prediction.labels.map((label) => `${label} (${figure(prediction.scores[label] ?? 0)})`).join(', ') || 'no class';
+    const caption =
+      prediction.labels
+        .map((label) => `${label} (${figure(prediction.scores[label] ?? 0)})`)
+        .join(', ') || 'no class';
     terminal.print({ image: id, ...prediction }, `${id}: ${caption}`);
     if (flags.html !== undefined) cards.push({ id, caption });
   }
@@ -53,8 +64,21 @@ export function addClassifyingCommands(program: Command): void {
     .command('train')
     .description('train a classifier')
     .argument('<source>', 'a folder with a folder for each class, or a CSV file of image,label')
-    .requiredOption('--model <file>', 'where to save it').option(...MASKS_FLAG).option('--classes <file>', "with --masks: lines of a mask's value and its name");
-  addSettings(training, 'Options', { window: REGION_SETTINGS.window, context: REGION_SETTINGS.context });
+    .requiredOption('--model <file>', 'where to save it')
+    .option(...MASKS_FLAG)
+    .option('--classes <file>', "with --masks: lines of a mask's value and its name");
+  addSettings(training, 'Options', {
+    window: REGION_SETTINGS.window,
+    context: REGION_SETTINGS.context,
+  });
   onRun(addMethodSettings(training), train);
-  onRun(program.command('classify').description('give the class of each image').argument('<image...>', 'images, or folders of them').requiredOption(...MODEL_FLAG).option('--html <file>', 'write a page of the images and their classes'), classify);
+  onRun(
+    program
+      .command('classify')
+      .description('give the class of each image')
+      .argument('<image...>', 'images, or folders of them')
+      .requiredOption(...MODEL_FLAG)
+      .option('--html <file>', 'write a page of the images and their classes'),
+    classify,
+  );
 }

@@ -71,7 +71,10 @@ export async function listImages(paths: readonly string[]): Promise<SourceItem[]
 }
 
 /** The outcomes that are results. The others are named, and it is a failure if there are no results. */
-export async function* answered<Result>(outcomes: AsyncIterable<Outcome<Result>>, terminal: Terminal): AsyncGenerator<Result & { id: string }, void, undefined> {
+export async function* answered<Result>(
+  outcomes: AsyncIterable<Outcome<Result>>,
+  terminal: Terminal,
+): AsyncGenerator<Result & { id: string }, void, undefined> {
   let count = 0;
   for await (const outcome of outcomes) {
     if (outcome.error) {
@@ -81,5 +84,6 @@ export async function* answered<Result>(outcomes: AsyncIterable<Outcome<Result>>
       yield outcome;
     }
   }
-  if (count === 0) throw new VisualWordsError('INVALID_IMAGE', 'there was no image that could be used');
+  if (count === 0)
+    throw new VisualWordsError('INVALID_IMAGE', 'there was no image that could be used');
 }

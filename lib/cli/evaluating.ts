@@ -1,5 +1,10 @@
 import type { Command } from 'commander';
-import { evaluateClassifier, type Evaluation, EVALUATION_OPTIONS, type EvaluationOptions } from '../classification/evaluate.js';
+import {
+  evaluateClassifier,
+  type Evaluation,
+  EVALUATION_OPTIONS,
+  type EvaluationOptions,
+} from '../classification/evaluate.js';
 import { ImageClassifier } from '../classification/image-classifier.js';
 import type { ClassificationScores } from '../classification/metrics.js';
 import { RegionClassifier } from '../classification/regions.js';
@@ -22,7 +27,11 @@ interface EvaluateFlags extends EvaluationOptions {
   html?: string;
 }
 
-async function evaluateIndex({ flags, terminal }: Invocation<object>, file: string, truth: string): Promise<void> {
+async function evaluateIndex(
+  { flags, terminal }: Invocation<object>,
+  file: string,
+  truth: string,
+): Promise<void> {
   const options = pick(EVALUATE_OPTIONS, flags) as object;
   await withIndex(file, READING, async (index) => {
     const scores = await evaluateRetrieval(index, truth, { ...options, ...terminal.job });
@@ -37,14 +46,26 @@ async function evaluateIndex({ flags, terminal }: Invocation<object>, file: stri
   });
 }
 
-async function report({ flags, terminal }: Invocation<EvaluateFlags>, scores: ClassificationScores & Pick<Evaluation, 'skipped' | 'splits'>, settings: object): Promise<void> {
+async function report(
+  { flags, terminal }: Invocation<EvaluateFlags>,
+  scores: ClassificationScores & Pick<Evaluation, 'skipped' | 'splits'>,
+  settings: object,
+): Promise<void> {
   const { splits, skipped } = scores;
   const failed = skipped.length;
   for (const { id, error } of skipped) terminal.skipped(id, error);
-  const perClass = scores.perClass.map((each) => ({ ...each, roc: undefined, precisionRecall: undefined }));
+  const perClass = scores.perClass.map((each) => ({
+    ...each,
+    roc: undefined,
+    precisionRecall: undefined,
+  }));
   terminal.print({ ...scores, perClass, skipped: undefined, failed, settings }, [
     ...headlines(scores).map(([name, value]) => `${name.padEnd(24)}${value}`),
-    ...(splits ? [`${splits.meanClassAccuracies.length} splits, standard deviation ${figure(splits.standardDeviation)}`] : []),
+    ...(splits
+      ? [
+          `${splits.meanClassAccuracies.length} splits, standard deviation ${figure(splits.standardDeviation)}`,
+        ]
+      : []),
     `${scores.count} tested, ${failed} failed`,
     `settings: ${describeSettings(settings)}`,
   ]);
@@ -55,22 +76,39 @@ async function evaluateModel(invocation: Invocation<EvaluateFlags>, source: stri
   const { flags, terminal } = invocation;
   const options = methodOptions(flags);
   const stray = Object.keys(options).find((name) => name !== 'seed');
-  if (flags.model !== undefined && stray !== undefined) throw misuse(TypeError, `${stray} cannot be changed in a trained model`);
+  if (flags.model !== undefined && stray !== undefined)
+    throw misuse(TypeError, `${stray} cannot be changed in a trained model`);
   if (flags.masks !== undefined && flags.model !== undefined) {
     const regions = await RegionClassifier.load(flags.model);
-    return report(invocation, await regions.evaluate({ images: source, masks: flags.masks }, terminal.job), regions.settings);
+    return report(
+      invocation,
+      await regions.evaluate({ images: source, masks: flags.masks }, terminal.job),
+      regions.settings,
+    );
   }
   const model = flags.model === undefined ? options : await ImageClassifier.load(flags.model);
-  const scores = await evaluateClassifier(model, source, { ...pick(EVALUATION_OPTIONS, flags), ...terminal.job });
+  const scores = await evaluateClassifier(model, source, {
+    ...pick(EVALUATION_OPTIONS, flags),
+    ...terminal.job,
+  });
   await report(invocation, scores, scores.settings);
 }
 
 function evaluate(invocation: Invocation<EvaluateFlags>): Promise<void> {
   const { index, truth, model, trainPerClass, html } = invocation.flags;
   const [source] = invocation.args;
-  if (index !== undefined && truth !== undefined && (source ?? model ?? html) === undefined) return evaluateIndex(invocation, index, truth);
-  if (source !== undefined && (model ?? trainPerClass) !== undefined && (index ?? truth) === undefined) return evaluateModel(invocation, source);
-  throw misuse(TypeError, 'give either --index and --truth, or labelled images with --model or --train-per-class');
+  if (index !== undefined && truth !== undefined && (source ?? model ?? html) === undefined)
+    return evaluateIndex(invocation, index, truth);
+  if (
+    source !== undefined &&
+    (model ?? trainPerClass) !== undefined &&
+    (index ?? truth) === undefined
+  )
+    return evaluateModel(invocation, source);
+  throw misuse(
+    TypeError,
+    'give either --index and --truth, or labelled images with --model or --train-per-class',
+  );
 }
 
 export function addEvaluatingCommand(program: Command): void {

@@ -48,14 +48,25 @@ async function describeFile(file: string): Promise<object> {
 
 async function info({ args: [file = ''], terminal }: Invocation<object>): Promise<void> {
   const facts = { ...(await describeFile(file)), bytes: (await stat(file)).size };
-  terminal.print(facts, Object.entries(facts).map(([name, value]) => describeSettings({ [name.padEnd(18)]: value })));
+  terminal.print(
+    facts,
+    Object.entries(facts).map(([name, value]) => describeSettings({ [name.padEnd(18)]: value })),
+  );
 }
 
 /** Each image's rows, and on stdout which rows are whose. */
-async function* rowsOfImages<Item extends SourceItem>({ terminal }: Export, items: Item[], encode: (item: Item) => Promise<Matrix>, done?: (item: Item) => object): AsyncGenerator<Matrix, void, undefined> {
+async function* rowsOfImages<Item extends SourceItem>(
+  { terminal }: Export,
+  items: Item[],
+  encode: (item: Item) => Promise<Matrix>,
+  done?: (item: Item) => object,
+): AsyncGenerator<Matrix, void, undefined> {
   let row = 0;
   const job = { signal: terminal.job.signal };
-  const outcomes = processItems(items, job, 'exporting', async (each) => ({ item: each, matrix: await encode(each) }));
+  const outcomes = processItems(items, job, 'exporting', async (each) => ({
+    item: each,
+    matrix: await encode(each),
+  }));
   for await (const { id, matrix, item } of answered(outcomes, terminal)) {
     const count = rowCount(matrix);
     terminal.print({ image: id, row, count, ...done?.(item) }, `${String(row).padStart(9)}  ${id}`);
@@ -67,15 +78,26 @@ async function* rowsOfImages<Item extends SourceItem>({ terminal }: Export, item
 const EXPORTS = {
   async descriptors(invocation: Export, paths: string[]): Promise<void> {
     const { flags, terminal } = invocation;
-    const options = { ...pick({ ...SIFT_SETTINGS, ...DENSE_SETTINGS }, flags as Flags), signal: terminal.job.signal } as object;
+    const options = {
+      ...pick({ ...SIFT_SETTINGS, ...DENSE_SETTINGS }, flags as Flags),
+      signal: terminal.job.signal,
+    } as object;
     const extract = flags.dense ? denseSift : sift;
     // A setting of the other kind is wrong usage, and not a fault of each image.
     await extract({ data: new Uint8Array(1), width: 1, height: 1 }, options);
-    await writeNpy(flags.out, rowsOfImages(invocation, await listImages(paths), async ({ id }) => ({ data: (await extract(id, options)).descriptors, dims: DESCRIPTOR_DIMS })));
+    await writeNpy(
+      flags.out,
+      rowsOfImages(invocation, await listImages(paths), async ({ id }) => ({
+        data: (await extract(id, options)).descriptors,
+        dims: DESCRIPTOR_DIMS,
+      })),
+    );
   },
 
   async centres({ flags, terminal }: Export, [file = '']: string[]): Promise<void> {
-    const vocabulary = (await isModelFile(file)) ? await Vocabulary.load(file) : await withIndex(file, READING, (index) => Promise.resolve(index.vocabulary));
+    const vocabulary = (await isModelFile(file))
+      ? await Vocabulary.load(file)
+      : await withIndex(file, READING, (index) => Promise.resolve(index.vocabulary));
     const [count, dims] = await writeNpy(flags.out, vocabulary.centroids);
     terminal.print({ count, dims }, `${count} × ${dims}`);
   },
@@ -84,12 +106,19 @@ const EXPORTS = {
     const { flags, terminal } = invocation;
     if (flags.model === undefined) throw misuse(TypeError, 'vectors need --model');
     const model = await ImageClassifier.load(flags.model);
-    const encode = async ({ id }: SourceItem): Promise<Matrix> => ({ data: await model.encode(id, { signal: terminal.job.signal }), dims: model.dims });
+    const encode = async ({ id }: SourceItem): Promise<Matrix> => ({
+      data: await model.encode(id, { signal: terminal.job.signal }),
+      dims: model.dims,
+    });
     if (flags.out.toLowerCase().endsWith('.npy')) {
       await writeNpy(flags.out, rowsOfImages(invocation, await listImages(paths), encode));
       return;
     }
-    const items = (await mapAll(paths, 1, async (path) => mapAll(await readLabelled(path), 1, (item) => Promise.resolve(item)))).flat();
+    const items = (
+      await mapAll(paths, 1, async (path) =>
+        mapAll(await readLabelled(path), 1, (item) => Promise.resolve(item)),
+      )
+    ).flat();
     const classes = [...new Set([...model.classes, ...items.flatMap((item) => item.labels)])];
     const labels: number[][] = [];
     const note = (item: (typeof items)[number]): object => {
@@ -101,15 +130,23 @@ const EXPORTS = {
 };
 
 export function addExportingCommands(program: Command): void {
-  onRun(program.command('info').description('describe an index or a model').argument('<file>'), info);
+  onRun(
+    program.command('info').description('describe an index or a model').argument('<file>'),
+    info,
+  );
   const command = program
     .command('export')
     .description("write descriptors, a vocabulary's centres or a model's vectors for other tools")
     .addArgument(new Argument('<what>').choices(Object.keys(EXPORTS)))
     .argument('<path...>', 'images or folders; for centres, a vocabulary or an index')
-    .requiredOption('--out <file>', "a .npy file; vectors of labelled images go to any other name in LIBSVM's format")
+    .requiredOption(
+      '--out <file>',
+      "a .npy file; vectors of labelled images go to any other name in LIBSVM's format",
+    )
     .option(...MODEL_FLAG)
     .option('--dense', 'dense SIFT, not keypoints');
   addSettings(command, 'Descriptors', { ...SIFT_SETTINGS, ...DENSE_SETTINGS });
-  onRun(command, (invocation: Export) => EXPORTS[invocation.args[0] as keyof typeof EXPORTS](invocation, invocation.args.slice(1)));
+  onRun(command, (invocation: Export) =>
+    EXPORTS[invocation.args[0] as keyof typeof EXPORTS](invocation, invocation.args.slice(1)),
+  );
 }

@@ -27,16 +27,19 @@ function toOption(name: string, setting: Setting<unknown>): Option {
   const defaults = setting.defaults ?? (setting.fallback as string | undefined);
   const fallback = defaults === undefined ? '' : ` (default: ${defaults})`;
   const help = `${setting.help}${setting.choices ? `: ${setting.choices.join(', ')}` : ''}${fallback}`;
-  return new Option(`--${flag} <${PLACEHOLDERS[setting.kind]}>`, help).argParser(
-    (text) => {
-      try {
-        const value = setting.kind === 'numbers' ? text.split(',').map(parseNumber) : setting.kind === 'number' ? parseNumber(text) : text;
- return setting.check(value, 'It');
-      } catch (error) {
-        throw new InvalidArgumentError((error as Error).message);
-      }
-    },
-  );
+  return new Option(`--${flag} <${PLACEHOLDERS[setting.kind]}>`, help).argParser((text) => {
+    try {
+      const value =
+        setting.kind === 'numbers'
+          ? text.split(',').map(parseNumber)
+          : setting.kind === 'number'
+            ? parseNumber(text)
+            : text;
+      return setting.check(value, 'It');
+    } catch (error) {
+      throw new InvalidArgumentError((error as Error).message);
+    }
+  });
 }
 
 /** Gives a command a flag for every setting that has a description. */

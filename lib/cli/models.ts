@@ -22,10 +22,12 @@ function allSettings(): Schema {
       for (const [name, setting] of Object.entries(schema(features))) {
         const known = all[name];
         // The widest list of choices stands for all; each method checks its own later.
-        if (known === undefined || (setting.choices?.length ?? 0) > (known.choices?.length ?? 0)) all[name] = setting;
+        if (known === undefined || (setting.choices?.length ?? 0) > (known.choices?.length ?? 0))
+          all[name] = setting;
         const own = defaults.get(name) ?? new Map<string, Set<string>>();
         for (const methods of own.values()) methods.delete(method);
-        const value = (setting.fallback as { toString(): string } | undefined)?.toString() ?? 'automatic';
+        const value =
+          (setting.fallback as { toString(): string } | undefined)?.toString() ?? 'automatic';
         defaults.set(name, own.set(value, (own.get(value) ?? new Set<string>()).add(method)));
       }
     }
@@ -34,7 +36,11 @@ function allSettings(): Schema {
     const setting = all[name];
     const used = [...own].filter(([, methods]) => methods.size > 0);
     if (setting === undefined || setting.kind === 'flag') continue;
-    const listed = used.map(([value, methods]) => (methods.size === Object.keys(METHODS).length ? value : `${value} for ${[...methods].join(', ')}`));
+    const listed = used.map(([value, methods]) =>
+      methods.size === Object.keys(METHODS).length
+        ? value
+        : `${value} for ${[...methods].join(', ')}`,
+    );
     all[name] = { ...setting, defaults: listed.join('; ') };
   }
   return all;

@@ -10,7 +10,12 @@ import { misuse, VisualWordsError } from '../runtime/errors.js';
 import { pick, whole } from '../runtime/options.js';
 import { mapAll } from '../runtime/streams.js';
 import type { TopicMap } from '../topics/documents.js';
-import { IMAGE_TOPIC_SETTINGS, PRIOR, type TopicOptions, type TopicPrior } from '../topics/settings.js';
+import {
+  IMAGE_TOPIC_SETTINGS,
+  PRIOR,
+  type TopicOptions,
+  type TopicPrior,
+} from '../topics/settings.js';
 import { TopicModel } from '../topics/topic-model.js';
 import { answered, type Invocation, listImages, onRun, writePage } from './command.js';
 import { addSettings } from './flags.js';
@@ -34,15 +39,24 @@ async function loadTopics(file: string): Promise<TopicModel> {
   throw new VisualWordsError('WRONG_KIND', 'this model has no topics of images', { file });
 }
 
-async function modelsOf({ args, flags, terminal }: Invocation<TopicFlags>): Promise<{ name: string; model: TopicModel }[]> {
+async function modelsOf({
+  args,
+  flags,
+  terminal,
+}: Invocation<TopicFlags>): Promise<{ name: string; model: TopicModel }[]> {
   const options = pick(IMAGE_TOPIC_SETTINGS, flags);
   if (flags.model) {
     const [stray] = Object.keys(options);
-    if (stray !== undefined) throw misuse(TypeError, `${stray} cannot be changed in a trained model`);
-    return mapAll(flags.model, 1, async (file) => ({ name: path.basename(file), model: await loadTopics(file) }));
+    if (stray !== undefined)
+      throw misuse(TypeError, `${stray} cannot be changed in a trained model`);
+    return mapAll(flags.model, 1, async (file) => ({
+      name: path.basename(file),
+      model: await loadTopics(file),
+    }));
   }
   const { method: methods = [PRIOR.fallback], out } = flags;
-  if (out !== undefined && methods.length > 1) throw misuse(TypeError, '--out saves one model, so it takes one --method');
+  if (out !== undefined && methods.length > 1)
+    throw misuse(TypeError, '--out saves one model, so it takes one --method');
   if (out !== undefined) await checkReplaceable(out);
   return mapAll(methods, 1, async (name) => {
     const model = await TopicModel.train(args, { ...options, model: name, ...terminal.job });
@@ -52,8 +66,13 @@ async function modelsOf({ args, flags, terminal }: Invocation<TopicFlags>): Prom
 }
 
 function summary({ theta }: TopicMap): string {
-  const largest = Array.from(theta, (share, topic) => ({ share, topic })).sort((a, b) => b.share - a.share);
-  return largest.slice(0, 3).map(({ share, topic }) => `topic ${topic} ${figure(share)}`).join(', ');
+  const largest = Array.from(theta, (share, topic) => ({ share, topic })).sort(
+    (a, b) => b.share - a.share,
+  );
+  return largest
+    .slice(0, 3)
+    .map(({ share, topic }) => `topic ${topic} ${figure(share)}`)
+    .join(', ');
 }
 
 async function topics(invocation: Invocation<TopicFlags>): Promise<void> {
@@ -63,7 +82,9 @@ async function topics(invocation: Invocation<TopicFlags>): Promise<void> {
   const views: TopicView[] = models.map(({ name }) => ({ name, maps: [] }));
   const ids: string[] = [];
   const job = { signal: terminal.job.signal };
-  const outcomes = processItems(images, job, 'inferring', async ({ id }) => ({ maps: await mapAll(models, 1, ({ model }) => model.infer(id, job)) }));
+  const outcomes = processItems(images, job, 'inferring', async ({ id }) => ({
+    maps: await mapAll(models, 1, ({ model }) => model.infer(id, job)),
+  }));
   let seen = 0;
   for await (const { id: image, maps } of answered(outcomes, terminal)) {
     const shown = seen++ % every === 0;
@@ -71,10 +92,19 @@ async function topics(invocation: Invocation<TopicFlags>): Promise<void> {
     maps.forEach((map, i) => {
       const { name, maps: kept } = views[i] as TopicView;
       if (shown) kept.push(map);
-      terminal.print({ image, model: name, ...map, theta: [...map.theta], topics: [...map.topics] }, `${image}, ${name}: ${summary(map)}`);
+      terminal.print(
+        { image, model: name, ...map, theta: [...map.theta], topics: [...map.topics] },
+        `${image}, ${name}: ${summary(map)}`,
+      );
     });
   }
-  await writePage(flags.html, () => topicsPage(ids, views, Object.fromEntries(models.map(({ name, model }) => [name, model.settings]))));
+  await writePage(flags.html, () =>
+    topicsPage(
+      ids,
+      views,
+      Object.fromEntries(models.map(({ name, model }) => [name, model.settings])),
+    ),
+  );
 }
 
 function parseMethods(text: string): TopicPrior[] {
@@ -90,9 +120,17 @@ export function addTopicsCommand(program: Command): void {
     .command('topics')
     .description('find the topics of images, with trained models or with ones learned from them')
     .argument('<image...>', 'images, or folders of them')
-    .option('--method <name,...>', `learn these: lda, mrf, mtrf (default: ${PRIOR.fallback})`, parseMethods)
+    .option(
+      '--method <name,...>',
+      `learn these: lda, mrf, mtrf (default: ${PRIOR.fallback})`,
+      parseMethods,
+    )
     .option('--out <file>', 'save the learned model')
-    .addOption(new Option('--model <file>', 'use this trained model; may be repeated').argParser((file, files?: string[]) => [...(files ?? []), file]).conflicts(['method', 'out']))
+    .addOption(
+      new Option('--model <file>', 'use this trained model; may be repeated')
+        .argParser((file, files?: string[]) => [...(files ?? []), file])
+        .conflicts(['method', 'out']),
+    )
     .option('--html <file>', 'write a page of topic maps and typical patches');
   addSettings(command, 'Options', PAGE_SETTINGS);
   onRun(addSettings(command, 'Learning', IMAGE_TOPIC_SETTINGS), topics);

@@ -51,28 +51,55 @@ interface State extends AggregatorParts {
 
 export function checkSample(sample: NativeMatrix | undefined, words: number): NativeMatrix {
   if (sample && sample.count >= words) return sample;
-  throw new VisualWordsError('TOO_LITTLE_DATA', `${sample?.count ?? 0} descriptors are too few for ${words} words`);
+  throw new VisualWordsError(
+    'TOO_LITTLE_DATA',
+    `${sample?.count ?? 0} descriptors are too few for ${words} words`,
+  );
 }
 
-export async function learnAggregator(source: unknown, options: unknown, fisher: boolean, perImage = Infinity): Promise<State> {
+export async function learnAggregator(
+  source: unknown,
+  options: unknown,
+  fisher: boolean,
+  perImage = Infinity,
+): Promise<State> {
   const bare = isDescriptors(source);
-  const schema = bare ? withDefaults(AGGREGATOR_SETTINGS, { spatial: false, bands: 0 }) : AGGREGATOR_SETTINGS;
+  const schema = bare
+    ? withDefaults(AGGREGATOR_SETTINGS, { spatial: false, bands: 0 })
+    : AGGREGATOR_SETTINGS;
   const all = settle({ ...schema, ...JOB_OPTIONS }, options);
-  if (bare && (all.spatial || all.bands > 0)) throw invalid('source', 'features, since spatial and bands need positions', source);
-  if (!bare && !isIterable(source)) throw invalid('source', 'an iterable of features, or descriptors', source);
+  if (bare && (all.spatial || all.bands > 0))
+    throw invalid('source', 'features, since spatial and bands need positions', source);
+  if (!bare && !isIterable(source))
+    throw invalid('source', 'an iterable of features, or descriptors', source);
 
   let rootSift: boolean | undefined;
   async function* checked(): AsyncGenerator<Features, void, undefined> {
     for await (const features of source as AnyIterable<unknown>) {
-      if (!isFeatures(features)) throw invalid('each item of source', 'the result of sift or denseSift', features);
+      if (!isFeatures(features))
+        throw invalid('each item of source', 'the result of sift or denseSift', features);
       rootSift = checkFeatures(features, rootSift).settings.rootSift;
       yield features;
     }
   }
-  const batches = typeof source === 'function' ? (source as () => unknown) : (): unknown => [source];
-  const found = await (bare ? sampleOf(new PointStream(batches, false, all).pass(), () => all.sample, all.seed, all) : sampleDescriptors(checked(), { ...all, perImage, positions: true }));
+  const batches =
+    typeof source === 'function' ? (source as () => unknown) : (): unknown => [source];
+  const found = await (bare
+    ? sampleOf(new PointStream(batches, false, all).pass(), () => all.sample, all.seed, all)
+    : sampleDescriptors(checked(), { ...all, perImage, positions: true }));
   const parts = await withMatrix(checkSample(found, all.words), (sample) =>
-    runJob(() => calls().learnAggregator({ ...all, components: all.words, sample, positions: !bare, fisher }), all, 'fitting'),
+    runJob(
+      () =>
+        calls().learnAggregator({
+          ...all,
+          components: all.words,
+          sample,
+          positions: !bare,
+          fisher,
+        }),
+      all,
+      'fitting',
+    ),
   );
   return { ...parts, settings: pick(AGGREGATOR_SETTINGS, all), rootSift };
 }
@@ -98,18 +125,36 @@ abstract class Aggregator {
   /** Copies of what was learned. A descriptor x becomes x × axes + offset. */
   get parts(): AggregatorParts {
     const { axes, offset, weights, means, variances } = this.#state;
-    return { axes: axes.slice(), offset: offset.slice(), weights: weights.slice(), means: means.slice(), variances: variances.slice() };
+    return {
+      axes: axes.slice(),
+      offset: offset.slice(),
+      weights: weights.slice(),
+      means: means.slice(),
+      variances: variances.slice(),
+    };
   }
 
   /** One image as a vector of unit length. It takes features or descriptors, as training did. */
   async encode(input: Features | MatrixInput, options?: JobOptions): Promise<Float32Array> {
     const job = settle(JOB_OPTIONS, options);
     const { rootSift, axes, offset } = this.#state;
-    if (rootSift !== undefined && !isFeatures(input)) throw invalid('input', 'features, as the encoder was trained on', input);
+    if (rootSift !== undefined && !isFeatures(input))
+      throw invalid('input', 'features, as the encoder was trained on', input);
     const source = isFeatures(input)
-      ? await runJob(() => calls().pickFeatures({ features: checkFeatures(input, rootSift), most: Infinity, positions: rootSift !== undefined, seed: 0 }), job)
+      ? await runJob(
+          () =>
+            calls().pickFeatures({
+              features: checkFeatures(input, rootSift),
+              most: Infinity,
+              positions: rootSift !== undefined,
+              seed: 0,
+            }),
+          job,
+        )
       : withWidth(toMatrix(input, 'descriptors'), axes.length / offset.length, 'the descriptors');
-    return withMatrix(source, (rows) => runJob(() => calls().aggregate({ aggregator: this.#handle, rows }), job, 'encoding'));
+    return withMatrix(source, (rows) =>
+      runJob(() => calls().aggregate({ aggregator: this.#handle, rows }), job, 'encoding'),
+    );
   }
 
   /** @internal */
@@ -134,7 +179,10 @@ export class FisherEncoder extends Aggregator {
   /** @internal */
   static readonly KIND: string = 'fisher encoder';
 
-  static async train(source: AggregatorSource, options?: AggregatorOptions): Promise<FisherEncoder> {
+  static async train(
+    source: AggregatorSource,
+    options?: AggregatorOptions,
+  ): Promise<FisherEncoder> {
     return FisherEncoder.restore(await learnAggregator(source, options, true));
   }
 

@@ -13,11 +13,34 @@ export interface AggregatorParts {
 }
 
 interface EncodingCalls {
-  histograms(args: { labels: Int32Array; keypoints: Float32Array; width: number; height: number; bins: number; levels: number; weighted: boolean; normalize: Normalization }): Started<Float32Array>;
+  histograms(args: {
+    labels: Int32Array;
+    keypoints: Float32Array;
+    width: number;
+    height: number;
+    bins: number;
+    levels: number;
+    weighted: boolean;
+    normalize: Normalization;
+  }): Started<Float32Array>;
   learnIdf(args: { counts: NativeMatrix }): Started<Float32Array>;
   applyIdf(args: { counts: NativeMatrix; idf: Float32Array }): Started<NativeMatrix>;
-  pickFeatures(args: { features: Features; most: number; positions: boolean; seed: number }): Started<NativeMatrix>;
-  learnAggregator(args: { sample: NativeMatrix; pcaDims: number; positions: boolean; spatial: boolean; components: number; iterations: number; fisher: boolean; seed: number }): Started<AggregatorParts>;
+  pickFeatures(args: {
+    features: Features;
+    most: number;
+    positions: boolean;
+    seed: number;
+  }): Started<NativeMatrix>;
+  learnAggregator(args: {
+    sample: NativeMatrix;
+    pcaDims: number;
+    positions: boolean;
+    spatial: boolean;
+    components: number;
+    iterations: number;
+    fisher: boolean;
+    seed: number;
+  }): Started<AggregatorParts>;
   createAggregator(args: AggregatorParts & { bands: number }): Handle<'aggregator'>;
   aggregate(args: { aggregator: Handle<'aggregator'>; rows: NativeMatrix }): Started<Float32Array>;
 }

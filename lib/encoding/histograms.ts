@@ -18,7 +18,11 @@ export interface PyramidOptions extends HistogramOptions {
   weighted?: boolean;
 }
 
-export const NORMALIZE = choice(['none', 'l1', 'l2', 'root'], 'l1', 'how histograms are normalised');
+export const NORMALIZE = choice(
+  ['none', 'l1', 'l2', 'root'],
+  'l1',
+  'how histograms are normalised',
+);
 export const LEVELS = whole(3, 1, 6, 'levels of the spatial pyramid');
 
 export function pyramidLength(bins: number, levels: number): number {
@@ -29,26 +33,59 @@ export function pyramidLength(bins: number, levels: number): number {
 export function countLabels(
   labels: Int32Array,
   { keypoints, width, height }: Pick<Features, 'keypoints' | 'width' | 'height'>,
-  { signal, ...shape }: { bins: number; levels: number; weighted: boolean; normalize: Normalization; signal?: AbortSignal },
+  {
+    signal,
+    ...shape
+  }: {
+    bins: number;
+    levels: number;
+    weighted: boolean;
+    normalize: Normalization;
+    signal?: AbortSignal;
+  },
 ): Promise<Float32Array> {
-  return runJob(() => calls().histograms({ ...shape, labels, keypoints, width, height }), { signal });
+  return runJob(() => calls().histograms({ ...shape, labels, keypoints, width, height }), {
+    signal,
+  });
 }
 
-async function wordsOf(descriptors: Features | MatrixInput, vocabulary: Vocabulary, { signal, onProgress }: JobOptions): Promise<Int32Array> {
+async function wordsOf(
+  descriptors: Features | MatrixInput,
+  vocabulary: Vocabulary,
+  { signal, onProgress }: JobOptions,
+): Promise<Int32Array> {
   if (!(vocabulary instanceof Vocabulary)) throw invalid('vocabulary', 'a Vocabulary', vocabulary);
   return (await vocabulary.quantize(descriptors, { signal, onProgress })).words;
 }
 
 /** How often each word occurs. */
-export async function bagOfWords(descriptors: Features | MatrixInput, vocabulary: Vocabulary, options?: HistogramOptions): Promise<Float32Array> {
+export async function bagOfWords(
+  descriptors: Features | MatrixInput,
+  vocabulary: Vocabulary,
+  options?: HistogramOptions,
+): Promise<Float32Array> {
   const settings = settle({ normalize: NORMALIZE, ...JOB_OPTIONS }, options);
   const words = await wordsOf(descriptors, vocabulary, settings);
-  return countLabels(words, { keypoints: new Float32Array(), width: 1, height: 1 }, { ...settings, bins: vocabulary.size, levels: 1, weighted: false });
+  return countLabels(
+    words,
+    { keypoints: new Float32Array(), width: 1, height: 1 },
+    { ...settings, bins: vocabulary.size, levels: 1, weighted: false },
+  );
 }
 
 /** The histograms of words in ever finer cells: level by level, and within a level row by row. */
-export async function spatialPyramid(features: Features, vocabulary: Vocabulary, options?: PyramidOptions): Promise<Float32Array> {
-  const settings = settle({ normalize: NORMALIZE, levels: LEVELS, weighted: flag(true), ...JOB_OPTIONS }, options);
+export async function spatialPyramid(
+  features: Features,
+  vocabulary: Vocabulary,
+  options?: PyramidOptions,
+): Promise<Float32Array> {
+  const settings = settle(
+    { normalize: NORMALIZE, levels: LEVELS, weighted: flag(true), ...JOB_OPTIONS },
+    options,
+  );
   if (!isFeatures(features)) throw invalid('features', 'the result of sift or denseSift', features);
-  return countLabels(await wordsOf(checkFeatures(features), vocabulary, settings), features, { ...settings, bins: vocabulary.size });
+  return countLabels(await wordsOf(checkFeatures(features), vocabulary, settings), features, {
+    ...settings,
+    bins: vocabulary.size,
+  });
 }

@@ -16,7 +16,10 @@ export interface Sampling extends JobOptions {
 }
 
 /** A random sample of the descriptors of many images, which are seen once and not kept. */
-export function sampleDescriptors(images: AnyIterable<Features>, { sample, perImage, positions, seed, signal }: Sampling): Promise<NativeMatrix | undefined> {
+export function sampleDescriptors(
+  images: AnyIterable<Features>,
+  { sample, perImage, positions, seed, signal }: Sampling,
+): Promise<NativeMatrix | undefined> {
   async function* blocks(): AsyncGenerator<NativeMatrix, void, undefined> {
     let number = 0;
     for await (const features of images) {

@@ -2,7 +2,14 @@ import { loadModel, saveModel } from '../runtime/container.js';
 import { invalid, VisualWordsError } from '../runtime/errors.js';
 import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
 import { LIMITS } from '../runtime/limits.js';
-import { type Matrix, type MatrixInput, takeFloats, toMatrix, withMatrix, withWidth } from '../runtime/matrix.js';
+import {
+  type Matrix,
+  type MatrixInput,
+  takeFloats,
+  toMatrix,
+  withMatrix,
+  withWidth,
+} from '../runtime/matrix.js';
 import { settle } from '../runtime/options.js';
 import { calls } from './calls.js';
 
@@ -26,8 +33,13 @@ export class TfIdf {
   static async train(histograms: MatrixInput, options?: JobOptions): Promise<TfIdf> {
     const job = settle(JOB_OPTIONS, options);
     const matrix = toMatrix(histograms, 'histograms', LIMITS.words);
-    if (matrix.data.length === 0) throw new VisualWordsError('TOO_LITTLE_DATA', 'there are no histograms to learn from');
-    return new TfIdf(await withMatrix(matrix, (counts) => runJob(() => calls().learnIdf({ counts }), job, 'counting')));
+    if (matrix.data.length === 0)
+      throw new VisualWordsError('TOO_LITTLE_DATA', 'there are no histograms to learn from');
+    return new TfIdf(
+      await withMatrix(matrix, (counts) =>
+        runJob(() => calls().learnIdf({ counts }), job, 'counting'),
+      ),
+    );
   }
 
   static load(file: string | URL): Promise<TfIdf> {
@@ -53,11 +65,20 @@ export class TfIdf {
   /** Weighs one histogram, or each row of a matrix. */
   encode(histogram: Float32Array, options?: JobOptions): Promise<Float32Array>;
   encode(histograms: MatrixInput, options?: JobOptions): Promise<Matrix<Float32Array>>;
-  async encode(input: Float32Array | MatrixInput, options?: JobOptions): Promise<Float32Array | Matrix<Float32Array>> {
+  async encode(
+    input: Float32Array | MatrixInput,
+    options?: JobOptions,
+  ): Promise<Float32Array | Matrix<Float32Array>> {
     const job = settle(JOB_OPTIONS, options);
     const single = ArrayBuffer.isView(input);
-    const matrix = withWidth(toMatrix(single ? [input] : input, 'histograms', LIMITS.words), this.dims, 'the histograms');
-    const weighted = await withMatrix(matrix, async (counts) => takeFloats(await runJob(() => calls().applyIdf({ counts, idf: this.#idf }), job, 'weighing')));
+    const matrix = withWidth(
+      toMatrix(single ? [input] : input, 'histograms', LIMITS.words),
+      this.dims,
+      'the histograms',
+    );
+    const weighted = await withMatrix(matrix, async (counts) =>
+      takeFloats(await runJob(() => calls().applyIdf({ counts, idf: this.#idf }), job, 'weighing')),
+    );
     return single ? weighted.data : weighted;
   }
 }

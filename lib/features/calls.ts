@@ -9,7 +9,13 @@ type NativeFeatures = Pick<Features, 'count' | 'keypoints' | 'descriptors'>;
 
 interface FeatureCalls {
   sift(args: SiftSettings & { picture: Picture }): Started<NativeFeatures>;
-  denseSift(args: { picture: Picture; patchSizes: Uint32Array; step: number; rootSift: boolean; minContrast: number }): Started<NativeFeatures>;
+  denseSift(args: {
+    picture: Picture;
+    patchSizes: Uint32Array;
+    step: number;
+    rootSift: boolean;
+    minContrast: number;
+  }): Started<NativeFeatures>;
 }
 
 export function calls(): FeatureCalls {

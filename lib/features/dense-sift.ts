@@ -39,14 +39,27 @@ export const DENSE_SETTINGS = {
 };
 
 /** How many patches fit. */
-export function gridOf({ width, height }: Size, patch: number, step: number): { columns: number; rows: number } {
-  const along = (side: number): number => (Math.min(width, height) < patch ? 0 : Math.floor((side - patch) / step) + 1);
+export function gridOf(
+  { width, height }: Size,
+  patch: number,
+  step: number,
+): { columns: number; rows: number } {
+  const along = (side: number): number =>
+    Math.min(width, height) < patch ? 0 : Math.floor((side - patch) / step) + 1;
   return { columns: along(width), rows: along(height) };
 }
 
-export async function describeDensely(input: unknown, settings: DenseSettings, job: JobOptions): Promise<DenseFeatures> {
-  const patchSizes = Uint32Array.from(settings.scales, (scale) => DENSE_SETTINGS.patchSize.check(Math.round(scale * settings.patchSize), 'patchSize × scales'));
-  const features = await extractWith(input, settings, job, (picture) => calls().denseSift({ ...settings, patchSizes, picture }));
+export async function describeDensely(
+  input: unknown,
+  settings: DenseSettings,
+  job: JobOptions,
+): Promise<DenseFeatures> {
+  const patchSizes = Uint32Array.from(settings.scales, (scale) =>
+    DENSE_SETTINGS.patchSize.check(Math.round(scale * settings.patchSize), 'patchSize × scales'),
+  );
+  const features = await extractWith(input, settings, job, (picture) =>
+    calls().denseSift({ ...settings, patchSizes, picture }),
+  );
   const size = withinArea(features, settings.maxPixels);
   return { ...features, grids: [...patchSizes].map((patch) => gridOf(size, patch, settings.step)) };
 }
@@ -59,6 +72,9 @@ export async function describeDensely(input: unknown, settings: DenseSettings, j
  * const { descriptors, grids } = await denseSift('scene.jpg', { patchSize: 16, step: 4, scales: [1, 2] });
  */
 export async function denseSift(image: ImageInput, options?: DenseOptions): Promise<DenseFeatures> {
-  const { signal, onProgress, ...settings } = settle({ ...DENSE_SETTINGS, ...JOB_OPTIONS }, options);
+  const { signal, onProgress, ...settings } = settle(
+    { ...DENSE_SETTINGS, ...JOB_OPTIONS },
+    options,
+  );
   return describeDensely(image, settings, { signal, onProgress });
 }

@@ -36,11 +36,23 @@ export const SIFT_SETTINGS = {
 };
 
 /** Indexes and their vocabularies want about as many features from every image. */
-export const RETRIEVAL_SETTINGS = withDefaults(SIFT_SETTINGS, { maxPixels: 640_000, maxFeatures: 2000, minFeatures: 1000, favourLarge: true });
+export const RETRIEVAL_SETTINGS = withDefaults(SIFT_SETTINGS, {
+  maxPixels: 640_000,
+  maxFeatures: 2000,
+  minFeatures: 1000,
+  favourLarge: true,
+});
 
 /** With a region, the features are those of that part as an image of its own. */
-export function detect(input: unknown, settings: SiftSettings, job: JobOptions, region?: Rectangle): Promise<Features<SiftSettings>> {
-  return extractWith(input, settings, { ...job, region }, (picture) => calls().sift({ ...settings, picture }));
+export function detect(
+  input: unknown,
+  settings: SiftSettings,
+  job: JobOptions,
+  region?: Rectangle,
+): Promise<Features<SiftSettings>> {
+  return extractWith(input, settings, { ...job, region }, (picture) =>
+    calls().sift({ ...settings, picture }),
+  );
 }
 
 /** Extracts an image's features, or checks those that the caller has already extracted. */

@@ -26,7 +26,11 @@ export type Planner = (size: Size) => Plan;
 type Decoder = (bytes: Buffer, makePlan: Planner, signal?: AbortSignal) => Promise<Decoded>;
 
 interface BitmapCalls {
-  readBitmap(args: { file: NativeMatrix; bmp: boolean; mostPixels: number }): Started<Size & { channels: number; wide: boolean; pixels: NativeMatrix }>;
+  readBitmap(args: {
+    file: NativeMatrix;
+    bmp: boolean;
+    mostPixels: number;
+  }): Started<Size & { channels: number; wide: boolean; pixels: NativeMatrix }>;
 }
 
 export function planned(pixels: Pixels, makePlan: Planner): Decoded {
@@ -37,10 +41,24 @@ export function planned(pixels: Pixels, makePlan: Planner): Decoded {
 function bitmapDecoder(bmp: boolean): Decoder {
   return async (data, makePlan, signal) => {
     const { pixels, ...layout } = await withMatrix({ data, dims: data.length }, (file) =>
-      runJob(() => (addon() as unknown as BitmapCalls).readBitmap({ file, bmp, mostPixels: LIMITS.imagePixels }), { signal }),
+      runJob(
+        () =>
+          (addon() as unknown as BitmapCalls).readBitmap({
+            file,
+            bmp,
+            mostPixels: LIMITS.imagePixels,
+          }),
+        { signal },
+      ),
     );
     checkPixelCount(layout.width, layout.height);
-    return planned(new Pixels((await withMatrix(pixels, download)).data as Uint8Array, { ...layout, rowBytes: pixels.dims }), makePlan);
+    return planned(
+      new Pixels((await withMatrix(pixels, download)).data as Uint8Array, {
+        ...layout,
+        rowBytes: pixels.dims,
+      }),
+      makePlan,
+    );
   };
 }
 
@@ -52,26 +70,48 @@ const FORMATS: [name: string, start: RegExp, decoder: Decoder][] = [
   ['GIF', /^GIF8/, decodeWithSharp],
   ['TIFF', /^(II[*+]\0|MM\0[*+])/, decodeWithSharp],
   ['AVIF', /^.{4}ftyp(.{4})*avi[fs]/s, decodeWithSharp],
-  ['HEIC', /^.{4}ftyp(he[iv][cxms]|m[is]f1)/s, async (bytes, makePlan, signal) => planned(await decodeHeic(bytes, signal), makePlan)],
+  [
+    'HEIC',
+    /^.{4}ftyp(he[iv][cxms]|m[is]f1)/s,
+    async (bytes, makePlan, signal) => planned(await decodeHeic(bytes, signal), makePlan),
+  ],
   ['BMP', /^BM.{13}\0\0\0/s, bitmapDecoder(true)],
   ['Netpbm', /^P[1-6][\s#]/, bitmapDecoder(false)],
 ];
 
-export async function decode({ bytes, file }: EncodedImage, makePlan: Planner, signal?: AbortSignal): Promise<Decoded> {
-  if (bytes.length === 0) throw new VisualWordsError('INVALID_IMAGE', 'the file is empty', { file });
+export async function decode(
+  { bytes, file }: EncodedImage,
+  makePlan: Planner,
+  signal?: AbortSignal,
+): Promise<Decoded> {
+  if (bytes.length === 0)
+    throw new VisualWordsError('INVALID_IMAGE', 'the file is empty', { file });
   const head = bytes.toString('latin1', 0, 48);
   const [name, , decoder] = FORMATS.find(([, start]) => start.test(head)) ?? [];
   if (decoder === undefined) {
-    throw new VisualWordsError('UNSUPPORTED_FORMAT', `this is not an image in a known format (${FORMATS.map(([each]) => each).join(', ')})`, { file });
+    throw new VisualWordsError(
+      'UNSUPPORTED_FORMAT',
+      `this is not an image in a known format (${FORMATS.map(([each]) => each).join(', ')})`,
+      { file },
+    );
   }
   try {
     return await decoder(bytes, makePlan, signal);
   } catch (cause) {
     if (signal?.aborted === true || cause instanceof RangeError) throw cause;
-    if (cause instanceof VisualWordsError && cause.code !== 'DAMAGED') throw new VisualWordsError(cause.code, cause.reason, { file, cause });
+    if (cause instanceof VisualWordsError && cause.code !== 'DAMAGED')
+      throw new VisualWordsError(cause.code, cause.reason, { file, cause });
     const [detail = ''] = toError(cause).message.split('\n');
     const precision = /JPEG data precision (\d+)/.exec(toError(cause).message)?.[1];
-    if (precision !== undefined) throw new VisualWordsError('UNSUPPORTED_FORMAT', `${precision}-bit JPEG is not supported`, { file, cause });
-    throw new VisualWordsError('INVALID_IMAGE', `the ${String(name)} image is damaged (${detail})`, { file, cause });
+    if (precision !== undefined)
+      throw new VisualWordsError('UNSUPPORTED_FORMAT', `${precision}-bit JPEG is not supported`, {
+        file,
+        cause,
+      });
+    throw new VisualWordsError(
+      'INVALID_IMAGE',
+      `the ${String(name)} image is damaged (${detail})`,
+      { file, cause },
+    );
   }
 }

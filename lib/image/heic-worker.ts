@@ -6,7 +6,9 @@ import type { HeicService, Rgba } from './heic.js';
 import { checkPixelCount } from './input.js';
 
 interface Decoder {
-  all(input: { buffer: Uint8Array }): Promise<{ width: number; height: number; decode(): Promise<Rgba> }[] & { dispose(): void }>;
+  all(input: {
+    buffer: Uint8Array;
+  }): Promise<{ width: number; height: number; decode(): Promise<Rgba> }[] & { dispose(): void }>;
 }
 
 // The decoder reports damage on the console, which is the user's.
@@ -29,7 +31,11 @@ const service: HeicService = {
 
 function explain(error: unknown): VisualWordsError {
   if (error instanceof VisualWordsError) return error;
-  if (codeOf(error) === 'MODULE_NOT_FOUND') return new VisualWordsError('UNSUPPORTED_FORMAT', 'HEIC needs the optional package heic-decode, which is not installed');
+  if (codeOf(error) === 'MODULE_NOT_FOUND')
+    return new VisualWordsError(
+      'UNSUPPORTED_FORMAT',
+      'HEIC needs the optional package heic-decode, which is not installed',
+    );
   return new VisualWordsError('INVALID_IMAGE', `the image is damaged (${toError(error).message})`);
 }
 

@@ -22,7 +22,8 @@ const idle = new Map<HeicService, NodeJS.Timeout>();
 export function decodeHeic(bytes: Uint8Array, signal?: AbortSignal): Promise<Pixels> {
   return withDecodeSlot(async () => {
     signal?.throwIfAborted();
-    const [service = connectWorker<HeicService>(workerScript('image', 'heic-worker.js'))] = idle.keys();
+    const [service = connectWorker<HeicService>(workerScript('image', 'heic-worker.js'))] =
+      idle.keys();
     clearTimeout(idle.get(service));
     idle.delete(service);
     const retire = (): void => {
@@ -32,7 +33,12 @@ export function decodeHeic(bytes: Uint8Array, signal?: AbortSignal): Promise<Pix
     try {
       const { data, width, height } = await service.decode(bytes);
       idle.set(service, setTimeout(retire, IDLE_MS).unref());
-      return new Pixels(new Uint8Array(data.buffer), { width, height, channels: 4, rowBytes: 4 * width });
+      return new Pixels(new Uint8Array(data.buffer), {
+        width,
+        height,
+        channels: 4,
+        rowBytes: 4 * width,
+      });
     } catch (error) {
       retire();
       throw error;

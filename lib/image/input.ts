@@ -59,7 +59,10 @@ export class Pixels {
     const { channels, wide, rowBytes } = this.layout;
     const pixelBytes = channels * (wide ? 2 : 1);
     const start = y * rowBytes + x * pixelBytes;
-    return new Pixels(this.data.subarray(start, start + (height - 1) * rowBytes + width * pixelBytes), { ...this.layout, width, height });
+    return new Pixels(
+      this.data.subarray(start, start + (height - 1) * rowBytes + width * pixelBytes),
+      { ...this.layout, width, height },
+    );
   }
 }
 
@@ -98,15 +101,27 @@ const MAT_DEPTHS = { CV_8U: 0, CV_16U: 2 };
 
 function fromMat(mat: MatLike): Pixels {
   const { cols: width, rows: height, channels, depth } = mat;
-  if (!(width > 0 && height > 0 && channels >= 1 && channels <= 4 && Object.values(MAT_DEPTHS).includes(depth))) {
-    throw invalid('a Mat', 'CV_8U or CV_16U with 1 to 4 channels, and not empty', { rows: height, cols: width, channels, depth });
+  if (!(
+    width > 0 &&
+    height > 0 &&
+    channels >= 1 &&
+    channels <= 4 &&
+    Object.values(MAT_DEPTHS).includes(depth)
+  )) {
+    throw invalid('a Mat', 'CV_8U or CV_16U with 1 to 4 channels, and not empty', {
+      rows: height,
+      cols: width,
+      channels,
+      depth,
+    });
   }
   checkPixelCount(width, height);
   const wide = depth === MAT_DEPTHS.CV_16U;
   const rowBytes = width * channels * (wide ? 2 : 1);
   // getData() copies a region's bytes as if its rows had no padding, so such a Mat is compacted first.
   const data = (mat.step === rowBytes ? mat : mat.copy()).getData();
-  if (data.length !== height * rowBytes) throw invalid("a Mat's data", `${height * rowBytes} bytes`, data.length, RangeError);
+  if (data.length !== height * rowBytes)
+    throw invalid("a Mat's data", `${height * rowBytes} bytes`, data.length, RangeError);
   return new Pixels(data, { width, height, channels, rowBytes, wide, blueFirst: true });
 }
 

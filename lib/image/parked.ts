@@ -24,11 +24,23 @@ export async function withParkedImages<Item extends SourceItem, T, Extra = unkno
   use: (parked: Parked<Item & Extra>) => Promise<T>,
   describe?: (item: Item, image: GreyImage) => Promise<Extra>,
 ): Promise<T> {
-  const parked: Parked<Item & Extra> = { images: await Spill.create<GreyImage>(tmpdir()), kept: [], skipped: [] };
+  const parked: Parked<Item & Extra> = {
+    images: await Spill.create<GreyImage>(tmpdir()),
+    kept: [],
+    skipped: [],
+  };
   try {
     const outcomes = processItems(items, job, 'reading', async (item) => {
       const grey = await readGrey(item.image, workingSize, { signal: job.signal });
-      return { grey, item: { ...item, ...(await describe?.(item, grey)), image: undefined, given: undefined } as Item & Extra };
+      return {
+        grey,
+        item: {
+          ...item,
+          ...(await describe?.(item, grey)),
+          image: undefined,
+          given: undefined,
+        } as Item & Extra,
+      };
     });
     for await (const outcome of outcomes) {
       if (outcome.error) {
@@ -40,7 +52,10 @@ export async function withParkedImages<Item extends SourceItem, T, Extra = unkno
     }
     const [first] = parked.skipped;
     if (parked.kept.length > 0) return await use(parked);
-    throw new VisualWordsError('TOO_LITTLE_DATA', `there are no images to train on${first ? `: ${parked.skipped.length} were skipped; the first: ${first.error.message}` : ''}`);
+    throw new VisualWordsError(
+      'TOO_LITTLE_DATA',
+      `there are no images to train on${first ? `: ${parked.skipped.length} were skipped; the first: ${first.error.message}` : ''}`,
+    );
   } finally {
     await parked.images.close();
   }

@@ -31,19 +31,29 @@ interface ImageCalls {
 }
 
 /** Loads and decodes any image. Pixels that are already in memory are returned at once. */
-export function loadPixels(input: unknown, { workingSize, region, signal }: PictureOptions): Decoded | Promise<Decoded> {
+export function loadPixels(
+  input: unknown,
+  { workingSize, region, signal }: PictureOptions,
+): Decoded | Promise<Decoded> {
   signal?.throwIfAborted();
   const makePlan = (size: Size): Plan => {
     const crop = clipTo(size, region);
     return { crop, working: workingSize(crop) };
   };
-  const toPixels = (image: LoadedImage): Decoded | Promise<Decoded> => image instanceof Pixels ? planned(image, makePlan) : abortable(decode(image, makePlan, signal), signal);
+  const toPixels = (image: LoadedImage): Decoded | Promise<Decoded> =>
+    image instanceof Pixels
+      ? planned(image, makePlan)
+      : abortable(decode(image, makePlan, signal), signal);
   const loading = loadImage(input);
   return loading instanceof Promise ? abortable(loading, signal).then(toPixels) : toPixels(loading);
 }
 
 /** Brings any image into the native core, for `work` to run a job on. */
-export async function withPicture<T>(input: unknown, options: PictureOptions, work: (picture: Picture) => Promise<T>): Promise<T> {
+export async function withPicture<T>(
+  input: unknown,
+  options: PictureOptions,
+  work: (picture: Picture) => Promise<T>,
+): Promise<T> {
   const loading = loadPixels(input, options);
   const { pixels, plan } = loading instanceof Promise ? await loading : loading;
   const { height, rowBytes, ...format } = pixels.layout;
@@ -83,10 +93,18 @@ export async function readImage(input: ImageInput, options?: ReadImageOptions): 
   return readGrey(input, (size) => withinArea(size, maxPixels), job);
 }
 
-export function readGrey(input: unknown, workingSize: (size: Size) => Size, job: JobOptions): Promise<GreyImage> {
+export function readGrey(
+  input: unknown,
+  workingSize: (size: Size) => Size,
+  job: JobOptions,
+): Promise<GreyImage> {
   return withPicture(input, { workingSize, signal: job.signal }, async (picture) => {
-    const grey = await runJob(() => (addon() as unknown as ImageCalls).grey({ picture }), job, 'reading');
- const { data } = await withMatrix(grey, download);
+    const grey = await runJob(
+      () => (addon() as unknown as ImageCalls).grey({ picture }),
+      job,
+      'reading',
+    );
+    const { data } = await withMatrix(grey, download);
     const { workingWidth: width, workingHeight: height, originalWidth, originalHeight } = picture;
     return { data: data as Uint8Array, width, height, channels: 1, originalWidth, originalHeight };
   });

@@ -75,7 +75,10 @@ async function* itemsOf(
 
 /** Tells many images from one, which may itself be a stream of bytes. */
 export function isStreamOfImages(input: unknown): boolean {
-  const ofBytes = isBytes(input) || input instanceof ReadableStream || (input as { readableObjectMode?: boolean } | undefined)?.readableObjectMode === false;
+  const ofBytes =
+    isBytes(input) ||
+    input instanceof ReadableStream ||
+    (input as { readableObjectMode?: boolean } | undefined)?.readableObjectMode === false;
   return isIterable(input) && !ofBytes;
 }
 

@@ -18,10 +18,21 @@ async function thumbnail(file: string, side: number): Promise<Thumbnail | undefi
   try {
     const { pixels, plan } = await loadPixels(file, { workingSize });
     // Sixteen bits are shown as the detector sees them.
-    const { data, ...raw } = pixels.layout.wide ? await readGrey(pixels, workingSize, {}) : { ...pixels.layout, data: pixels.data };
-    const picture = sharpLibrary()(data, { raw: raw as Size & { channels: 1 } }).resize({ ...plan.working, fit: 'fill' });
-    const jpeg = await withDecodeSlot(() => picture.flatten({ background: '#ccc' }).jpeg({ quality: 78 }).toBuffer());
-    return { uri: `data:image/jpeg;base64,${jpeg.toString('base64')}`, width: plan.crop.width, height: plan.crop.height };
+    const { data, ...raw } = pixels.layout.wide
+      ? await readGrey(pixels, workingSize, {})
+      : { ...pixels.layout, data: pixels.data };
+    const picture = sharpLibrary()(data, { raw: raw as Size & { channels: 1 } }).resize({
+      ...plan.working,
+      fit: 'fill',
+    });
+    const jpeg = await withDecodeSlot(() =>
+      picture.flatten({ background: '#ccc' }).jpeg({ quality: 78 }).toBuffer(),
+    );
+    return {
+      uri: `data:image/jpeg;base64,${jpeg.toString('base64')}`,
+      width: plan.crop.width,
+      height: plan.crop.height,
+    };
   } catch {
     return undefined; // An id need not be a file, and an index outlives its files.
   }
@@ -67,9 +78,18 @@ export function card({ id, size, caption, overlay, good }: Card, thumbnails: Thu
 </figure>`;
 }
 
-export async function galleryPage(title: string, cards: readonly Card[], settings: object, legend?: Content): Promise<string> {
+export async function galleryPage(
+  title: string,
+  cards: readonly Card[],
+  settings: object,
+  legend?: Content,
+): Promise<string> {
   const thumbnails = await makeThumbnails(cards.map(({ id }) => id));
-  return page(title, markup`${legend}<div class="grid">${cards.map((each) => card(each, thumbnails))}</div>`, settings);
+  return page(
+    title,
+    markup`${legend}<div class="grid">${cards.map((each) => card(each, thumbnails))}</div>`,
+    settings,
+  );
 }
 
 export const percent = (share: number): string => `${Math.round(100 * share)}%`;

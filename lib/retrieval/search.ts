@@ -137,7 +137,12 @@ function merge(hits: Hit[]): Hit[] {
 }
 
 function isId(query: unknown): query is { id: unknown } {
-  return isPlainObject(query) && 'id' in query && !('data' in query || 'getData' in query) && !isFeatures(query);
+  return (
+    isPlainObject(query) &&
+    'id' in query &&
+    !('data' in query || 'getData' in query) &&
+    !isFeatures(query)
+  );
 }
 
 /** The hits of a query, and how many features it had. */

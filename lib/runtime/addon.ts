@@ -66,13 +66,15 @@ function usableCores(): number {
 function load(): RuntimeCalls {
   let calls: RuntimeCalls;
   try {
-    calls = (loadDependency('node-gyp-build') as (root: string) => RuntimeCalls)(path.dirname(packagePath('prebuilds')));
+    calls = (loadDependency('node-gyp-build') as (root: string) => RuntimeCalls)(
+      path.dirname(packagePath('prebuilds')),
+    );
   } catch (cause) {
     throw new VisualWordsError(
       'NO_BINARY',
       `visual-words has no binary that loads on ${process.platform}-${process.arch}. ` +
         'If node_modules came from another system, install again on this one. ' +
-        'To build from source, run "npm rebuild visual-words" with a C++20 compiler, make and Python.',
+        'To build from source, install GCC 12 or Clang 16 or later, make and Python, and run "npx node-gyp rebuild" in the package\'s folder.',
       { cause },
     );
   }

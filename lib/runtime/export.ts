@@ -3,7 +3,15 @@ import { randomUUID } from 'node:crypto';
 import { type FileHandle, open, rename, rm } from 'node:fs/promises';
 import { readStart } from './container.js';
 import { invalid, onFile, VisualWordsError } from './errors.js';
-import { bytesOf, isBytes, type Matrix, type MatrixInput, rowCount, toMatrix, withWidth } from './matrix.js';
+import {
+  bytesOf,
+  isBytes,
+  type Matrix,
+  type MatrixInput,
+  rowCount,
+  toMatrix,
+  withWidth,
+} from './matrix.js';
 import { toPath } from './options.js';
 import { type AnyIterable, isIterable } from './streams.js';
 
@@ -15,17 +23,29 @@ export type RowSource = MatrixInput | AsyncIterable<MatrixInput>;
 
 async function* batchesOf(source: RowSource): AsyncGenerator<Matrix, void, undefined> {
   let dims: number | undefined;
-  for await (const batch of (isIterable(source) && !Array.isArray(source) ? source : [source]) as AnyIterable<unknown>) {
+  for await (const batch of (isIterable(source) && !Array.isArray(source)
+    ? source
+    : [source]) as AnyIterable<unknown>) {
     const matrix = toMatrix(batch, 'the matrix', 2 ** 31);
-    if (dims !== undefined || matrix.data.length > 0 || !Array.isArray(batch)) yield withWidth(matrix, (dims ??= matrix.dims), 'each batch');
+    if (dims !== undefined || matrix.data.length > 0 || !Array.isArray(batch))
+      yield withWidth(matrix, (dims ??= matrix.dims), 'each batch');
   }
 }
 
 /** Replaces a file whole or not at all, and only if `isOurs` knows how it starts. */
-async function replaceFile(location: string | URL, isOurs: (start: Buffer) => boolean, write: (file: FileHandle) => Promise<void>): Promise<void> {
+async function replaceFile(
+  location: string | URL,
+  isOurs: (start: Buffer) => boolean,
+  write: (file: FileHandle) => Promise<void>,
+): Promise<void> {
   const target = toPath(location);
   const start = await readStart(target, 64);
-  if (start && start.length > 0 && !isOurs(start)) throw new VisualWordsError('WRONG_KIND', 'this file is of another kind, so it is not overwritten', { file: target });
+  if (start && start.length > 0 && !isOurs(start))
+    throw new VisualWordsError(
+      'WRONG_KIND',
+      'this file is of another kind, so it is not overwritten',
+      { file: target },
+    );
   const draft = `${target}.${randomUUID()}`;
   const file = await onFile(target, open(draft, 'wx'));
   try {
@@ -41,24 +61,36 @@ async function replaceFile(location: string | URL, isOurs: (start: Buffer) => bo
 }
 
 /** Writes a matrix for `numpy.load`, as uint8 or float32, and resolves with its shape. */
-export async function writeNpy(location: string | URL, source: RowSource): Promise<[number, number]> {
+export async function writeNpy(
+  location: string | URL,
+  source: RowSource,
+): Promise<[number, number]> {
   const shape: [number, number] = [0, 0];
-  await replaceFile(location, (start) => start.subarray(0, 6).equals(NPY_MAGIC), async (file) => {
-    const append = (bytes: Uint8Array): Promise<void> => onFile(toPath(location), file.writeFile(bytes));
-    const header = Buffer.alloc(NPY_HEADER_BYTES, ' ');
-    await append(header);
-    let bytes: boolean | undefined;
-    for await (const batch of batchesOf(source)) {
-      if (batch.data.length > 0 && (bytes ??= isBytes(batch.data)) !== isBytes(batch.data)) throw invalid('each batch', 'of the same type as the first', batch);
-      await append(bytesOf(batch.data));
-      shape[0] += rowCount(batch);
-      shape[1] = batch.dims;
-    }
-    header.set([...NPY_MAGIC, 1, 0, NPY_HEADER_BYTES - 10, 0]);
-    header.write(`{'descr': '${bytes === true ? '|u1' : '<f4'}', 'fortran_order': False, 'shape': (${shape.join(', ')}), }`, 10);
-    header.write('\n', NPY_HEADER_BYTES - 1);
-    await file.write(header, 0, header.length, 0);
-  });
+  await replaceFile(
+    location,
+    (start) => start.subarray(0, 6).equals(NPY_MAGIC),
+    async (file) => {
+      const append = (bytes: Uint8Array): Promise<void> =>
+        onFile(toPath(location), file.writeFile(bytes));
+      const header = Buffer.alloc(NPY_HEADER_BYTES, ' ');
+      await append(header);
+      let bytes: boolean | undefined;
+      for await (const batch of batchesOf(source)) {
+        if (batch.data.length > 0 && (bytes ??= isBytes(batch.data)) !== isBytes(batch.data))
+          throw invalid('each batch', 'of the same type as the first', batch);
+        await append(bytesOf(batch.data));
+        shape[0] += rowCount(batch);
+        shape[1] = batch.dims;
+      }
+      header.set([...NPY_MAGIC, 1, 0, NPY_HEADER_BYTES - 10, 0]);
+      header.write(
+        `{'descr': '${bytes === true ? '|u1' : '<f4'}', 'fortran_order': False, 'shape': (${shape.join(', ')}), }`,
+        10,
+      );
+      header.write('\n', NPY_HEADER_BYTES - 1);
+      await file.write(header, 0, header.length, 0);
+    },
+  );
   return shape;
 }
 
@@ -66,19 +98,32 @@ export async function writeNpy(location: string | URL, source: RowSource): Promi
  * Writes vectors in LIBSVM's text format. `labels` has a number, or several, for each row; it may
  * grow as a stream of rows is read.
  */
-export async function writeLibsvm(location: string | URL, source: RowSource, labels: ArrayLike<number | readonly number[]>): Promise<void> {
-  await replaceFile(location, (start) => /^[-+\d][-+\d.,: e\r\n]*$/.test(start.toString('latin1')), async (file) => {
-    let row = 0;
-    for await (const { data, dims } of batchesOf(source)) {
-      for (let at = 0; at < data.length; at += dims, row++) {
-        const own = [labels[row]].flat();
-        if (!own.every(Number.isFinite)) throw invalid(`labels[${row}]`, 'a number', labels[row]);
-        let line = own.join();
-        // Nine digits give a float back exactly.
-        data.subarray(at, at + dims).forEach((value, i) => value !== 0 && (line += ` ${i + 1}:${Number(value.toPrecision(9))}`));
-        await onFile(toPath(location), file.writeFile(`${line}\n`));
+export async function writeLibsvm(
+  location: string | URL,
+  source: RowSource,
+  labels: ArrayLike<number | readonly number[]>,
+): Promise<void> {
+  await replaceFile(
+    location,
+    (start) => /^[-+\d][-+\d.,: e\r\n]*$/.test(start.toString('latin1')),
+    async (file) => {
+      let row = 0;
+      for await (const { data, dims } of batchesOf(source)) {
+        for (let at = 0; at < data.length; at += dims, row++) {
+          const own = [labels[row]].flat();
+          if (!own.every(Number.isFinite)) throw invalid(`labels[${row}]`, 'a number', labels[row]);
+          let line = own.join();
+          // Nine digits give a float back exactly.
+          data
+            .subarray(at, at + dims)
+            .forEach(
+              (value, i) => value !== 0 && (line += ` ${i + 1}:${Number(value.toPrecision(9))}`),
+            );
+          await onFile(toPath(location), file.writeFile(`${line}\n`));
+        }
       }
-    }
-    if (row !== labels.length) throw invalid('labels.length', `the number of rows, ${row}`, labels.length, RangeError);
-  });
+      if (row !== labels.length)
+        throw invalid('labels.length', `the number of rows, ${row}`, labels.length, RangeError);
+    },
+  );
 }

@@ -17,8 +17,14 @@ export type MatrixInput = Matrix | readonly ArrayLike<number>[];
 /** The most that is copied or summed without letting the event loop run. */
 const PIECE_BYTES = 8 << 20;
 
-export function rowsOf<Data extends Uint8Array | Float32Array>({ data, dims }: Matrix<Data>): Data[] {
-  return Array.from({ length: data.length / dims }, (_, i) => data.subarray(i * dims, (i + 1) * dims) as Data);
+export function rowsOf<Data extends Uint8Array | Float32Array>({
+  data,
+  dims,
+}: Matrix<Data>): Data[] {
+  return Array.from(
+    { length: data.length / dims },
+    (_, i) => data.subarray(i * dims, (i + 1) * dims) as Data,
+  );
 }
 
 export function isBytes(value: unknown): value is Uint8Array {

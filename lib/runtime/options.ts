@@ -80,10 +80,15 @@ export function choice<const T extends string, F extends T | undefined>(
 }
 
 /** One number or several, as a list. */
-export function numbers<F extends readonly number[] | undefined>(fallback: F, each: Setting<number>, help = ''): Setting<readonly number[] | F> {
+export function numbers<F extends readonly number[] | undefined>(
+  fallback: F,
+  each: Setting<number>,
+  help = '',
+): Setting<readonly number[] | F> {
   const check = (value: unknown, name: string): number[] => {
     const list: unknown[] = [value].flat();
-    if (list.length === 0 || list.length > 64) throw invalid(name, 'from 1 to 64 numbers', value, RangeError);
+    if (list.length === 0 || list.length > 64)
+      throw invalid(name, 'from 1 to 64 numbers', value, RangeError);
     return list.map((item) => each.check(item, name));
   };
   return { kind: 'numbers', fallback, help, check };
@@ -106,7 +111,12 @@ export function instance<T>(
 
 /** A schema with other defaults. */
 export function withDefaults<S extends Schema>(schema: S, defaults: Partial<Settled<S>>): S {
-  return Object.fromEntries(Object.entries(schema).map(([name, setting]) => [name, name in defaults ? { ...setting, fallback: defaults[name] } : setting])) as S;
+  return Object.fromEntries(
+    Object.entries(schema).map(([name, setting]) => [
+      name,
+      name in defaults ? { ...setting, fallback: defaults[name] } : setting,
+    ]),
+  ) as S;
 }
 
 export const SEED: Setting<number> = whole(

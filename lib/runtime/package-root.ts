@@ -4,11 +4,16 @@ import path from 'node:path';
 
 function findRoot(): string {
   // A bundle in ES module form has no __dirname.
-  const here = typeof __dirname === 'string' ? __dirname : path.dirname(path.resolve(process.argv[1] ?? 'script'));
+  const here =
+    typeof __dirname === 'string'
+      ? __dirname
+      : path.dirname(path.resolve(process.argv[1] ?? 'script'));
   const own = path.join(here, '..', '..');
   if (existsSync(path.join(own, 'dist', 'retrieval', 'embedded', 'worker.js'))) return own;
   // This code has been bundled, and the package is to be found from where the bundle is.
-  return path.dirname(createRequire(path.join(here, 'bundle')).resolve('visual-words/package.json'));
+  return path.dirname(
+    createRequire(path.join(here, 'bundle')).resolve('visual-words/package.json'),
+  );
 }
 
 let root: string | undefined;

@@ -8,7 +8,9 @@ interface Request {
   args: unknown[];
 }
 
-type Reply = { id: number } & ({ value: unknown } | { fault: { code: ErrorCode; reason: string; file?: string } });
+type Reply = { id: number } & (
+  { value: unknown } | { fault: { code: ErrorCode; reason: string; file?: string } }
+);
 
 interface Closable {
   close(): Promise<void>;
@@ -18,7 +20,10 @@ interface Closable {
 export function connectWorker<Service extends Closable>(script: string, file?: string): Service {
   // The parent's flags, such as --input-type or a loader, are not meant for this script.
   const worker = new Worker(script, { execArgv: [] });
-  const pending = new Map<number, { resolve: (value: unknown) => void; reject: (error: Error) => void }>();
+  const pending = new Map<
+    number,
+    { resolve: (value: unknown) => void; reject: (error: Error) => void }
+  >();
   let nextId = 0;
   let ended: Error | undefined;
 
@@ -27,8 +32,12 @@ export function connectWorker<Service extends Closable>(script: string, file?: s
     for (const { reject } of pending.values()) reject(ended);
     pending.clear();
   };
-  worker.on('error', (cause) => { end(new VisualWordsError('IO', `a worker thread failed: ${cause.message}`, { file, cause })); });
-  const exited = new Promise((resolve) => worker.on('exit', resolve)).then(() => { end(new VisualWordsError('CLOSED', 'it has been closed', { file })); });
+  worker.on('error', (cause) => {
+    end(new VisualWordsError('IO', `a worker thread failed: ${cause.message}`, { file, cause }));
+  });
+  const exited = new Promise((resolve) => worker.on('exit', resolve)).then(() => {
+    end(new VisualWordsError('CLOSED', 'it has been closed', { file }));
+  });
   worker.on('message', (reply: Reply) => {
     const waiter = pending.get(reply.id);
     pending.delete(reply.id);
@@ -50,16 +59,30 @@ export function connectWorker<Service extends Closable>(script: string, file?: s
     await exited;
   };
   return new Proxy({} as Service, {
-    get: (_, method: string) => (method === 'then' ? undefined : method === 'close' ? close : (...args: unknown[]): Promise<unknown> => call(method, args)),
+    get: (_, method: string) =>
+      method === 'then'
+        ? undefined
+        : method === 'close'
+          ? close
+          : (...args: unknown[]): Promise<unknown> => call(method, args),
   });
 }
 
 /** `movable` names the memory of a result that may be handed over, not copied. */
-export function serve(service: Closable, explain: (error: unknown) => VisualWordsError, movable?: (value: unknown) => ArrayBuffer[]): void {
+export function serve(
+  service: Closable,
+  explain: (error: unknown) => VisualWordsError,
+  movable?: (value: unknown) => ArrayBuffer[],
+): void {
   const answer = async ({ id, method, args }: Request): Promise<void> => {
     let reply: Reply;
     try {
-      reply = { id, value: await (service[method as 'close'] as (...args: unknown[]) => Promise<unknown>)(...args) };
+      reply = {
+        id,
+        value: await (service[method as 'close'] as (...args: unknown[]) => Promise<unknown>)(
+          ...args,
+        ),
+      };
     } catch (error) {
       const { code, reason, file } = explain(error);
       reply = { id, fault: { code, reason, file } };

@@ -44,7 +44,9 @@ export class Spill<T> implements AsyncIterable<T> {
   /** Up to `most` of the values, evenly spread. */
   spread(most: number): AsyncGenerator<T, void, undefined> {
     const share = Math.min(1, most / this.length);
-    const places = this.#places.filter((_, i) => Math.floor((i + 1) * share) > Math.floor(i * share));
+    const places = this.#places.filter(
+      (_, i) => Math.floor((i + 1) * share) > Math.floor(i * share),
+    );
     return mapInOrder(places, 3, async ({ position, length }) => {
       const bytes = Buffer.allocUnsafeSlow(length);
       await onFile(this.#folder, this.#file.read(bytes, 0, length, position));

@@ -12,12 +12,27 @@ interface Sides {
 }
 
 interface SubspaceCalls {
-  randomRows(args: { count: number; dims: number; orthonormal: boolean; seed: number; stream: number }): Started<NativeMatrix>;
+  randomRows(args: {
+    count: number;
+    dims: number;
+    orthonormal: boolean;
+    seed: number;
+    stream: number;
+  }): Started<NativeMatrix>;
   measureImage(args: Sides & { image: NativeMatrix; unit: boolean }): Started<NativeMatrix>;
-  recoverImage(args: Sides & { measurements: NativeMatrix; method: string; iterations: number }): Started<NativeMatrix>;
-  createSubspaces(args: LabelledSamples & { kappa: number; exact: boolean; affine: boolean; lambda: number }): Started<Handle<'subspaces'>>;
-  subspaceDistances(args: { classifier: Handle<'subspaces'>; vectors: NativeMatrix }): Started<NativeMatrix>;
-  accuracyByKappa(args: LabelledSamples & { maxKappa: number; folds: number; seed: number }): Started<Float64Array>;
+  recoverImage(
+    args: Sides & { measurements: NativeMatrix; method: string; iterations: number },
+  ): Started<NativeMatrix>;
+  createSubspaces(
+    args: LabelledSamples & { kappa: number; exact: boolean; affine: boolean; lambda: number },
+  ): Started<Handle<'subspaces'>>;
+  subspaceDistances(args: {
+    classifier: Handle<'subspaces'>;
+    vectors: NativeMatrix;
+  }): Started<NativeMatrix>;
+  accuracyByKappa(
+    args: LabelledSamples & { maxKappa: number; folds: number; seed: number },
+  ): Started<Float64Array>;
 }
 
 export function calls(): SubspaceCalls {

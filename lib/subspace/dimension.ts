@@ -29,18 +29,34 @@ export const DIMENSION_SETTINGS = {
   seed: SEED,
 };
 
-export async function estimate(samples: LabelledSamples, settings: Settled<typeof DIMENSION_SETTINGS> & JobOptions): Promise<DimensionEstimate> {
-  const accuracies = await runJob(() => calls().accuracyByKappa({ ...settings, ...samples }), settings, 'validating');
-  const curve = Array.from(accuracies, (accuracy, i) => ({ kappa: i + 1 < accuracies.length ? i + 1 : Infinity, accuracy }));
+export async function estimate(
+  samples: LabelledSamples,
+  settings: Settled<typeof DIMENSION_SETTINGS> & JobOptions,
+): Promise<DimensionEstimate> {
+  const accuracies = await runJob(
+    () => calls().accuracyByKappa({ ...settings, ...samples }),
+    settings,
+    'validating',
+  );
+  const curve = Array.from(accuracies, (accuracy, i) => ({
+    kappa: i + 1 < accuracies.length ? i + 1 : Infinity,
+    accuracy,
+  }));
   const best = Math.max(...accuracies);
   const kappa = curve.find(({ accuracy }) => accuracy > best - 1e-9)?.kappa ?? Infinity;
   return { dimension: kappa - 1, kappa, curve };
 }
 
 /** Estimates the dimension of the classes' manifolds, as that of the flats which classify them best. */
-export async function estimateIntrinsicDimension(data: MatrixInput, labels: ArrayLike<Label>, options?: DimensionOptions): Promise<DimensionEstimate> {
+export async function estimateIntrinsicDimension(
+  data: MatrixInput,
+  labels: ArrayLike<Label>,
+  options?: DimensionOptions,
+): Promise<DimensionEstimate> {
   const settings = settle({ ...DIMENSION_SETTINGS, ...JOB_OPTIONS }, options);
   const matrix = toMatrix(data, 'data', LIMITS.dims);
   const labelling = new Labelling(labels, rowCount(matrix));
-  return withMatrix(matrix, (samples) => estimate({ samples, labels: labelling.single(), classes: labelling.classes.length }, settings));
+  return withMatrix(matrix, (samples) =>
+    estimate({ samples, labels: labelling.single(), classes: labelling.classes.length }, settings),
+  );
 }

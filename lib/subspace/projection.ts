@@ -1,12 +1,28 @@
 import type { Size } from '../image/geometry.js';
 import type { ImageInput } from '../image/input.js';
 import { readGrey } from '../image/picture.js';
-import { checkSource, type ImageSource, isStreamOfImages, listSource, type Outcome, processItems } from '../image/source.js';
+import {
+  checkSource,
+  type ImageSource,
+  isStreamOfImages,
+  listSource,
+  type Outcome,
+  processItems,
+} from '../image/source.js';
 import type { NativeMatrix } from '../runtime/addon.js';
 import { loadModel, saveModel, type Stored } from '../runtime/container.js';
 import { invalid, misuse } from '../runtime/errors.js';
 import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
-import { download, downloadSync, type Matrix, rowCount, takeFloats, toMatrix, upload, withMatrix } from '../runtime/matrix.js';
+import {
+  download,
+  downloadSync,
+  type Matrix,
+  rowCount,
+  takeFloats,
+  toMatrix,
+  upload,
+  withMatrix,
+} from '../runtime/matrix.js';
 import { choice, flag, pick, SEED, settle, whole } from '../runtime/options.js';
 import { calls } from './calls.js';
 
@@ -53,7 +69,11 @@ const SETTINGS = {
 };
 
 export const RECONSTRUCT_SETTINGS = {
-  method: choice(['joint-tv', 'two-step-tv', 'two-step-l1', 'least-squares'], 'joint-tv', 'what is minimised'),
+  method: choice(
+    ['joint-tv', 'two-step-tv', 'two-step-l1', 'least-squares'],
+    'joint-tv',
+    'what is minimised',
+  ),
   iterations: whole(300, 1, 1e6, 'steps of the minimisation'),
 };
 
@@ -61,9 +81,22 @@ type Settings = Required<Omit<ProjectionOptions, keyof JobOptions>>;
 
 function settleSizes(options: unknown): Settings & JobOptions {
   const all = settle({ ...SETTINGS, ...JOB_OPTIONS }, options);
-  const [width, height] = [SIDE.check(all.width, 'width') ?? 0, SIDE.check(all.height, 'height') ?? 0];
-  const [columns, rows] = [whole(1, 1, width).check(all.columns, 'columns'), whole(1, 1, height).check(all.rows, 'rows')];
-  return { ...all, width, height, columns, rows, orthonormal: all.orthonormal ?? all.form === '2d' };
+  const [width, height] = [
+    SIDE.check(all.width, 'width') ?? 0,
+    SIDE.check(all.height, 'height') ?? 0,
+  ];
+  const [columns, rows] = [
+    whole(1, 1, width).check(all.columns, 'columns'),
+    whole(1, 1, height).check(all.rows, 'rows'),
+  ];
+  return {
+    ...all,
+    width,
+    height,
+    columns,
+    rows,
+    orthonormal: all.orthonormal ?? all.form === '2d',
+  };
 }
 
 /**
@@ -86,16 +119,31 @@ export class RandomProjection2D {
     this.settings = Object.freeze(pick(SETTINGS, settings));
     this.dims = settings.rows * settings.columns;
     this.#sides = { left, right };
-    if (left.count * right.count !== this.dims || left.dims * right.dims !== settings.width * settings.height) throw invalid('the matrices', 'of the stated size', [left, right]);
+    if (
+      left.count * right.count !== this.dims ||
+      left.dims * right.dims !== settings.width * settings.height
+    )
+      throw invalid('the matrices', 'of the stated size', [left, right]);
   }
 
   static async create(options: ProjectionOptions): Promise<RandomProjection2D> {
     const settings = settleSizes(options);
     const { width, height, columns, rows, orthonormal, seed } = settings;
-    const draw = (count: number, dims: number, stream: number): Promise<NativeMatrix> => runJob(() => calls().randomRows({ count, dims, orthonormal, seed, stream }), settings, 'drawing');
+    const draw = (count: number, dims: number, stream: number): Promise<NativeMatrix> =>
+      runJob(
+        () => calls().randomRows({ count, dims, orthonormal, seed, stream }),
+        settings,
+        'drawing',
+      );
     // The 1-D form is the 2-D one on an image of a single row.
-    const sides = settings.form === '2d' ? [draw(rows, height, 0), draw(columns, width, 1)] : [upload({ data: Float32Array.of(1), dims: 1 }), draw(rows * columns, width * height, 1)];
-    return new RandomProjection2D(settings, ...((await Promise.all(sides)) as [NativeMatrix, NativeMatrix]));
+    const sides =
+      settings.form === '2d'
+        ? [draw(rows, height, 0), draw(columns, width, 1)]
+        : [upload({ data: Float32Array.of(1), dims: 1 }), draw(rows * columns, width * height, 1)];
+    return new RandomProjection2D(
+      settings,
+      ...((await Promise.all(sides)) as [NativeMatrix, NativeMatrix]),
+    );
   }
 
   static load(file: string | URL): Promise<RandomProjection2D> {
@@ -104,12 +152,20 @@ export class RandomProjection2D {
 
   /** @internal */
   static async restore({ settings, left, right }: Stored): Promise<RandomProjection2D> {
-    return new RandomProjection2D(settleSizes(settings), await upload(toMatrix(left, 'left')), await upload(toMatrix(right, 'right', 2 ** 26)));
+    return new RandomProjection2D(
+      settleSizes(settings),
+      await upload(toMatrix(left, 'left')),
+      await upload(toMatrix(right, 'right', 2 ** 26)),
+    );
   }
 
   /** @internal */
   async store(): Promise<Stored> {
-    return { settings: this.settings, left: await download(this.#sides.left), right: await download(this.#sides.right) };
+    return {
+      settings: this.settings,
+      left: await download(this.#sides.left),
+      right: await download(this.#sides.right),
+    };
   }
 
   async save(file: string | URL): Promise<void> {
@@ -122,41 +178,87 @@ export class RandomProjection2D {
   }
 
   /** @internal With `unit`, the measurements are scaled to unit length. */
-  async measure({ data }: Pick<Matrix, 'data'>, unit: boolean, job: JobOptions): Promise<Float32Array> {
-    const found = await withMatrix({ data, dims: this.#sides.right.dims }, (image) => runJob(() => calls().measureImage({ ...this.#sides, image, unit }), job, 'projecting'));
+  async measure(
+    { data }: Pick<Matrix, 'data'>,
+    unit: boolean,
+    job: JobOptions,
+  ): Promise<Float32Array> {
+    const found = await withMatrix({ data, dims: this.#sides.right.dims }, (image) =>
+      runJob(() => calls().measureImage({ ...this.#sides, image, unit }), job, 'projecting'),
+    );
     return (await takeFloats(found)).data;
   }
 
   async #projectOne(input: unknown, options?: JobOptions): Promise<Float32Array> {
     const job = settle(JOB_OPTIONS, options);
     const { width, height } = this.settings;
-    if (!('dims' in Object(input)) || 'getData' in Object(input)) return this.measure(await readGrey(input, (): Size => ({ width, height }), { signal: job.signal }), false, job);
+    if (!('dims' in Object(input)) || 'getData' in Object(input))
+      return this.measure(
+        await readGrey(input, (): Size => ({ width, height }), { signal: job.signal }),
+        false,
+        job,
+      );
     const signal = toMatrix(input, 'the signal');
-    if (signal.dims !== width || rowCount(signal) !== height) throw invalid('the signal', `${height} rows of ${width}`, [rowCount(signal), signal.dims], RangeError);
+    if (signal.dims !== width || rowCount(signal) !== height)
+      throw invalid(
+        'the signal',
+        `${height} rows of ${width}`,
+        [rowCount(signal), signal.dims],
+        RangeError,
+      );
     return this.measure(signal, false, job);
   }
 
   /** The measurements, row by row, of one image or matrix, or of each of an array or stream of them. */
-  project(input: Exclude<ImageInput, AsyncIterable<Uint8Array>> | NodeJS.ReadableStream | Matrix, options?: JobOptions): Promise<Float32Array>;
-  project(inputs: Exclude<ImageSource<ImageInput | Matrix>, string | URL>, options?: JobOptions): Projections;
+  project(
+    input: Exclude<ImageInput, AsyncIterable<Uint8Array>> | NodeJS.ReadableStream | Matrix,
+    options?: JobOptions,
+  ): Promise<Float32Array>;
+  project(
+    inputs: Exclude<ImageSource<ImageInput | Matrix>, string | URL>,
+    options?: JobOptions,
+  ): Projections;
   project(input: unknown, options?: JobOptions): Promise<Float32Array> | Projections {
-    return isStreamOfImages(input) ? this.projectAll(input as ImageSource, options) : this.#projectOne(input, options);
+    return isStreamOfImages(input)
+      ? this.projectAll(input as ImageSource, options)
+      : this.#projectOne(input, options);
   }
 
   /** Projects a folder or a stream, in order. A bad image gives its own error. */
   async *projectAll(source: ImageSource<ImageInput | Matrix>, options?: JobOptions): Projections {
     const job = settle(JOB_OPTIONS, options);
     checkSource(source);
-    yield* processItems(await listSource(source, job.signal), job, 'projecting', async ({ image }) => ({ measurements: await this.#projectOne(image, { signal: job.signal }) }));
+    yield* processItems(
+      await listSource(source, job.signal),
+      job,
+      'projecting',
+      async ({ image }) => ({
+        measurements: await this.#projectOne(image, { signal: job.signal }),
+      }),
+    );
   }
 
   /** The image that best explains some measurements. Its values are not rounded or clamped. */
-  async reconstruct(measurements: Float32Array, options?: ReconstructOptions): Promise<Matrix<Float32Array>> {
-    const { method, iterations, ...job } = settle({ ...RECONSTRUCT_SETTINGS, ...JOB_OPTIONS }, options);
-    if (this.settings.form === '1d') throw misuse(TypeError, "only the form '2d' can be reconstructed");
-    if (!(measurements instanceof Float32Array) || measurements.length !== this.dims) throw invalid('measurements', `a Float32Array of ${this.dims}`, measurements, RangeError);
+  async reconstruct(
+    measurements: Float32Array,
+    options?: ReconstructOptions,
+  ): Promise<Matrix<Float32Array>> {
+    const { method, iterations, ...job } = settle(
+      { ...RECONSTRUCT_SETTINGS, ...JOB_OPTIONS },
+      options,
+    );
+    if (this.settings.form === '1d')
+      throw misuse(TypeError, "only the form '2d' can be reconstructed");
+    if (!(measurements instanceof Float32Array) || measurements.length !== this.dims)
+      throw invalid('measurements', `a Float32Array of ${this.dims}`, measurements, RangeError);
     return withMatrix({ data: measurements, dims: this.settings.columns }, async (matrix) =>
-      takeFloats(await runJob(() => calls().recoverImage({ ...this.#sides, measurements: matrix, method, iterations }), job, 'reconstructing')),
+      takeFloats(
+        await runJob(
+          () => calls().recoverImage({ ...this.#sides, measurements: matrix, method, iterations }),
+          job,
+          'reconstructing',
+        ),
+      ),
     );
   }
 }

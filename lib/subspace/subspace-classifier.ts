@@ -3,10 +3,26 @@ import type { Handle } from '../runtime/addon.js';
 import { loadModel, saveModel, type Stored } from '../runtime/container.js';
 import { invalid, misuse } from '../runtime/errors.js';
 import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
-import { download, type Matrix, type MatrixInput, rowCount, rowsOf, takeFloats, toMatrix, upload, withMatrix, withWidth } from '../runtime/matrix.js';
+import {
+  download,
+  type Matrix,
+  type MatrixInput,
+  rowCount,
+  rowsOf,
+  takeFloats,
+  toMatrix,
+  upload,
+  withMatrix,
+  withWidth,
+} from '../runtime/matrix.js';
 import { choice, flag, pick, real, settle, type Settled, whole } from '../runtime/options.js';
 import { calls, type LabelledSamples } from './calls.js';
-import { DIMENSION_SETTINGS, type DimensionEstimate, type DimensionOptions, estimate } from './dimension.js';
+import {
+  DIMENSION_SETTINGS,
+  type DimensionEstimate,
+  type DimensionOptions,
+  estimate,
+} from './dimension.js';
 
 export type SubspaceMethod = 'ncsc' | 'nn' | 'nfl' | 'ns' | 'src';
 
@@ -50,10 +66,19 @@ type Settings = Settled<typeof ALL_SETTINGS>;
 /** The settings that apply to a method. */
 export function subspaceSettings(method: SubspaceMethod): Partial<typeof ALL_SETTINGS> {
   const { lambda, ...flats } = ALL_SETTINGS;
-  return method === 'ncsc' ? flats : method === 'src' ? { lambda, seed: flats.seed } : { seed: flats.seed };
+  return method === 'ncsc'
+    ? flats
+    : method === 'src'
+      ? { lambda, seed: flats.seed }
+      : { seed: flats.seed };
 }
 
-const FIXED: Partial<Record<SubspaceMethod, Partial<Settings>>> = { nn: { kappa: 1 }, nfl: { kappa: 2, exact: true }, ns: { kappa: Infinity }, src: { kappa: Infinity } };
+const FIXED: Partial<Record<SubspaceMethod, Partial<Settings>>> = {
+  nn: { kappa: 1 },
+  nfl: { kappa: 2, exact: true },
+  ns: { kappa: Infinity },
+  src: { kappa: Infinity },
+};
 
 interface Summary<L> extends Pick<Settings, 'exact' | 'lambda'> {
   method: SubspaceMethod;
@@ -85,7 +110,11 @@ export class SubspaceClassifier<L extends Label = Label> {
   readonly #samples: LabelledSamples;
   readonly #classifier: Handle<'subspaces'>;
 
-  private constructor(summary: Summary<L>, samples: LabelledSamples, classifier: Handle<'subspaces'>) {
+  private constructor(
+    summary: Summary<L>,
+    samples: LabelledSamples,
+    classifier: Handle<'subspaces'>,
+  ) {
     this.method = summary.method;
     this.classes = Object.freeze(summary.classes);
     this.dims = samples.samples.dims;
@@ -96,38 +125,93 @@ export class SubspaceClassifier<L extends Label = Label> {
     this.#classifier = classifier;
   }
 
-  static async #create<L extends Label>(summary: Summary<L>, samples: LabelledSamples, job: JobOptions): Promise<SubspaceClassifier<L>> {
+  static async #create<L extends Label>(
+    summary: Summary<L>,
+    samples: LabelledSamples,
+    job: JobOptions,
+  ): Promise<SubspaceClassifier<L>> {
     const { method, kappa, exact, lambda } = summary;
-    const args = { ...samples, kappa, exact, affine: method !== 'ns', lambda: method === 'src' ? lambda : 0 };
-    return new SubspaceClassifier(summary, samples, await runJob(() => calls().createSubspaces(args), job, 'training'));
+    const args = {
+      ...samples,
+      kappa,
+      exact,
+      affine: method !== 'ns',
+      lambda: method === 'src' ? lambda : 0,
+    };
+    return new SubspaceClassifier(
+      summary,
+      samples,
+      await runJob(() => calls().createSubspaces(args), job, 'training'),
+    );
   }
 
-  static async train<L extends Label>(data: MatrixInput, labels: ArrayLike<L>, options: SubspaceOptions = {}): Promise<SubspaceClassifier<L>> {
-    const { method, ...settings } = settle({ method: METHOD, ...ALL_SETTINGS, ...JOB_OPTIONS }, options);
-    const stray = Object.keys(pick(ALL_SETTINGS, options)).find((name) => !(name in subspaceSettings(method)));
-    if (stray !== undefined) throw misuse(TypeError, `${stray} does not apply to the method '${method}'`);
+  static async train<L extends Label>(
+    data: MatrixInput,
+    labels: ArrayLike<L>,
+    options: SubspaceOptions = {},
+  ): Promise<SubspaceClassifier<L>> {
+    const { method, ...settings } = settle(
+      { method: METHOD, ...ALL_SETTINGS, ...JOB_OPTIONS },
+      options,
+    );
+    const stray = Object.keys(pick(ALL_SETTINGS, options)).find(
+      (name) => !(name in subspaceSettings(method)),
+    );
+    if (stray !== undefined)
+      throw misuse(TypeError, `${stray} does not apply to the method '${method}'`);
     const matrix = toMatrix(data, 'data');
     const labelling = new Labelling(labels, rowCount(matrix));
-    const samples = { labels: labelling.single(), classes: labelling.classes.length, samples: await upload(matrix) };
+    const samples = {
+      labels: labelling.single(),
+      classes: labelling.classes.length,
+      samples: await upload(matrix),
+    };
     const { kappa: given, exact, lambda } = { ...settings, ...FIXED[method] };
-    const { kappa, curve } = given === undefined ? await estimate(samples, settings) : { kappa: given, curve: [] };
-    return SubspaceClassifier.#create({ method, kappa, exact, lambda, classes: labelling.classes, curve }, samples, settings);
+    const { kappa, curve } =
+      given === undefined ? await estimate(samples, settings) : { kappa: given, curve: [] };
+    return SubspaceClassifier.#create(
+      { method, kappa, exact, lambda, classes: labelling.classes, curve },
+      samples,
+      settings,
+    );
   }
 
   static load<L extends Label = Label>(file: string | URL): Promise<SubspaceClassifier<L>> {
-    return loadModel(file, SubspaceClassifier.KIND, (stored) => SubspaceClassifier.restore<L>(stored));
+    return loadModel(file, SubspaceClassifier.KIND, (stored) =>
+      SubspaceClassifier.restore<L>(stored),
+    );
   }
 
   /** @internal */
-  static async restore<L extends Label>({ samples, labels, ...stored }: Stored): Promise<SubspaceClassifier<L>> {
+  static async restore<L extends Label>({
+    samples,
+    labels,
+    ...stored
+  }: Stored): Promise<SubspaceClassifier<L>> {
     if (!(labels instanceof Int32Array)) throw invalid('labels', 'an Int32Array', labels);
-    const summary = { ...(stored as unknown as Summary<L>), method: METHOD.check(stored.method, 'method'), classes: checkClasses<L>(stored.classes) };
-    return SubspaceClassifier.#create(summary, { samples: await upload(toMatrix(samples, 'samples')), labels, classes: summary.classes.length }, {});
+    const summary = {
+      ...(stored as unknown as Summary<L>),
+      method: METHOD.check(stored.method, 'method'),
+      classes: checkClasses<L>(stored.classes),
+    };
+    return SubspaceClassifier.#create(
+      summary,
+      {
+        samples: await upload(toMatrix(samples, 'samples')),
+        labels,
+        classes: summary.classes.length,
+      },
+      {},
+    );
   }
 
   /** @internal */
   async store(): Promise<Stored> {
-    return { ...this.#summary, samples: await download(this.#samples.samples), labels: this.#samples.labels };
+    return {
+      ...this.#summary,
+      samples: await download(this.#samples.samples),
+      labels: this.#samples.labels,
+    };
   }
 
   async save(file: string | URL): Promise<void> {
@@ -136,9 +220,22 @@ export class SubspaceClassifier<L extends Label = Label> {
 
   async predict(data: MatrixInput, options?: JobOptions): Promise<SubspacePredictions<L>> {
     const job = settle(JOB_OPTIONS, options);
-    const distances = await withMatrix(withWidth(toMatrix(data, 'data'), this.dims, 'data'), async (vectors) =>
-      takeFloats(await runJob(() => calls().subspaceDistances({ classifier: this.#classifier, vectors }), job, 'predicting')),
+    const distances = await withMatrix(
+      withWidth(toMatrix(data, 'data'), this.dims, 'data'),
+      async (vectors) =>
+        takeFloats(
+          await runJob(
+            () => calls().subspaceDistances({ classifier: this.#classifier, vectors }),
+            job,
+            'predicting',
+          ),
+        ),
     );
-    return { labels: rowsOf(distances).map((row) => this.classes[indexOfLargest(row.map((distance) => -distance))] as L), distances };
+    return {
+      labels: rowsOf(distances).map(
+        (row) => this.classes[indexOfLargest(row.map((distance) => -distance))] as L,
+      ),
+      distances,
+    };
   }
 }

@@ -14,14 +14,26 @@ export interface Sampled {
 interface TopicCalls {
   createCorpus(args: object): Handle<'corpus'>;
   addToCorpus(args: Grid & { corpus: Handle<'corpus'> }): void;
-  createTopicTrainer(args: SamplerSettings & { corpus: Handle<'corpus'> }): Started<Handle<'topic trainer'>>;
+  createTopicTrainer(
+    args: SamplerSettings & { corpus: Handle<'corpus'> },
+  ): Started<Handle<'topic trainer'>>;
   sweepTopics(args: { trainer: Handle<'topic trainer'>; sweeps: number }): Started<number>;
   trainedPhi(args: { trainer: Handle<'topic trainer'> }): Started<NativeMatrix>;
-  trainedDocument(args: { trainer: Handle<'topic trainer'>; index: number }): Omit<Sampled, 'samples'>;
+  trainedDocument(args: {
+    trainer: Handle<'topic trainer'>;
+    index: number;
+  }): Omit<Sampled, 'samples'>;
   createInferrer(args: SamplerSettings & { phi: NativeMatrix }): Started<Handle<'inferrer'>>;
   inferTopics(args: Inferring): Started<Sampled>;
   completeDocument(args: Inferring): Started<number>;
-  windowHistograms(args: { labels: Int32Array; columns: number; rows: number; bins: number; side: number; context: boolean }): Started<NativeMatrix>;
+  windowHistograms(args: {
+    labels: Int32Array;
+    columns: number;
+    rows: number;
+    bins: number;
+    side: number;
+    context: boolean;
+  }): Started<NativeMatrix>;
 }
 
 export function calls(): TopicCalls {

@@ -37,7 +37,12 @@ export interface TopicTraining {
 }
 
 function isList(value: unknown): value is WordList {
-  return Array.isArray(value) || value instanceof Int32Array || value instanceof Uint32Array || value instanceof Uint16Array;
+  return (
+    Array.isArray(value) ||
+    value instanceof Int32Array ||
+    value instanceof Uint32Array ||
+    value instanceof Uint16Array
+  );
 }
 
 export function isWordDocument(value: unknown): value is WordDocument {
@@ -46,18 +51,35 @@ export function isWordDocument(value: unknown): value is WordDocument {
 
 /** Checks a document, and gives its largest word too. */
 export function toGrid(document: unknown, needsGrid: boolean): Grid & { largest: number } {
-  const { words, columns } = isList(document) ? { words: document, columns: undefined } : (Object(document) as { words?: unknown; columns?: unknown });
+  const { words, columns } = isList(document)
+    ? { words: document, columns: undefined }
+    : (Object(document) as { words?: unknown; columns?: unknown });
   if (!isList(words) || (needsGrid && columns === undefined)) {
-    throw invalid('each document', needsGrid ? '{ words, columns }, since this model needs a grid' : 'a list of word numbers', document);
+    throw invalid(
+      'each document',
+      needsGrid ? '{ words, columns }, since this model needs a grid' : 'a list of word numbers',
+      document,
+    );
   }
   let largest = -1;
   for (const word of words) {
-    if (!Number.isInteger(word) || word < 0 || word >= LIMITS.words) throw invalid('each word', `a whole number below ${LIMITS.words}`, word, RangeError);
+    if (!Number.isInteger(word) || word < 0 || word >= LIMITS.words)
+      throw invalid('each word', `a whole number below ${LIMITS.words}`, word, RangeError);
     if (word > largest) largest = word;
   }
   const width = whole(1, 1, 2 ** 24).check(columns ?? Math.max(1, words.length), 'columns');
-  if (words.length % width !== 0) throw invalid('the number of words', `a multiple of columns, ${width}`, words.length, RangeError);
-  return { words: words instanceof Int32Array ? words : Int32Array.from(words), columns: width, largest };
+  if (words.length % width !== 0)
+    throw invalid(
+      'the number of words',
+      `a multiple of columns, ${width}`,
+      words.length,
+      RangeError,
+    );
+  return {
+    words: words instanceof Int32Array ? words : Int32Array.from(words),
+    columns: width,
+    largest,
+  };
 }
 
 export function shapeOf({ words, columns }: Grid): Pick<TopicMap, 'columns' | 'rows'> {

@@ -27,7 +27,11 @@ function pacer(): (words: number) => Promise<void> | undefined {
 }
 
 /** `settle` is called once all of the documents have been read. */
-export async function trainSampler(grids: AnyIterable<Grid & Pick<TopicMap, 'area'>>, settle: () => SamplerSettings, { signal, onProgress }: JobOptions): Promise<Trained> {
+export async function trainSampler(
+  grids: AnyIterable<Grid & Pick<TopicMap, 'area'>>,
+  settle: () => SamplerSettings,
+  { signal, onProgress }: JobOptions,
+): Promise<Trained> {
   const corpus = calls().createCorpus({});
   const held: Handle[] = [corpus];
   const pace = pacer();
@@ -39,13 +43,16 @@ export async function trainSampler(grids: AnyIterable<Grid & Pick<TopicMap, 'are
       shapes.push({ ...shapeOf(grid), ...(grid.area && { area: grid.area }) });
       await pace(grid.words.length);
     }
-    if (shapes.every(({ rows }) => rows === 0)) throw new VisualWordsError('TOO_LITTLE_DATA', 'there are no words to train on');
+    if (shapes.every(({ rows }) => rows === 0))
+      throw new VisualWordsError('TOO_LITTLE_DATA', 'there are no words to train on');
 
     const settings = settle();
-    const trainer = await runJob(() => calls().createTopicTrainer({ ...settings, corpus }), { signal });
+    const trainer = await runJob(() => calls().createTopicTrainer({ ...settings, corpus }), {
+      signal,
+    });
     held.push(trainer);
     let logLikelihood = 0;
-    for (let done = 0; done < settings.sweeps; ) {
+    for (let done = 0; done < settings.sweeps;) {
       const sweeps = Math.min(SWEEPS_PER_REPORT, settings.sweeps - done);
       logLikelihood = await runJob(() => calls().sweepTopics({ trainer, sweeps }), { signal });
       done += sweeps;
@@ -56,7 +63,12 @@ export async function trainSampler(grids: AnyIterable<Grid & Pick<TopicMap, 'are
       documents.push({ ...calls().trainedDocument({ trainer, index }), ...shape });
       await pace(shape.columns * shape.rows);
     }
-    return { phi: await takeFloats(await runJob(() => calls().trainedPhi({ trainer }), { signal })), settings, documents, logLikelihood };
+    return {
+      phi: await takeFloats(await runJob(() => calls().trainedPhi({ trainer }), { signal })),
+      settings,
+      documents,
+      logLikelihood,
+    };
   } finally {
     held.forEach(release);
   }

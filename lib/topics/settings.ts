@@ -5,7 +5,7 @@ import { choice, real, SEED, type Settled, whole, withDefaults } from '../runtim
 
 export type TopicPrior = 'lda' | 'mrf' | 'mtrf';
 
-/** For images, patches are 20 pixels wide and 4 apart, at up to 75,000 pixels. */
+/** For images, patches are 10 pixels wide and 4 apart, at up to 75,000 pixels. */
 export interface TopicOptions extends Partial<Omit<DenseSettings, 'scales'>>, JobOptions {
   /** @defaultValue 'mtrf', or 'lda' for plain lists of words */
   model?: TopicPrior;
@@ -47,9 +47,19 @@ export const SAMPLER_SETTINGS = {
 const { patchSize, step, minContrast, rootSift, maxPixels } = DENSE_SETTINGS;
 
 /** One grid, so one scale. */
-export const GRID_SETTINGS = withDefaults({ patchSize, step, minContrast, rootSift, maxPixels }, { patchSize: 20, step: 4, minContrast: 0.4, maxPixels: 75_000 });
+export const GRID_SETTINGS = withDefaults(
+  { patchSize, step, minContrast, rootSift, maxPixels },
+  { patchSize: 10, step: 4, minContrast: 0.6, maxPixels: 75_000 },
+);
 
-export const IMAGE_TOPIC_SETTINGS = { ...SAMPLER_SETTINGS, ...withDefaults(WORDS, { words: 1000 }), ...GRID_SETTINGS };
+export const IMAGE_TOPIC_SETTINGS = {
+  ...SAMPLER_SETTINGS,
+  ...withDefaults(WORDS, { words: 1000 }),
+  ...GRID_SETTINGS,
+};
 
-export type SamplerSettings = Settled<typeof SAMPLER_SETTINGS> & { model: TopicPrior; words: number };
+export type SamplerSettings = Settled<typeof SAMPLER_SETTINGS> & {
+  model: TopicPrior;
+  words: number;
+};
 export type ImageTopicSettings = Settled<typeof IMAGE_TOPIC_SETTINGS>;

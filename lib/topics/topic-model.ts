@@ -17,9 +17,26 @@ import { type AnyIterable, isIterable, mapInOrder, peek } from '../runtime/strea
 import { pipelineWidth } from '../runtime/threads.js';
 import { Vocabulary } from '../vocabulary/vocabulary.js';
 import { calls, type Sampled } from './calls.js';
-import { type Grid, isWordDocument, shapeOf, toGrid, type TopicMap, type TopicTraining, type WordDocument } from './documents.js';
+import {
+  type Grid,
+  isWordDocument,
+  shapeOf,
+  toGrid,
+  type TopicMap,
+  type TopicTraining,
+  type WordDocument,
+} from './documents.js';
 import { type Trained, trainSampler } from './sampler.js';
-import { GRID_SETTINGS, IMAGE_TOPIC_SETTINGS, type ImageTopicSettings, PRIOR, SAMPLER_SETTINGS, type SamplerSettings, type TopicOptions, type TopicPrior } from './settings.js';
+import {
+  GRID_SETTINGS,
+  IMAGE_TOPIC_SETTINGS,
+  type ImageTopicSettings,
+  PRIOR,
+  SAMPLER_SETTINGS,
+  type SamplerSettings,
+  type TopicOptions,
+  type TopicPrior,
+} from './settings.js';
 import { type GridSettings, toWordGrid } from './word-grid.js';
 
 const SAMPLER = { model: PRIOR, words: whole(1, 1, LIMITS.words), ...SAMPLER_SETTINGS };
@@ -53,7 +70,13 @@ export class TopicModel {
   readonly #vision: Vision | undefined;
   readonly #inferrer: Handle<'inferrer'>;
 
-  private constructor(settings: SamplerSettings, phi: Matrix, inferrer: Handle<'inferrer'>, vision?: Vision, training?: TopicTraining) {
+  private constructor(
+    settings: SamplerSettings,
+    phi: Matrix,
+    inferrer: Handle<'inferrer'>,
+    vision?: Vision,
+    training?: TopicTraining,
+  ) {
     this.model = settings.model;
     this.topics = settings.topics;
     this.settings = Object.freeze({ ...settings, ...vision?.grid });
@@ -64,27 +87,57 @@ export class TopicModel {
     this.#inferrer = inferrer;
   }
 
-  static async #create({ settings, phi }: { settings: SamplerSettings; phi: Matrix }, vision?: Vision, training?: TopicTraining): Promise<TopicModel> {
-    const inferrer = await withMatrix(phi, (matrix) => runJob(() => calls().createInferrer({ ...settings, phi: matrix })));
+  static async #create(
+    { settings, phi }: { settings: SamplerSettings; phi: Matrix },
+    vision?: Vision,
+    training?: TopicTraining,
+  ): Promise<TopicModel> {
+    const inferrer = await withMatrix(phi, (matrix) =>
+      runJob(() => calls().createInferrer({ ...settings, phi: matrix })),
+    );
     return new TopicModel(settings, phi, inferrer, vision, training);
   }
 
-  static #fromTrained(trained: Trained, vision?: Vision, { ids = [], skipped = [] }: Partial<TopicTraining> = {}): Promise<TopicModel> {
-    return TopicModel.#create(trained, vision, { documents: trained.documents, logLikelihood: trained.logLikelihood, ids, skipped });
+  static #fromTrained(
+    trained: Trained,
+    vision?: Vision,
+    { ids = [], skipped = [] }: Partial<TopicTraining> = {},
+  ): Promise<TopicModel> {
+    return TopicModel.#create(trained, vision, {
+      documents: trained.documents,
+      logLikelihood: trained.logLikelihood,
+      ids,
+      skipped,
+    });
   }
 
   /** Trains on images, or on documents of words. `onProgress` gets the log-likelihood as it goes. */
-  static async train(source: ImageSource | AnyIterable<WordDocument>, options?: TopicOptions): Promise<TopicModel> {
+  static async train(
+    source: ImageSource | AnyIterable<WordDocument>,
+    options?: TopicOptions,
+  ): Promise<TopicModel> {
     const [first, all] = isIterable(source) ? await peek<unknown>(source) : [undefined, source];
-    if (isWordDocument(first)) return TopicModel.#fromWords(all as AnyIterable<unknown>, 'columns' in first, options);
-    const { signal, onProgress, ...settings } = settle({ model: PRIOR, ...IMAGE_TOPIC_SETTINGS, ...JOB_OPTIONS }, options);
+    if (isWordDocument(first))
+      return TopicModel.#fromWords(all as AnyIterable<unknown>, 'columns' in first, options);
+    const { signal, onProgress, ...settings } = settle(
+      { model: PRIOR, ...IMAGE_TOPIC_SETTINGS, ...JOB_OPTIONS },
+      options,
+    );
     const job = { signal, onProgress };
-    return withParkedImages(await listSource(all, signal), (size) => withinArea(size, settings.maxPixels), job, ({ images, kept, skipped }) =>
-      TopicModel.fromParked(images, settings, job, { ids: kept.map(({ id }) => id), skipped }),
+    return withParkedImages(
+      await listSource(all, signal),
+      (size) => withinArea(size, settings.maxPixels),
+      job,
+      ({ images, kept, skipped }) =>
+        TopicModel.fromParked(images, settings, job, { ids: kept.map(({ id }) => id), skipped }),
     );
   }
 
-  static async #fromWords(documents: AnyIterable<unknown>, areGrids: boolean, options?: TopicOptions): Promise<TopicModel> {
+  static async #fromWords(
+    documents: AnyIterable<unknown>,
+    areGrids: boolean,
+    options?: TopicOptions,
+  ): Promise<TopicModel> {
     const { signal, onProgress, ...settings } = settle({ ...SAMPLER, ...JOB_OPTIONS }, options);
     const model = options?.model ?? (areGrids ? settings.model : 'lda');
     let words = 0;
@@ -95,17 +148,31 @@ export class TopicModel {
         yield grid;
       }
     }
-    return TopicModel.#fromTrained(await trainSampler(grids(), () => ({ ...settings, model, words: options?.words ?? words }), { signal, onProgress }));
+    return TopicModel.#fromTrained(
+      await trainSampler(grids(), () => ({ ...settings, model, words: options?.words ?? words }), {
+        signal,
+        onProgress,
+      }),
+    );
   }
 
   /** @internal */
-  static async fromParked(images: Spill<GreyImage>, settings: ImageTopicSettings & { model: TopicPrior }, job: JobOptions, origin?: Partial<TopicTraining>): Promise<TopicModel> {
+  static async fromParked(
+    images: Spill<GreyImage>,
+    settings: ImageTopicSettings & { model: TopicPrior },
+    job: JobOptions,
+    origin?: Partial<TopicTraining>,
+  ): Promise<TopicModel> {
     const grid = pick(GRID_SETTINGS, settings);
     const dense = { ...settings, scales: [1] };
     const vocabulary = await learnWords(images, dense, job);
-    const grids = mapParked(images, job, 'quantizing', (image) => toWordGrid(image, vocabulary, grid, job));
+    const grids = mapParked(images, job, 'quantizing', (image) =>
+      toWordGrid(image, vocabulary, grid, job),
+    );
     const trained = await trainSampler(grids, () => pick(SAMPLER, settings), job);
-    return origin ? TopicModel.#fromTrained(trained, { vocabulary, grid }, origin) : TopicModel.#create(trained, { vocabulary, grid });
+    return origin
+      ? TopicModel.#fromTrained(trained, { vocabulary, grid }, origin)
+      : TopicModel.#create(trained, { vocabulary, grid });
   }
 
   static load(file: string | URL): Promise<TopicModel> {
@@ -114,13 +181,27 @@ export class TopicModel {
 
   /** @internal */
   static async restore({ settings, phi, vocabulary, grid }: Stored): Promise<TopicModel> {
-    const vision = vocabulary === undefined ? undefined : { vocabulary: await Vocabulary.restore(vocabulary as Stored), grid: settle(GRID_SETTINGS, grid) };
-    return TopicModel.#create({ settings: settle(SAMPLER, settings), phi: toMatrix(phi, 'phi', LIMITS.words) }, vision);
+    const vision =
+      vocabulary === undefined
+        ? undefined
+        : {
+            vocabulary: await Vocabulary.restore(vocabulary as Stored),
+            grid: settle(GRID_SETTINGS, grid),
+          };
+    return TopicModel.#create(
+      { settings: settle(SAMPLER, settings), phi: toMatrix(phi, 'phi', LIMITS.words) },
+      vision,
+    );
   }
 
   /** @internal */
   async store(): Promise<Stored> {
-    return { settings: pick(SAMPLER, this.settings), phi: this.#phi, vocabulary: await this.vocabulary?.store(), grid: this.#vision?.grid };
+    return {
+      settings: pick(SAMPLER, this.settings),
+      phi: this.#phi,
+      vocabulary: await this.vocabulary?.store(),
+      grid: this.#vision?.grid,
+    };
   }
 
   async save(file: string | URL): Promise<void> {
@@ -138,7 +219,13 @@ export class TopicModel {
   }
 
   #arguments({ words, columns }: Grid): Parameters<ReturnType<typeof calls>['inferTopics']>[0] {
-    return { words, columns, inferrer: this.#inferrer, burnIn: this.settings.burnIn, samples: this.settings.samples };
+    return {
+      words,
+      columns,
+      inferrer: this.#inferrer,
+      burnIn: this.settings.burnIn,
+      samples: this.settings.samples,
+    };
   }
 
   /** @internal Decodes an image at the model's working size. */
@@ -148,21 +235,36 @@ export class TopicModel {
   }
 
   /** @internal The image is at the working size. */
-  async sampleImage(image: GreyImage, { signal }: JobOptions): Promise<Sampled & Required<TopicMap> & { features: Features }> {
+  async sampleImage(
+    image: GreyImage,
+    { signal }: JobOptions,
+  ): Promise<Sampled & Required<TopicMap> & { features: Features }> {
     const { vocabulary, grid: settings } = this.#needVision();
     const grid = await toWordGrid(image, vocabulary, settings, { signal });
-    return { ...(await runJob(() => calls().inferTopics(this.#arguments(grid)), { signal })), ...shapeOf(grid), area: grid.area, features: grid.features };
+    return {
+      ...(await runJob(() => calls().inferTopics(this.#arguments(grid)), { signal })),
+      ...shapeOf(grid),
+      area: grid.area,
+      features: grid.features,
+    };
   }
 
   /** The topics of a new image or document, with φ fixed. The same input always gives the same result. */
   async infer(input: ImageInput | WordDocument, options?: JobOptions): Promise<TopicMap> {
     const job = settle(JOB_OPTIONS, options);
     if (!isWordDocument(input)) {
-      const { theta, topics, columns, rows, area } = await this.sampleImage(await this.read(input, job), job);
+      const { theta, topics, columns, rows, area } = await this.sampleImage(
+        await this.read(input, job),
+        job,
+      );
       return { theta, topics, columns, rows, area };
     }
     const grid = toGrid(input, this.model !== 'lda');
-    const { theta, topics } = await runJob(() => calls().inferTopics(this.#arguments(grid)), job, 'inferring');
+    const { theta, topics } = await runJob(
+      () => calls().inferTopics(this.#arguments(grid)),
+      job,
+      'inferring',
+    );
     return { theta, topics, ...shapeOf(grid) };
   }
 
@@ -170,7 +272,10 @@ export class TopicModel {
    * LDA's perplexity on images or documents that it has not seen, by document completion: θ comes
    * from every other word, and the rest are scored. The other models have no likelihood to score.
    */
-  async perplexity(source: ImageSource | AnyIterable<WordDocument>, options?: JobOptions): Promise<number> {
+  async perplexity(
+    source: ImageSource | AnyIterable<WordDocument>,
+    options?: JobOptions,
+  ): Promise<number> {
     const { signal, onProgress } = settle(JOB_OPTIONS, options);
     if (this.model !== 'lda') throw invalid('the model', "'lda' to have a perplexity", this.model);
     const gridOf = async (input: unknown): Promise<Grid> => {
@@ -178,18 +283,27 @@ export class TopicModel {
       const { vocabulary, grid } = this.#needVision();
       return toWordGrid(await this.read(input, { signal }), vocabulary, grid, { signal });
     };
-    const scored = mapInOrder(await listSource(source, signal), pipelineWidth(), async ({ image, error }) => {
-      if (error) throw error;
-      const grid = await gridOf(image);
-      return { words: grid.words.length >> 1, score: await runJob(() => calls().completeDocument(this.#arguments(grid)), { signal }) };
-    }, signal);
+    const scored = mapInOrder(
+      await listSource(source, signal),
+      pipelineWidth(),
+      async ({ image, error }) => {
+        if (error) throw error;
+        const grid = await gridOf(image);
+        return {
+          words: grid.words.length >> 1,
+          score: await runJob(() => calls().completeDocument(this.#arguments(grid)), { signal }),
+        };
+      },
+      signal,
+    );
     const total = { words: 0, score: 0, done: 0 };
     for await (const { words, score } of scored) {
       total.words += words;
       total.score += score;
       onProgress?.({ stage: 'scoring', done: ++total.done });
     }
-    if (total.words === 0) throw invalid('source', 'documents of at least two words', source, RangeError);
+    if (total.words === 0)
+      throw invalid('source', 'documents of at least two words', source, RangeError);
     return Math.exp(-total.score / total.words);
   }
 }

@@ -27,7 +27,7 @@ export interface ClusteringOptions extends JobOptions {
    * @defaultValue 'auto'
    */
   algorithm?: 'auto' | 'lloyd' | 'mini-batch' | 'kd-forest';
-  /** The most passes over the data. @defaultValue 20, or 1 for mini-batch */
+  /** The most passes over the data. @defaultValue 20, or 2 for mini-batch */
   iterations?: number;
   /** Stop when a pass lowers the objective by less than this share of it. @defaultValue 0.0001 */
   tolerance?: number;
@@ -227,7 +227,7 @@ export class KMeansRun {
 
   async #iterate(): Promise<void> {
     const { k, algorithm, tolerance, onProgress } = this.#settings;
-    const total = this.#settings.iterations ?? (algorithm === 'mini-batch' ? 1 : 20);
+    const total = this.#settings.iterations ?? (algorithm === 'mini-batch' ? 2 : 20);
     const trainer = this.#trainer;
     const all = !(this.#training instanceof PointStream);
     onProgress?.({ stage: 'clustering', done: 0, total });

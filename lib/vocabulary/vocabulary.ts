@@ -196,12 +196,10 @@ export class Vocabulary {
 
   /** The 65,536 RootSIFT words that come with the package. */
   static builtin(): Promise<Vocabulary> {
-    builtin ??= Vocabulary.load(packagePath('assets', 'vocabulary.vwv')).catch(
-      (error: unknown) => {
-        builtin = undefined;
-        throw error;
-      },
-    );
+    builtin ??= Vocabulary.load(packagePath('assets', 'vocabulary.vwv')).catch((error: unknown) => {
+      builtin = undefined;
+      throw error;
+    });
     return builtin;
   }
 

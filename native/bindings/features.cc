@@ -64,16 +64,22 @@ Napi::Value grey(const Fields& args) {
 }
 
 Napi::Value read_bitmap(const Fields& args) {
-  const auto work = [file = args.matrix("file"), bmp = args.flag("bmp"), most = args.size("mostPixels")] {
+  const auto work = [file = args.matrix("file"), bmp = args.flag("bmp"),
+                     most = args.size("mostPixels")] {
     return (bmp ? read_bmp : read_netpbm)({file->bytes(0), file->byte_size()}, most);
   };
   return run_job(args, work, [](Napi::Env env, Bitmap& image) {
-    return to_object(env, {{"width", image.width}, {"height", image.height}, {"channels", image.channels}, {"wide", image.wide}, {"pixels", to_native_matrix(env, image.pixels)}});
+    return to_object(env, {{"width", image.width},
+                           {"height", image.height},
+                           {"channels", image.channels},
+                           {"wide", image.wide},
+                           {"pixels", to_native_matrix(env, image.pixels)}});
   });
 }
 
 template <class Options>
-Napi::Value extract(const Fields& args, Features (*find)(Rows, const Options&), const Options& options) {
+Napi::Value extract(const Fields& args, Features (*find)(Rows, const Options&),
+                    const Options& options) {
   const auto work = [picture = Picture(Fields(args["picture"])), find, options] {
     Features features = find(picture.grey().rows(), options);
     rescale(features, picture.original_width, picture.original_height);
@@ -83,12 +89,16 @@ Napi::Value extract(const Fields& args, Features (*find)(Rows, const Options&), 
 }
 
 Napi::Value detect(const Fields& args) {
-  return extract<SiftOptions>(args, sift, {args.flag("rootSift"), args.real("contrastThreshold"), args.real("edgeThreshold"),
-                            args.flag("favourLarge"), args.size("maxFeatures", 1), args.size("minFeatures")});
+  return extract<SiftOptions>(
+      args, sift,
+      {args.flag("rootSift"), args.real("contrastThreshold"), args.real("edgeThreshold"),
+       args.flag("favourLarge"), args.size("maxFeatures", 1), args.size("minFeatures")});
 }
 
 Napi::Value describe_densely(const Fields& args) {
-  return extract<DenseOptions>(args, dense_sift, {args.array<uint32_t>("patchSizes"), args.size("step", 1), args.flag("rootSift"), args.real("minContrast")});
+  return extract<DenseOptions>(args, dense_sift,
+                               {args.array<uint32_t>("patchSizes"), args.size("step", 1),
+                                args.flag("rootSift"), args.real("minContrast")});
 }
 
 }  // namespace

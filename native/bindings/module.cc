@@ -4,6 +4,7 @@ namespace {
 
 Napi::Object initialise(Napi::Env, Napi::Object exports) {
   using namespace vw::bindings;
+  pin_module();
   define_jobs(exports);
   define_runtime(exports);
   define_features(exports);

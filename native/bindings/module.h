@@ -4,6 +4,9 @@
 
 namespace vw::bindings {
 
+// Keeps the addon loaded, since its threads outlive any worker that loaded it.
+void pin_module();
+
 void define_jobs(Napi::Object exports);
 void define_runtime(Napi::Object exports);
 void define_features(Napi::Object exports);

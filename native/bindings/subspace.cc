@@ -8,7 +8,9 @@ namespace vw::bindings {
 namespace {
 
 Napi::Value draw_rows(const Fields& args) {
-  const auto work = [count = args.size("count", 1), dims = args.size("dims", 1), orthonormal = args.flag("orthonormal"), seed = args.size("seed"), stream = args.size("stream")] {
+  const auto work = [count = args.size("count", 1), dims = args.size("dims", 1),
+                     orthonormal = args.flag("orthonormal"), seed = args.size("seed"),
+                     stream = args.size("stream")] {
     require(dims <= (size_t{1} << 29) / count, "the projection would take over 2 GB");
     return random_rows(count, dims, orthonormal, seed, stream);
   };
@@ -16,7 +18,8 @@ Napi::Value draw_rows(const Fields& args) {
 }
 
 Napi::Value measure(const Fields& args) {
-  const auto work = [image = args.matrix("image"), left = args.matrix("left"), right = args.matrix("right"), unit = args.flag("unit")] {
+  const auto work = [image = args.matrix("image"), left = args.matrix("left"),
+                     right = args.matrix("right"), unit = args.flag("unit")] {
     Matrix measurements = measure_image(image->rows(), left->rows(), right->rows());
     if (unit) scale_to_unit(measurements.floats(0), measurements.count() * measurements.dims());
     return measurements;
@@ -25,32 +28,43 @@ Napi::Value measure(const Fields& args) {
 }
 
 Napi::Value recover(const Fields& args) {
-  const auto work = [measurements = args.matrix("measurements"), left = args.matrix("left"), right = args.matrix("right"), iterations = args.size("iterations"),
-                     recovery = args.choice<Recovery>("method", {"joint-tv", "two-step-tv", "two-step-l1", "least-squares"})] {
+  const auto work = [measurements = args.matrix("measurements"), left = args.matrix("left"),
+                     right = args.matrix("right"), iterations = args.size("iterations"),
+                     recovery = args.choice<Recovery>(
+                         "method", {"joint-tv", "two-step-tv", "two-step-l1", "least-squares"})] {
     return recover_image(measurements->rows(), left->rows(), right->rows(), recovery, iterations);
   };
   return run_job(args, work, to_native_matrix);
 }
 
 Napi::Value create_classifier(const Fields& args) {
-  const SubspaceOptions options{{args.size("kappa", 1), args.flag("exact"), args.flag("affine")}, args.real("lambda")};
-  const auto work = [samples = args.matrix("samples"), labels = args.array<int32_t>("labels"), classes = args.size("classes", 1), options] {
+  const SubspaceOptions options{{args.size("kappa", 1), args.flag("exact"), args.flag("affine")},
+                                args.real("lambda")};
+  const auto work = [samples = args.matrix("samples"), labels = args.array<int32_t>("labels"),
+                     classes = args.size("classes", 1), options] {
     return std::make_shared<const SubspaceClassifier>(samples->rows(), labels, classes, options);
   };
-  return run_job(args, work, [](Napi::Env env, const auto& classifier) { return to_handle(env, classifier); });
+  return run_job(args, work,
+                 [](Napi::Env env, const auto& classifier) { return to_handle(env, classifier); });
 }
 
 Napi::Value distances(const Fields& args) {
-  const auto work = [classifier = args.handle<const SubspaceClassifier>("classifier"), vectors = args.matrix("vectors")] { return classifier->measure(vectors->rows()); };
+  const auto work = [classifier = args.handle<const SubspaceClassifier>("classifier"),
+                     vectors = args.matrix("vectors")] {
+    return classifier->measure(vectors->rows());
+  };
   return run_job(args, work, to_native_matrix);
 }
 
 Napi::Value curve(const Fields& args) {
-  const auto work = [samples = args.matrix("samples"), labels = args.array<int32_t>("labels"), classes = args.size("classes", 1),
-                     most = args.size("maxKappa", 1), folds = args.size("folds", 2), seed = args.size("seed")] {
+  const auto work = [samples = args.matrix("samples"), labels = args.array<int32_t>("labels"),
+                     classes = args.size("classes", 1), most = args.size("maxKappa", 1),
+                     folds = args.size("folds", 2), seed = args.size("seed")] {
     return accuracy_by_kappa(samples->rows(), labels, classes, most, folds, seed);
   };
-  return run_job(args, work, [](Napi::Env env, const std::vector<double>& accuracies) { return to_array(env, accuracies); });
+  return run_job(args, work, [](Napi::Env env, const std::vector<double>& accuracies) {
+    return to_array(env, accuracies);
+  });
 }
 
 }  // namespace

@@ -17,12 +17,15 @@ struct Targets {
 
   size_t samples() const { return member.size() / classes; }
   size_t machines() const { return exclusive && classes == 2 ? 1 : classes; }
-  bool is_positive(size_t sample, size_t machine) const { return member[(sample + 1) * classes - machines() + machine] != 0; }
+  bool is_positive(size_t sample, size_t machine) const {
+    return member[(sample + 1) * classes - machines() + machine] != 0;
+  }
 
   // The first class of a sample, or `classes` if it has none.
   size_t class_of(size_t sample) const;
 
-  // An exclusive sample has its class's weight in every machine; otherwise only positives are weighted.
+  // An exclusive sample has its class's weight in every machine; otherwise only positives are
+  // weighted.
   float weight(size_t sample, size_t machine) const;
 };
 
@@ -33,12 +36,14 @@ struct Calibration {
   std::vector<float> offsets;
   double loss = 0;  // Of the decisions that it was fitted to.
 
-  // `decisions` has a row for each sample, of which `rows` were made by machines that had not seen it.
+  // `decisions` has a row for each sample, of which `rows` were made by machines that had not seen
+  // it.
   static Calibration fit(Rows decisions, std::span<const uint32_t> rows, const Targets& targets);
 };
 
 // Scores for every class from one row of decisions: probabilities, or if the calibration is empty
 // the decisions themselves.
-void to_scores(std::span<const float> decisions, const Calibration& calibration, bool exclusive, std::span<float> scores);
+void to_scores(std::span<const float> decisions, const Calibration& calibration, bool exclusive,
+               std::span<float> scores);
 
 }  // namespace vw

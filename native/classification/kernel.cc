@@ -14,21 +14,26 @@ namespace {
 
 constexpr size_t kTile = 192;
 constexpr size_t kDepth = 512;
-// With fewer rows than this, laying the other side out for a matrix product costs more than it saves.
+// With fewer rows than this, laying the other side out for a matrix product costs more than it
+// saves.
 constexpr size_t kProductFrom = 12;
 
 bool is_additive(KernelKind kind) {
-  return kind == KernelKind::kIntersection || kind == KernelKind::kChiSquared || kind == KernelKind::kExponentialChiSquared;
+  return kind == KernelKind::kIntersection || kind == KernelKind::kChiSquared ||
+         kind == KernelKind::kExponentialChiSquared;
 }
 
 }  // namespace
 
-Kernel::Kernel(KernelKind kind, float gamma, Samples samples) : kind_(kind), gamma_(gamma), samples_(std::move(samples)) {
+Kernel::Kernel(KernelKind kind, float gamma, Samples samples)
+    : kind_(kind), gamma_(gamma), samples_(std::move(samples)) {
   check(samples_);
   if (kind == KernelKind::kPrecomputed) return;
   own_ = base_diagonal(samples_, 0, samples_.count());
   if (!is_exponential() || gamma > 0) return;
-  const float base = Kernel(kind == KernelKind::kRbf ? KernelKind::kLinear : KernelKind::kChiSquared, 0, samples_).spread();
+  const float base =
+      Kernel(kind == KernelKind::kRbf ? KernelKind::kLinear : KernelKind::kChiSquared, 0, samples_)
+          .spread();
   gamma_ = base > 0 ? 1 / (2 * base) : 1;
 }
 
@@ -38,10 +43,12 @@ bool Kernel::is_exponential() const {
 
 void Kernel::check(const Samples& others) const {
   require(others.dims() == samples_.dims(), "the vectors are not as wide as the model's");
-  require(!is_additive(kind_) || !others.has_negatives(), "the intersection and χ² kernels need values that are not negative");
+  require(!is_additive(kind_) || !others.has_negatives(),
+          "the intersection and χ² kernels need values that are not negative");
 }
 
-void Kernel::add_base(const Samples& a, size_t begin, size_t end, const Samples& b, size_t first, size_t last, float* out, size_t step) const {
+void Kernel::add_base(const Samples& a, size_t begin, size_t end, const Samples& b, size_t first,
+                      size_t last, float* out, size_t step) const {
   thread_local Buffer<float> a_scratch, b_scratch;
   if (!is_additive(kind_) && end - begin < kProductFrom) {
     for (size_t i = begin; i < end; ++i) {
@@ -54,12 +61,15 @@ void Kernel::add_base(const Samples& a, size_t begin, size_t end, const Samples&
     const size_t depth = std::min(kDepth, a.dims() - column);
     const simd::FloatRows left = a.block(begin, end, column, depth, a_scratch);
     for (size_t from = first; from < last; from += kTile) {
-      const simd::FloatRows right = b.block(from, std::min(last, from + kTile), column, depth, b_scratch);
+      const simd::FloatRows right =
+          b.block(from, std::min(last, from + kTile), column, depth, b_scratch);
       if (is_additive(kind_)) {
-        const auto term = kind_ == KernelKind::kIntersection ? simd::Additive::kIntersection : simd::Additive::kChiSquared;
+        const auto term = kind_ == KernelKind::kIntersection ? simd::Additive::kIntersection
+                                                             : simd::Additive::kChiSquared;
         simd::add_additive_kernel(term, left, right, depth, out + from - first, step);
       } else {
-        simd::multiply_add({left.data, left.step}, {right.data, 1, right.step}, {left.count, depth, right.count}, out + from - first, step);
+        simd::multiply_add({left.data, left.step}, {right.data, 1, right.step},
+                           {left.count, depth, right.count}, out + from - first, step);
       }
     }
     if (column % (16 * kDepth) == 0) checkpoint();
@@ -68,11 +78,13 @@ void Kernel::add_base(const Samples& a, size_t begin, size_t end, const Samples&
 
 std::vector<float> Kernel::base_diagonal(const Samples& samples, size_t begin, size_t end) const {
   std::vector<float> own(end - begin);
-  for (size_t i = begin; i < end; ++i) add_base(samples, i, i + 1, samples, i, i + 1, &own[i - begin], 1);
+  for (size_t i = begin; i < end; ++i)
+    add_base(samples, i, i + 1, samples, i, i + 1, &own[i - begin], 1);
   return own;
 }
 
-void Kernel::evaluate(const Samples& others, size_t begin, size_t end, size_t first, size_t last, float* out, size_t step) const {
+void Kernel::evaluate(const Samples& others, size_t begin, size_t end, size_t first, size_t last,
+                      float* out, size_t step) const {
   for (size_t i = begin; i < end; ++i) {
     float* row = out + (i - begin) * step;
     if (kind_ == KernelKind::kPrecomputed) {
@@ -85,11 +97,13 @@ void Kernel::evaluate(const Samples& others, size_t begin, size_t end, size_t fi
   add_base(others, begin, end, samples_, first, last, out, step);
   if (!is_exponential()) return;
   const std::vector<float> own = base_diagonal(others, begin, end);
-  for (size_t i = 0; i < own.size(); ++i) simd::exponentiate_distances(own[i], &own_[first], gamma_, last - first, out + i * step);
+  for (size_t i = 0; i < own.size(); ++i)
+    simd::exponentiate_distances(own[i], &own_[first], gamma_, last - first, out + i * step);
 }
 
 std::vector<float> Kernel::diagonal() const {
-  if (kind_ != KernelKind::kPrecomputed) return is_exponential() ? std::vector<float>(own_.size(), 1) : own_;
+  if (kind_ != KernelKind::kPrecomputed)
+    return is_exponential() ? std::vector<float>(own_.size(), 1) : own_;
   std::vector<float> values(samples_.count());
   for (size_t i = 0; i < values.size(); ++i) values[i] = samples_.matrix->floats(i)[i];
   return values;
@@ -113,7 +127,8 @@ float Kernel::spread() const {
 Matrix Kernel::gram() const {
   const size_t count = samples_.count();
   Matrix gram = Matrix::zeros(count, round_up(count, 8));
-  // Tall tiles share the work of laying out their columns; only those on or below the diagonal are computed.
+  // Tall tiles share the work of laying out their columns; only those on or below the diagonal are
+  // computed.
   constexpr size_t kTall = 2 * kTile;
   const size_t across = divide_up(count, kTile);
   parallel_blocks_with_progress(divide_up(count, kTall) * across, 1, [&](size_t tile, size_t) {
@@ -131,7 +146,9 @@ Matrix Kernel::gram() const {
 }
 
 KernelRows::KernelRows(const Kernel& kernel, const Matrix& gram, size_t cache_bytes)
-    : kernel_(kernel), gram_(gram), capacity_(std::max<size_t>(3, cache_bytes / sizeof(float) / kernel.samples().count())) {}
+    : kernel_(kernel),
+      gram_(gram),
+      capacity_(std::max<size_t>(3, cache_bytes / sizeof(float) / kernel.samples().count())) {}
 
 const float* KernelRows::operator[](size_t row) {
   if (gram_.count() > 0) return gram_.floats(row);

@@ -8,7 +8,14 @@
 
 namespace vw {
 
-enum class KernelKind { kLinear, kRbf, kIntersection, kChiSquared, kExponentialChiSquared, kPrecomputed };
+enum class KernelKind {
+  kLinear,
+  kRbf,
+  kIntersection,
+  kChiSquared,
+  kExponentialChiSquared,
+  kPrecomputed
+};
 
 // A kernel against one fixed set of samples. With kPrecomputed, a sample is its row of values.
 class Kernel {
@@ -24,7 +31,8 @@ class Kernel {
   void check(const Samples& others) const;
 
   // Rows [begin, end) of `others` against the samples [first, last).
-  void evaluate(const Samples& others, size_t begin, size_t end, size_t first, size_t last, float* out, size_t step) const;
+  void evaluate(const Samples& others, size_t begin, size_t end, size_t first, size_t last,
+                float* out, size_t step) const;
 
   // Each sample against itself.
   std::vector<float> diagonal() const;
@@ -37,7 +45,8 @@ class Kernel {
 
  private:
   bool is_exponential() const;
-  void add_base(const Samples& a, size_t begin, size_t end, const Samples& b, size_t first, size_t last, float* out, size_t step) const;
+  void add_base(const Samples& a, size_t begin, size_t end, const Samples& b, size_t first,
+                size_t last, float* out, size_t step) const;
   std::vector<float> base_diagonal(const Samples& samples, size_t begin, size_t end) const;
 
   KernelKind kind_;

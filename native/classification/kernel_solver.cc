@@ -9,7 +9,8 @@ namespace {
 
 class KernelSolver : public Solver {
  public:
-  KernelSolver(const Kernel& kernel, const Matrix& gram, std::span<const float> diagonal, size_t cache_bytes)
+  KernelSolver(const Kernel& kernel, const Matrix& gram, std::span<const float> diagonal,
+               size_t cache_bytes)
       : rows_(kernel, gram, cache_bytes),
         padded_(round_up(diagonal.size(), 8)),
         diagonal_(diagonal.begin(), diagonal.end()),
@@ -28,15 +29,18 @@ class KernelSolver : public Solver {
       const auto label = static_cast<float>((costs[i] > 0) - (costs[i] < 0));
       errors_[i] += label - std::exchange(labels_[i], label);
     }
-    const simd::DualState state{coefficients.data(), lower_.data(), upper_.data(), errors_.data(), diagonal_.data(), padded_};
-    simd::Violation worst = simd::update_and_find_violation(state, diagonal_.data(), diagonal_.data(), 0);
+    const simd::DualState state{coefficients.data(), lower_.data(),    upper_.data(),
+                                errors_.data(),      diagonal_.data(), padded_};
+    simd::Violation worst =
+        simd::update_and_find_violation(state, diagonal_.data(), diagonal_.data(), 0);
     const size_t most_steps = std::max<size_t>(100000, 100 * padded_);
     for (size_t step = 0; worst.highest - worst.lowest > tolerance && step < most_steps; ++step) {
       if (step % 64 == 0) checkpoint();
       const size_t i = worst.rising;
       const float* first = rows_[i];
       const size_t j = simd::find_partner(state, worst, first);
-      const double curvature = std::max(1e-12, double{diagonal_[i]} + diagonal_[j] - 2.0 * first[j]);
+      const double curvature =
+          std::max(1e-12, double{diagonal_[i]} + diagonal_[j] - 2.0 * first[j]);
       const double headroom = upper_[i] - coefficients[i];
       const double legroom = coefficients[j] - lower_[j];
       const double move = std::min({(worst.highest - errors_[j]) / curvature, headroom, legroom});
@@ -49,7 +53,9 @@ class KernelSolver : public Solver {
     bias = both ? (worst.highest + worst.lowest) / 2 : std::isfinite(worst.highest) ? 1 : -1;
   }
 
-  float decide(size_t sample) const override { return static_cast<float>(labels_[sample] - errors_[sample] + bias); }
+  float decide(size_t sample) const override {
+    return static_cast<float>(labels_[sample] - errors_[sample] + bias);
+  }
 
  private:
   KernelRows rows_;
@@ -60,7 +66,8 @@ class KernelSolver : public Solver {
 
 }  // namespace
 
-std::unique_ptr<Solver> make_kernel_solver(const Kernel& kernel, const Matrix& gram, std::span<const float> diagonal, size_t cache_bytes) {
+std::unique_ptr<Solver> make_kernel_solver(const Kernel& kernel, const Matrix& gram,
+                                           std::span<const float> diagonal, size_t cache_bytes) {
   return std::make_unique<KernelSolver>(kernel, gram, diagonal, cache_bytes);
 }
 

@@ -12,7 +12,8 @@ constexpr size_t kMostEpochs = 1000;
 
 class LinearSolver : public Solver {
  public:
-  LinearSolver(const Samples& samples, const Matrix& gram, std::span<const float> diagonal, uint64_t seed)
+  LinearSolver(const Samples& samples, const Matrix& gram, std::span<const float> diagonal,
+               uint64_t seed)
       : samples_(samples), gram_(gram), diagonal_(diagonal), random_(seed) {
     coefficients.resize(samples.count());
     if (gram.count() > 0) {
@@ -36,7 +37,9 @@ class LinearSolver : public Solver {
       for (size_t at = 0; at < active; ++at) {
         if (at % 256 == 0) checkpoint();
         const size_t i = order[at];
-        if (at + 2 < active && gram_.count() == 0) prefetch(samples_.matrix->bytes(order[at + 2]), std::min<size_t>(512, samples_.dims() * 4));
+        if (at + 2 < active && gram_.count() == 0)
+          prefetch(samples_.matrix->bytes(order[at + 2]),
+                   std::min<size_t>(512, samples_.dims() * 4));
         const double sign = costs[i] > 0 ? 1 : -1;
         const double softness = 0.5 / std::abs(costs[i]);
         const double alpha = sign * coefficients[i];
@@ -47,8 +50,10 @@ class LinearSolver : public Solver {
         }
         highest = std::max(highest, slope);
         lowest = std::min(lowest, slope);
-        // Smaller slopes cannot keep the solver from stopping, and are not worth a pass over the row.
-        if (std::abs(slope) > tolerance / 16) move(i, sign * std::max(0.0, alpha - slope / (diagonal_[i] + 1 + softness)));
+        // Smaller slopes cannot keep the solver from stopping, and are not worth a pass over the
+        // row.
+        if (std::abs(slope) > tolerance / 16)
+          move(i, sign * std::max(0.0, alpha - slope / (diagonal_[i] + 1 + softness)));
       }
       margin = highest > 0 ? highest : HUGE_VAL;
       if (highest - lowest > tolerance) continue;
@@ -59,7 +64,8 @@ class LinearSolver : public Solver {
   }
 
   float decide(size_t sample) const override {
-    return static_cast<float>(bias + (gram_.count() > 0 ? products_[sample] : samples_.dot(sample, weights_.data())));
+    return static_cast<float>(
+        bias + (gram_.count() > 0 ? products_[sample] : samples_.dot(sample, weights_.data())));
   }
 
  private:
@@ -83,7 +89,8 @@ class LinearSolver : public Solver {
 
 }  // namespace
 
-std::unique_ptr<Solver> make_linear_solver(const Samples& samples, const Matrix& gram, std::span<const float> diagonal, uint64_t seed) {
+std::unique_ptr<Solver> make_linear_solver(const Samples& samples, const Matrix& gram,
+                                           std::span<const float> diagonal, uint64_t seed) {
   return std::make_unique<LinearSolver>(samples, gram, diagonal, seed);
 }
 

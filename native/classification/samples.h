@@ -9,7 +9,8 @@
 
 namespace vw {
 
-// Vectors to learn from: floats, or in a quarter of the room, signed bytes with a step for each row.
+// Vectors to learn from: floats, or in a quarter of the room, signed bytes with a step for each
+// row.
 struct Samples {
   std::shared_ptr<const Matrix> matrix;
   std::vector<float> steps;  // Empty for floats.
@@ -17,7 +18,8 @@ struct Samples {
   Samples() = default;
   // Bytes without steps are plain unsigned values, and are converted.
   Samples(std::shared_ptr<const Matrix> matrix, std::vector<float> steps);
-  explicit Samples(Matrix floats) : Samples(std::make_shared<const Matrix>(std::move(floats)), {}) {}
+  explicit Samples(Matrix floats)
+      : Samples(std::make_shared<const Matrix>(std::move(floats)), {}) {}
 
   size_t count() const { return matrix->count(); }
   size_t dims() const { return matrix->dims(); }
@@ -28,7 +30,8 @@ struct Samples {
   bool has_negatives() const;
 
   // `depth` columns from `column` on, of the rows in [begin, end). They may live in `scratch`.
-  simd::FloatRows block(size_t begin, size_t end, size_t column, size_t depth, Buffer<float>& scratch) const;
+  simd::FloatRows block(size_t begin, size_t end, size_t column, size_t depth,
+                        Buffer<float>& scratch) const;
 };
 
 // Writes one vector in the compact form, and returns its step.

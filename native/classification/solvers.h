@@ -25,10 +25,12 @@ class Solver {
 };
 
 // The hinge loss and a free bias, by sequential minimal optimisation, as in LIBSVM.
-std::unique_ptr<Solver> make_kernel_solver(const Kernel& kernel, const Matrix& gram, std::span<const float> diagonal, size_t cache_bytes);
+std::unique_ptr<Solver> make_kernel_solver(const Kernel& kernel, const Matrix& gram,
+                                           std::span<const float> diagonal, size_t cache_bytes);
 
 // The squared hinge loss, with the bias as a constant feature of 1, by dual coordinate descent
 // (Hsieh et al. 2008), as in LIBLINEAR. It works on `gram` if there is one.
-std::unique_ptr<Solver> make_linear_solver(const Samples& samples, const Matrix& gram, std::span<const float> diagonal, uint64_t seed);
+std::unique_ptr<Solver> make_linear_solver(const Samples& samples, const Matrix& gram,
+                                           std::span<const float> diagonal, uint64_t seed);
 
 }  // namespace vw

@@ -9,8 +9,8 @@ namespace vw {
 
 struct SvmOptions {
   KernelKind kernel;
-  float gamma;                // 0 to take it from the data.
-  std::vector<float> costs;   // Ascending candidates for C; none to take them from the data.
+  float gamma;               // 0 to take it from the data.
+  std::vector<float> costs;  // Ascending candidates for C; none to take them from the data.
   size_t folds;
   bool calibrate;
   double tolerance;
@@ -25,7 +25,8 @@ struct SvmModel {
   size_t classes;
   bool exclusive;
   // The support vectors, and a row of coefficients for each. With the linear kernel these are the
-  // machines' weights, and need no coefficients; with a precomputed one there are only coefficients.
+  // machines' weights, and need no coefficients; with a precomputed one there are only
+  // coefficients.
   Samples vectors;
   std::shared_ptr<const Matrix> coefficients;
   std::vector<float> biases;

@@ -20,19 +20,25 @@ constexpr double kTrialTolerance = 0.05;
 class Problem {
  public:
   Problem(Samples samples, const Targets& targets, const SvmOptions& options, size_t solves)
-      : kernel(options.kernel, options.gamma, std::move(samples)), targets_(targets), options_(options), diagonal_(kernel.diagonal()) {
+      : kernel(options.kernel, options.gamma, std::move(samples)),
+        targets_(targets),
+        options_(options),
+        diagonal_(kernel.diagonal()) {
     const size_t count = diagonal_.size();
     // A linear solver gains from the Gram matrix only if it is used often, and is the smaller one.
-    const bool wanted = !is_linear() || (count < 100 * solves && count < 2 * kernel.samples().dims());
+    const bool wanted =
+        !is_linear() || (count < 100 * solves && count < 2 * kernel.samples().dims());
     if (wanted && count * count * sizeof(float) <= options.cache_bytes) gram_ = kernel.gram();
   }
 
   bool is_linear() const { return kernel.kind() == KernelKind::kLinear; }
 
-  // Solvers that compute their own kernel rows run one at a time, to share out no memory but all cores.
+  // Solvers that compute their own kernel rows run one at a time, to share out no memory but all
+  // cores.
   template <class Task>
   void run(size_t tasks, const Task& task) const {
-    if (is_linear() || gram_.count() > 0) return parallel_blocks_with_progress(tasks, 1, [&](size_t i, size_t) { task(i); });
+    if (is_linear() || gram_.count() > 0)
+      return parallel_blocks_with_progress(tasks, 1, [&](size_t i, size_t) { task(i); });
     for (size_t i = 0; i < tasks; ++i) {
       report_progress(static_cast<double>(i) / static_cast<double>(tasks));
       task(i);
@@ -46,7 +52,8 @@ class Problem {
 
   std::vector<float> signed_weights(size_t machine) const {
     std::vector<float> weights(diagonal_.size());
-    for (size_t i = 0; i < weights.size(); ++i) weights[i] = (targets_.is_positive(i, machine) ? 1.0f : -1.0f) * targets_.weight(i, machine);
+    for (size_t i = 0; i < weights.size(); ++i)
+      weights[i] = (targets_.is_positive(i, machine) ? 1.0f : -1.0f) * targets_.weight(i, machine);
     return weights;
   }
 
@@ -65,13 +72,17 @@ std::vector<float> times(std::vector<float> values, float factor) {
 }
 
 // For each cost, every held-out sample's decisions.
-std::vector<Matrix> cross_validate(const Problem& problem, const Targets& targets, std::span<const int32_t> fold_of,
-                                   std::span<const float> costs, const SvmOptions& options) {
+std::vector<Matrix> cross_validate(const Problem& problem, const Targets& targets,
+                                   std::span<const int32_t> fold_of, std::span<const float> costs,
+                                   const SvmOptions& options) {
   std::vector<Matrix> decisions;
-  for (size_t i = 0; i < costs.size(); ++i) decisions.push_back(Matrix::zeros(fold_of.size(), targets.machines()));
+  for (size_t i = 0; i < costs.size(); ++i)
+    decisions.push_back(Matrix::zeros(fold_of.size(), targets.machines()));
   problem.run(targets.machines() * options.folds, [&](size_t task) {
     const size_t machine = task / options.folds;
-    const auto held_out = [&](size_t i) { return fold_of[i] == static_cast<int32_t>(task % options.folds); };
+    const auto held_out = [&](size_t i) {
+      return fold_of[i] == static_cast<int32_t>(task % options.folds);
+    };
     std::vector<float> weights = problem.signed_weights(machine);
     for (size_t i = 0; i < weights.size(); ++i) weights[i] *= !held_out(i);
     const auto solver = problem.make_solver();
@@ -85,8 +96,10 @@ std::vector<Matrix> cross_validate(const Problem& problem, const Targets& target
   return decisions;
 }
 
-// The mean recall of the classes, or of the two sides of every machine if classes are not exclusive.
-double mean_recall(const Matrix& decisions, std::span<const uint32_t> rows, const Targets& targets) {
+// The mean recall of the classes, or of the two sides of every machine if classes are not
+// exclusive.
+double mean_recall(const Matrix& decisions, std::span<const uint32_t> rows,
+                   const Targets& targets) {
   std::vector<std::pair<double, double>> tallies(2 * targets.classes);
   const auto tally = [&](size_t group, bool right) {
     tallies[group].first += right;
@@ -95,32 +108,40 @@ double mean_recall(const Matrix& decisions, std::span<const uint32_t> rows, cons
   for (const uint32_t row : rows) {
     const float* own = decisions.floats(row);
     if (targets.exclusive && targets.machines() > 1) {
-      tally(targets.class_of(row), targets.is_positive(row, std::max_element(own, own + targets.classes) - own));
+      tally(targets.class_of(row),
+            targets.is_positive(row, std::max_element(own, own + targets.classes) - own));
       continue;
     }
     for (size_t machine = 0; machine < targets.machines(); ++machine) {
-      tally(2 * machine + targets.is_positive(row, machine), (own[machine] > 0) == targets.is_positive(row, machine));
+      tally(2 * machine + targets.is_positive(row, machine),
+            (own[machine] > 0) == targets.is_positive(row, machine));
     }
   }
   std::erase_if(tallies, [](const auto& each) { return each.second == 0; });
   double total = 0;
-  for (const auto& [right, count] : tallies) total += right / count / static_cast<double>(tallies.size());
+  for (const auto& [right, count] : tallies)
+    total += right / count / static_cast<double>(tallies.size());
   return total;
 }
 
 // Chooses C by the loss of the calibrated decisions, which unlike accuracy has no ties to break.
-void choose_cost(const Problem& problem, const Targets& targets, std::span<const float> costs, const SvmOptions& options, SvmTraining& result) {
+void choose_cost(const Problem& problem, const Targets& targets, std::span<const float> costs,
+                 const SvmOptions& options, SvmTraining& result) {
   std::vector<int32_t> first_classes;
-  for (size_t i = 0; i < targets.samples(); ++i) first_classes.push_back(static_cast<int32_t>(targets.class_of(i)));
-  const std::vector<int32_t> fold_of = assign_folds(first_classes, targets.classes + 1, options.folds, options.seed);
+  for (size_t i = 0; i < targets.samples(); ++i)
+    first_classes.push_back(static_cast<int32_t>(targets.class_of(i)));
+  const std::vector<int32_t> fold_of =
+      assign_folds(first_classes, targets.classes + 1, options.folds, options.seed);
   std::vector<uint32_t> rows = count_up(0, fold_of.size());
   std::erase_if(rows, [&](uint32_t i) { return fold_of[i] < 0; });
   const std::vector<Matrix> decisions = cross_validate(problem, targets, fold_of, costs, options);
   std::vector<Calibration> fits(costs.size());
-  parallel_for(costs.size(), [&](size_t i) { fits[i] = Calibration::fit(decisions[i].rows(), rows, targets); });
+  parallel_for(costs.size(),
+               [&](size_t i) { fits[i] = Calibration::fit(decisions[i].rows(), rows, targets); });
   size_t best = costs.size() - 1;
   for (size_t i = 0; i < costs.size(); ++i) {
-    if (!rows.empty()) result.trials.push_back({costs[i], mean_recall(decisions[i], rows, targets)});
+    if (!rows.empty())
+      result.trials.push_back({costs[i], mean_recall(decisions[i], rows, targets)});
     if (fits[i].loss < fits[best].loss) best = i;
   }
   result.cost = costs[best];
@@ -135,9 +156,11 @@ void keep_support(const Kernel& kernel, Matrix coefficients, SvmModel& model) {
     parallel_blocks(samples.dims(), 256, [&](size_t first, size_t last) {
       Buffer<float> scratch;
       for (size_t begin = 0; begin < samples.count(); begin += 512) {
-        const auto block = samples.block(begin, std::min(samples.count(), begin + 512), first, last - first, scratch);
-        simd::multiply_add({coefficients.floats(begin), 1, machines}, {block.data, block.step}, {machines, block.count, last - first},
-                           weights.floats(0) + first, samples.dims());
+        const auto block = samples.block(begin, std::min(samples.count(), begin + 512), first,
+                                         last - first, scratch);
+        simd::multiply_add({coefficients.floats(begin), 1, machines}, {block.data, block.step},
+                           {machines, block.count, last - first}, weights.floats(0) + first,
+                           samples.dims());
       }
     });
     model.vectors = Samples(std::move(weights));
@@ -146,7 +169,10 @@ void keep_support(const Kernel& kernel, Matrix coefficients, SvmModel& model) {
     model.vectors = Samples(Matrix::zeros(0, samples.dims()));
   } else {
     std::vector<uint32_t> used = count_up(0, samples.count());
-    std::erase_if(used, [&](uint32_t i) { return std::all_of(coefficients.floats(i), coefficients.floats(i + 1), [](float c) { return c == 0; }); });
+    std::erase_if(used, [&](uint32_t i) {
+      return std::all_of(coefficients.floats(i), coefficients.floats(i + 1),
+                         [](float c) { return c == 0; });
+    });
     model.vectors = samples.gather(used);
     coefficients = Matrix::gather(coefficients.rows(), used);
   }
@@ -158,11 +184,26 @@ void keep_support(const Kernel& kernel, Matrix coefficients, SvmModel& model) {
 SvmTraining train_svm(Samples samples, const Targets& targets, const SvmOptions& options) {
   const size_t count = samples.count();
   const size_t machines = targets.machines();
-  require(count > 0 && targets.member.size() == count * targets.classes && targets.weights.size() == targets.classes, "each sample needs its labels");
-  for (size_t i = 0; targets.exclusive && i < count; ++i) require(targets.class_of(i) < targets.classes, "a sample has no class");
-  require(options.kernel != KernelKind::kPrecomputed || (samples.dims() == count && samples.steps.empty()), "a precomputed kernel is a square matrix");
+  require(count > 0 && targets.member.size() == count * targets.classes &&
+              targets.weights.size() == targets.classes,
+          "each sample needs its labels");
+  for (size_t i = 0; targets.exclusive && i < count; ++i)
+    require(targets.class_of(i) < targets.classes, "a sample has no class");
+  require(options.kernel != KernelKind::kPrecomputed ||
+              (samples.dims() == count && samples.steps.empty()),
+          "a precomputed kernel is a square matrix");
 
-  SvmTraining result{{options.kernel, 0, targets.classes, targets.exclusive, {}, {}, std::vector<float>(machines), {}, {}}, 0, {}};
+  SvmTraining result{{options.kernel,
+                      0,
+                      targets.classes,
+                      targets.exclusive,
+                      {},
+                      {},
+                      std::vector<float>(machines),
+                      {},
+                      {}},
+                     0,
+                     {}};
   if (options.kernel == KernelKind::kRbf && samples.steps.empty()) {
     // Distances come from products, which floats would round away if the data lay far from zero.
     result.model.origin = mean_row(samples.matrix->rows());
@@ -170,11 +211,14 @@ SvmTraining train_svm(Samples samples, const Targets& targets, const SvmOptions&
   }
   const bool validate = options.costs.size() != 1 || options.calibrate;
   const size_t trials = options.costs.empty() ? std::size(kUsualCosts) : options.costs.size();
-  const Problem problem(std::move(samples), targets, options, machines * (1 + validate * options.folds * trials));
+  const Problem problem(std::move(samples), targets, options,
+                        machines * (1 + validate * options.folds * trials));
   result.model.gamma = problem.kernel.gamma();
 
   std::vector<float> costs = options.costs;
-  if (costs.empty()) costs = times({std::begin(kUsualCosts), std::end(kUsualCosts)}, 1 / std::max(problem.kernel.spread(), 1e-20f));
+  if (costs.empty())
+    costs = times({std::begin(kUsualCosts), std::end(kUsualCosts)},
+                  1 / std::max(problem.kernel.spread(), 1e-20f));
   result.cost = costs[0];
   if (validate) choose_cost(problem, targets, costs, options, result);
 
@@ -182,7 +226,8 @@ SvmTraining train_svm(Samples samples, const Targets& targets, const SvmOptions&
   problem.run(machines, [&](size_t machine) {
     const auto solver = problem.make_solver();
     solver->solve(times(problem.signed_weights(machine), result.cost), options.tolerance);
-    for (size_t i = 0; i < count; ++i) coefficients.floats(i)[machine] = static_cast<float>(solver->coefficients[i]);
+    for (size_t i = 0; i < count; ++i)
+      coefficients.floats(i)[machine] = static_cast<float>(solver->coefficients[i]);
     result.model.biases[machine] = static_cast<float>(solver->bias);
   });
   keep_support(problem.kernel, std::move(coefficients), result.model);

@@ -41,7 +41,8 @@ Eigen decompose_symmetric(Rows matrix) {
   }
 
   std::vector<float> values(n);
-  for (size_t i = 0; i < n; ++i) values[i] = largest * std::sqrt(simd::dot(work.floats(i), work.floats(i), n));
+  for (size_t i = 0; i < n; ++i)
+    values[i] = largest * std::sqrt(simd::dot(work.floats(i), work.floats(i), n));
   std::vector<uint32_t> order = count_up(0, n);
   std::ranges::stable_sort(order, std::greater(), [&](uint32_t i) { return values[i]; });
   Eigen result{{}, Matrix(Element::kFloat, n, n)};

@@ -42,8 +42,12 @@ void whiten_rows(Matrix& rows, float ridge, Matrix* companion) {
       std::vector<double> rest(end - begin);
       for (size_t i = 0; i < n; ++i) {
         std::copy(matrix->floats(i) + begin, matrix->floats(i) + end, rest.begin());
-        for (size_t j = 0; j < i; ++j) simd::add_scaled_to_doubles(matrix->floats(j) + begin, -lower[i * n + j], rest.size(), rest.data());
-        std::ranges::transform(rest, matrix->floats(i) + begin, [&](double value) { return static_cast<float>(value / lower[i * n + i]); });
+        for (size_t j = 0; j < i; ++j)
+          simd::add_scaled_to_doubles(matrix->floats(j) + begin, -lower[i * n + j], rest.size(),
+                                      rest.data());
+        std::ranges::transform(rest, matrix->floats(i) + begin, [&](double value) {
+          return static_cast<float>(value / lower[i * n + i]);
+        });
       }
     });
   }

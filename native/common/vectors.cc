@@ -28,7 +28,8 @@ void scale_to_unit(float* values, size_t count) {
   double squares = simd::dot(values, values, count);
   if (squares < 1e-30) {
     // Squares of very small values vanish in floats.
-    squares = std::transform_reduce(values, values + count, 0.0, std::plus(), [](double v) { return v * v; });
+    squares = std::transform_reduce(values, values + count, 0.0, std::plus(),
+                                    [](double v) { return v * v; });
     if (squares == 0) return;
   }
   const double scale = 1 / std::sqrt(squares);
@@ -48,7 +49,8 @@ Matrix multiply(simd::Strided a, simd::Strided b, simd::ProductShape shape) {
   Matrix product = Matrix::zeros(shape.rows, shape.columns);
   parallel_blocks(shape.rows, 96, [&](size_t begin, size_t end) {
     simd::multiply_add({a.data + begin * a.row_step, a.row_step, a.column_step}, b,
-                       {end - begin, shape.depth, shape.columns}, product.floats(begin), shape.columns);
+                       {end - begin, shape.depth, shape.columns}, product.floats(begin),
+                       shape.columns);
   });
   return product;
 }

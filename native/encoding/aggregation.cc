@@ -12,10 +12,15 @@ Aggregator::Aggregator(Projection projection, Mixture mixture, size_t bands)
     : projection_(std::move(projection)), mixture_(std::move(mixture)), bands_(bands) {
   const size_t count = mixture_.means.count();
   const bool fisher = !mixture_.weights.empty();
-  require_intact(count > 0 && bands <= 256 && mixture_.dims() == projection_.dims() && projection_.offset.size() == projection_.dims() &&
-                     (!fisher || (mixture_.components() == count && mixture_.variances.count() == count && mixture_.variances.dims() == mixture_.dims())),
-                 "the parts of the encoder do not fit together");
-  for (const Rows part : {projection_.axes.rows(), mixture_.means.rows(), Rows::of(projection_.offset.data(), 1, projection_.dims())}) require_finite(part);
+  require_intact(
+      count > 0 && bands <= 256 && mixture_.dims() == projection_.dims() &&
+          projection_.offset.size() == projection_.dims() &&
+          (!fisher || (mixture_.components() == count && mixture_.variances.count() == count &&
+                       mixture_.variances.dims() == mixture_.dims())),
+      "the parts of the encoder do not fit together");
+  for (const Rows part : {projection_.axes.rows(), mixture_.means.rows(),
+                          Rows::of(projection_.offset.data(), 1, projection_.dims())})
+    require_finite(part);
   if (fisher) {
     counter_.emplace(mixture_);
   } else {
@@ -45,7 +50,8 @@ Matrix Aggregator::count_by_nearest(Rows descriptors) const {
   Matrix sums = Matrix::zeros(std::max<size_t>(1, bands_) * mixture_.means.count(), dims + 1);
   for (size_t row = 0; row < descriptors.count; ++row) {
     require(nearest.indices[row] >= 0, "a descriptor is too large");
-    float* own = sums.floats(band_of(descriptors, row) * mixture_.means.count() + nearest.indices[row]);
+    float* own =
+        sums.floats(band_of(descriptors, row) * mixture_.means.count() + nearest.indices[row]);
     simd::add_scaled(points.floats(row), 1, dims, own);
     ++own[dims];
   }
@@ -78,7 +84,8 @@ void Aggregator::write_vlad(const float* sums, size_t component, float* out) con
 }
 
 std::vector<float> Aggregator::encode(Rows descriptors) const {
-  require(descriptors.dims == projection_.axes.count(), "the descriptors are not as wide as the encoder's");
+  require(descriptors.dims == projection_.axes.count(),
+          "the descriptors are not as wide as the encoder's");
   require_finite(descriptors);
   const Matrix sums = counter_ ? count_softly(descriptors) : count_by_nearest(descriptors);
   const size_t components = mixture_.means.count();

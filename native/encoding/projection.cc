@@ -28,12 +28,14 @@ Matrix covariance(Rows sample, const std::vector<float>& mean, size_t dims) {
         sample.copy_row(first + i, block.floats(i));
         simd::add_scaled(mean.data(), -1, dims, block.floats(i));
       }
-      simd::multiply_add(factor(block.rows()).transposed(), factor(block.rows()), {dims, count, dims}, parts[part].floats(0), dims);
+      simd::multiply_add(factor(block.rows()).transposed(), factor(block.rows()),
+                         {dims, count, dims}, parts[part].floats(0), dims);
     }
   });
   Matrix total = Matrix::zeros(dims, dims);
   for (const Matrix& part : parts) {
-    simd::add_scaled(part.floats(0), 1 / static_cast<float>(sample.count), dims * dims, total.floats(0));
+    simd::add_scaled(part.floats(0), 1 / static_cast<float>(sample.count), dims * dims,
+                     total.floats(0));
   }
   return total;
 }
@@ -43,7 +45,8 @@ Matrix covariance(Rows sample, const std::vector<float>& mean, size_t dims) {
 Matrix with_positions(const Features& features, std::span<const uint32_t> picks) {
   Matrix rows(Element::kByte, picks.size(), kDescriptorDims + kPositionDims);
   const auto place = [](float position, size_t side) {
-    return static_cast<uint8_t>(std::clamp((position + 0.5f) / static_cast<float>(side) * 256, 0.0f, 255.0f));
+    return static_cast<uint8_t>(
+        std::clamp((position + 0.5f) / static_cast<float>(side) * 256, 0.0f, 255.0f));
   };
   for (size_t i = 0; i < picks.size(); ++i) {
     std::copy_n(features.descriptors.bytes(picks[i]), kDescriptorDims, rows.bytes(i));
@@ -74,8 +77,10 @@ Projection Projection::learn(Rows sample, size_t dims, size_t positions, bool ke
       projection.axes.floats(i)[j] = scale * (dims < own ? principal.vectors.floats(j)[i] : i == j);
     }
   }
-  for (size_t i = 0; i < outputs - dims; ++i) projection.axes.floats(own + i)[dims + i] = kPositionRange / 256;
-  for (size_t i = 0; i < sample.dims; ++i) simd::add_scaled(projection.axes.floats(i), -mean[i], outputs, projection.offset.data());
+  for (size_t i = 0; i < outputs - dims; ++i)
+    projection.axes.floats(own + i)[dims + i] = kPositionRange / 256;
+  for (size_t i = 0; i < sample.dims; ++i)
+    simd::add_scaled(projection.axes.floats(i), -mean[i], outputs, projection.offset.data());
   return projection;
 }
 
@@ -89,7 +94,8 @@ void Projection::apply(Rows rows, float* out, size_t step) const {
     values = converted.data();
   }
   for (size_t i = 0; i < rows.count; ++i) std::ranges::copy(offset, out + i * step);
-  simd::multiply_add({values, rows.dims}, factor(axes.rows()), {rows.count, rows.dims, dims()}, out, step);
+  simd::multiply_add({values, rows.dims}, factor(axes.rows()), {rows.count, rows.dims, dims()}, out,
+                     step);
 }
 
 Matrix Projection::apply(Rows rows) const {

@@ -26,13 +26,15 @@ struct Axis {
 
   Axis(size_t begin, size_t end, size_t patch, size_t step) {
     const auto centre = [&](size_t i) {
-      return static_cast<double>((begin + i / 4) * step) + static_cast<double>((2 * (i % 4) + 1) * patch) / 8 - 0.5;
+      return static_cast<double>((begin + i / 4) * step) +
+             static_cast<double>((2 * (i % 4) + 1) * patch) / 8 - 0.5;
     };
     for (size_t i = 0; i < 4 * (end - begin); ++i) centres.push_back(centre(i));
     std::ranges::sort(centres);
     centres.erase(std::unique(centres.begin(), centres.end()), centres.end());
     for (size_t i = 0; i < 4 * (end - begin); ++i) {
-      cells.push_back(static_cast<uint32_t>(std::ranges::lower_bound(centres, centre(i)) - centres.begin()));
+      cells.push_back(
+          static_cast<uint32_t>(std::ranges::lower_bound(centres, centre(i)) - centres.begin()));
     }
   }
 };
@@ -98,8 +100,9 @@ class VoteStream {
   void blur(int y) {
     const int radius = blur_.radius();
     levels_.fill(y - radius, std::min(height_ - 1, y + radius), [&](int at) {
-      std::transform(grey_.bytes(at), grey_.bytes(at + 1), levels_[at],
-                     [](uint8_t value) { return static_cast<Level>(value * simd::kLevelsPerGrey); });
+      std::transform(grey_.bytes(at), grey_.bytes(at + 1), levels_[at], [](uint8_t value) {
+        return static_cast<Level>(value * simd::kLevelsPerGrey);
+      });
     });
     const Level* rows[2 * Blur::kMostRadius + 1];
     for (int k = -radius; k <= radius; ++k) rows[k + radius] = levels_[reflect(y + k, height_)];
@@ -113,7 +116,8 @@ class VoteStream {
     const int above = std::max(0, y - 1);
     const int below = std::min(height_ - 1, y + 1);
     blurred_.fill(above, below, [&](int at) { blur(at); });
-    simd::vote_directions(blurred_[above], blurred_[y], blurred_[below], grey_.dims, stride_, votes_[y]);
+    simd::vote_directions(blurred_[above], blurred_[y], blurred_[below], grey_.dims, stride_,
+                          votes_[y]);
   }
 
   Rows grey_;
@@ -132,7 +136,8 @@ struct Strip {
   size_t offset;
 };
 
-void describe_strip(Rows grey, const Strip& strip, const DenseOptions& options, Features& features) {
+void describe_strip(Rows grey, const Strip& strip, const DenseOptions& options,
+                    Features& features) {
   const auto [patch, begin, end, offset] = strip;
   const size_t columns = patches_along(grey.dims, patch, options.step);
   const double bin = static_cast<double>(patch) / 4;
@@ -143,17 +148,22 @@ void describe_strip(Rows grey, const Strip& strip, const DenseOptions& options, 
 
   VoteStream votes(grey, std::max(bin / 6, 0.5), tall.taps);
   thread_local Buffer<float> cell_storage, planes;
-  Ring<float> cells(cell_storage, std::min(down.centres.size(), 4 * (patch / options.step + 2)), 8 * across.centres.size());
+  Ring<float> cells(cell_storage, std::min(down.centres.size(), 4 * (patch / options.step + 2)),
+                    8 * across.centres.size());
   planes.reset(16 * votes.stride());
   std::vector<const float*> rows(tall.taps);
   const auto make_cells = [&](int row) {
-    for (size_t tap = 0; tap < tall.taps; ++tap) rows[tap] = votes.row(static_cast<int>(tall.first[row] + tap));
+    for (size_t tap = 0; tap < tall.taps; ++tap)
+      rows[tap] = votes.row(static_cast<int>(tall.first[row] + tap));
     simd::sum_rows(rows, &tall.weights[row * tall.taps], 8 * votes.stride(), planes.data());
-    simd::sum_columns(planes.data(), votes.stride(), wide.first, wide.weights.data(), wide.taps, &planes[8 * votes.stride()], cells[row]);
+    simd::sum_columns(planes.data(), votes.stride(), wide.first, wide.weights.data(), wide.taps,
+                      &planes[8 * votes.stride()], cells[row]);
   };
 
   std::vector<float> contrasts(columns);
-  const auto middle = [&](size_t index) { return static_cast<float>(index * options.step) + static_cast<float>(patch - 1) / 2; };
+  const auto middle = [&](size_t index) {
+    return static_cast<float>(index * options.step) + static_cast<float>(patch - 1) / 2;
+  };
   for (size_t row = begin; row < end; ++row) {
     if (row % 32 == 31) checkpoint();
     const uint32_t* own = &down.cells[4 * (row - begin)];
@@ -163,7 +173,8 @@ void describe_strip(Rows grey, const Strip& strip, const DenseOptions& options, 
     simd::describe_cells(four, across.cells, options.least_contrast * kContrastUnit, options.root,
                          features.descriptors.bytes(first), contrasts.data());
     for (size_t i = 0; i < columns; ++i) {
-      features.keypoints[first + i] = {middle(i), middle(row), static_cast<float>(patch), 0, contrasts[i] / kContrastUnit};
+      features.keypoints[first + i] = {middle(i), middle(row), static_cast<float>(patch), 0,
+                                       contrasts[i] / kContrastUnit};
     }
   }
 }
@@ -172,7 +183,8 @@ void describe_strip(Rows grey, const Strip& strip, const DenseOptions& options, 
 
 Features dense_sift(Rows grey, const DenseOptions& options) {
   // No descriptor depends on how the rows are cut into strips.
-  const size_t pieces = divide_up(spare_threads() + 1, std::max<size_t>(1, options.patch_sizes.size()));
+  const size_t pieces =
+      divide_up(spare_threads() + 1, std::max<size_t>(1, options.patch_sizes.size()));
   std::vector<Strip> strips;
   size_t count = 0;
   for (const size_t patch : options.patch_sizes) {
@@ -185,9 +197,12 @@ Features dense_sift(Rows grey, const DenseOptions& options) {
     }
     count += rows * columns;
   }
-  require(count <= kMostDescriptors, "that would be over 16 million descriptors; raise step or lower maxPixels");
-  Features features{std::vector<Keypoint>(count), Matrix(Element::kByte, count, kDescriptorDims), grey.dims, grey.count};
-  parallel_for(strips.size(), [&](size_t i) { describe_strip(grey, strips[i], options, features); });
+  require(count <= kMostDescriptors,
+          "that would be over 16 million descriptors; raise step or lower maxPixels");
+  Features features{std::vector<Keypoint>(count), Matrix(Element::kByte, count, kDescriptorDims),
+                    grey.dims, grey.count};
+  parallel_for(strips.size(),
+               [&](size_t i) { describe_strip(grey, strips[i], options, features); });
   return features;
 }
 

@@ -85,8 +85,7 @@ void LayerStream::produce_through(int layer, int last) {
       for (int k = -blur.radius(); k <= blur.radius(); ++k) {
         rows[k + blur.radius()] = locate(layer - 1, reflect(y + k, octave_.height));
       }
-      simd::blur_row(rows.data(), blur.weights(), octave_.width,
-                     scratch_, locate(layer, y));
+      simd::blur_row(rows.data(), blur.weights(), octave_.width, scratch_, locate(layer, y));
     }
   }
 }

@@ -17,8 +17,8 @@ struct Bitmap {
   bool wide = false;
   Matrix pixels{};  // A row for each of the picture's. Left empty if there are too many pixels.
 
-  // Returns false if the picture is over the limit. `least_row_bytes` of the file must remain for each
-  // of its rows, so that a small file cannot claim much memory.
+  // Returns false if the picture is over the limit. `least_row_bytes` of the file must remain for
+  // each of its rows, so that a small file cannot claim much memory.
   bool allocate(size_t most_pixels, size_t remaining, size_t least_row_bytes) {
     require_intact(width > 0 && height > 0, "it has no pixels");
     if (width > most_pixels / height) return false;

@@ -26,7 +26,9 @@ class Text {
     require_intact(!rest.empty(), "it is cut short");
     uint32_t value = 0;
     size_t digits = 0;
-    for (; digits < std::min(most_digits, rest.size()) && rest[digits] >= '0' && rest[digits] <= '9'; ++digits) {
+    for (;
+         digits < std::min(most_digits, rest.size()) && rest[digits] >= '0' && rest[digits] <= '9';
+         ++digits) {
       value = 10 * value + (rest[digits] - '0');
     }
     require_intact(digits > 0, "it has something else where a number should be");
@@ -40,7 +42,8 @@ class Text {
 }  // namespace
 
 Bitmap read_netpbm(std::span<const uint8_t> file, size_t most_pixels) {
-  require_intact(file.size() > 2 && file[0] == 'P' && file[1] >= '1' && file[1] <= '6', "it is no Netpbm file");
+  require_intact(file.size() > 2 && file[0] == 'P' && file[1] >= '1' && file[1] <= '6',
+                 "it is no Netpbm file");
   const bool binary = file[1] >= '4';
   const bool bits = (file[1] - '1') % 3 == 0;
   Text text(file.subspan(2));
@@ -53,7 +56,9 @@ Bitmap read_netpbm(std::span<const uint8_t> file, size_t most_pixels) {
   if (!text.rest.empty()) text.rest = text.rest.subspan(1);
 
   const size_t samples = image.width * image.channels;
-  const size_t row_bytes = !binary ? samples : bits ? divide_up(samples, 8) : samples * (image.wide ? 2 : 1);
+  const size_t row_bytes = !binary ? samples
+                           : bits  ? divide_up(samples, 8)
+                                   : samples * (image.wide ? 2 : 1);
   if (!image.allocate(most_pixels, text.rest.size(), row_bytes)) return image;
   const uint32_t full = image.wide ? 65535 : 255;
   for (size_t y = 0; y < image.height; ++y) {
@@ -65,7 +70,10 @@ Bitmap read_netpbm(std::span<const uint8_t> file, size_t most_pixels) {
       continue;
     }
     for (size_t i = 0; i < samples; ++i) {
-      uint32_t value = !binary ? text.number(bits ? 1 : 9) : bits ? row[i / 8] >> (7 - i % 8) & 1 : image.wide ? row[2 * i] << 8 | row[2 * i + 1] : row[i];
+      uint32_t value = !binary      ? text.number(bits ? 1 : 9)
+                       : bits       ? row[i / 8] >> (7 - i % 8) & 1
+                       : image.wide ? row[2 * i] << 8 | row[2 * i + 1]
+                                    : row[i];
       value = std::min(value, most);
       value = ((bits ? 1 - value : value) * full + most / 2) / most;
       *out++ = static_cast<uint8_t>(value);

@@ -31,7 +31,7 @@ Matrix resize(Rows grey, size_t width, size_t height) {
       std::ranges::fill(row, 0.0f);
       for (size_t tap = 0; tap < down.taps; ++tap) {
         simd::add_scaled(grey.bytes(down.first[y] + tap), down.weights[y * down.taps + tap],
-                                 grey.dims, row.data());
+                         grey.dims, row.data());
       }
       uint8_t* out = resized.bytes(y);
       for (size_t x = 0; x < width; ++x) {

@@ -24,7 +24,8 @@ void VoteDirections(const Level* above, const Level* row, const Level* below, si
     const V length = IfThenElseZero(FirstN(d, width - x), Length(right, up));
     const V direction = Mul(Direction(d, right, up), Set(d, 8.0f));
     VW_EACH(bin, 8) {
-      Store(Mul(length, BinShare(d, direction, Set(d, static_cast<float>(bin)))), d, planes + bin * stride + x);
+      Store(Mul(length, BinShare(d, direction, Set(d, static_cast<float>(bin)))), d,
+            planes + bin * stride + x);
     }
   }
 }
@@ -33,7 +34,8 @@ void SumRows(std::span<const float* const> rows, const float* weights, size_t co
   for (size_t x = 0; x < count; x += 4 * kLanes) {
     V sums[4] = {Zero(d), Zero(d), Zero(d), Zero(d)};
     for (size_t row = 0; row < rows.size(); ++row) {
-      VW_EACH(v, 4) sums[v] = MulAdd(Load(d, rows[row] + x + v * kLanes), Set(d, weights[row]), sums[v]);
+      VW_EACH(v, 4)
+      sums[v] = MulAdd(Load(d, rows[row] + x + v * kLanes), Set(d, weights[row]), sums[v]);
     }
     VW_EACH(v, 4) Store(sums[v], d, out + x + v * kLanes);
   }
@@ -51,15 +53,18 @@ void SumColumns(const float* planes, size_t stride, std::span<const size_t> firs
       low[i] = BitCast(pairs, InterleaveWholeLower(d, even, odd));
       high[i] = BitCast(pairs, InterleaveWholeUpper(d, even, odd));
     }
-    StoreInterleaved4(low[0], low[1], low[2], low[3], pairs, reinterpret_cast<double*>(scratch + 8 * x));
-    StoreInterleaved4(high[0], high[1], high[2], high[3], pairs, reinterpret_cast<double*>(scratch + 8 * x + 4 * kLanes));
+    StoreInterleaved4(low[0], low[1], low[2], low[3], pairs,
+                      reinterpret_cast<double*>(scratch + 8 * x));
+    StoreInterleaved4(high[0], high[1], high[2], high[3], pairs,
+                      reinterpret_cast<double*>(scratch + 8 * x + 4 * kLanes));
   }
   asm volatile("" ::: "memory");  // What was stored as doubles is read as floats.
   for (size_t cell = 0; cell < first.size(); ++cell, weights += taps) {
     for (size_t bin = 0; bin < 8; bin += Lanes(d8)) {
       const float* column = scratch + 8 * first[cell] + bin;
       auto sum = Zero(d8);
-      for (size_t tap = 0; tap < taps; ++tap) sum = MulAdd(Load(d8, column + 8 * tap), Set(d8, weights[tap]), sum);
+      for (size_t tap = 0; tap < taps; ++tap)
+        sum = MulAdd(Load(d8, column + 8 * tap), Set(d8, weights[tap]), sum);
       Store(sum, d8, cells + 8 * cell + bin);
     }
   }

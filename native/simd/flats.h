@@ -16,7 +16,8 @@ inline constexpr size_t kBatch = 16;
 struct alignas(kVectorBytes) Batch : std::array<double, kBatch> {};
 
 // products[i] = the products of sample i with the vectors, which are given dimension by dimension.
-void batch_products(const Batch* vectors, const double* samples, size_t count, size_t dims, Batch* products);
+void batch_products(const Batch* vectors, const double* samples, size_t count, size_t dims,
+                    Batch* products);
 
 // See subspace/flat.h. `with_base` holds the products with its base.
 struct FlatParts {
@@ -29,6 +30,7 @@ struct FlatParts {
 
 // Lowers least[i] to the squared distance to the part of the flat that has ranks[i] directions.
 // Ranks ascend. `coordinates` is room for one batch a direction.
-void lower_to_flat(const FlatParts& flat, const Batch* products, const Batch& squares, std::span<const uint32_t> ranks, Batch* coordinates, Batch* least);
+void lower_to_flat(const FlatParts& flat, const Batch* products, const Batch& squares,
+                   std::span<const uint32_t> ranks, Batch* coordinates, Batch* least);
 
 }  // namespace vw::simd

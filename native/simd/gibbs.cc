@@ -63,10 +63,19 @@ struct Slot {
 template <bool kLearn, bool kGrid, size_t kVectors>
 class Sweeper {
  public:
-  Sweeper(const GibbsSettings& settings, int32_t* counts, int32_t* totals, const float* phi, Random& random)
-      : settings_(settings), stride_(settings.stride()), boost_(std::exp(settings.sigma)),
-        smoothing_(settings.beta * static_cast<float>(settings.words)), counts_(counts), totals_(totals), phi_(phi),
-        source_(random), random_(random), storage_((1 + 3 * kSlots) * (stride_ + 16)), floors_(stride_) {
+  Sweeper(const GibbsSettings& settings, int32_t* counts, int32_t* totals, const float* phi,
+          Random& random)
+      : settings_(settings),
+        stride_(settings.stride()),
+        boost_(std::exp(settings.sigma)),
+        smoothing_(settings.beta * static_cast<float>(settings.words)),
+        counts_(counts),
+        totals_(totals),
+        phi_(phi),
+        source_(random),
+        random_(random),
+        storage_((1 + 3 * kSlots) * (stride_ + 16)),
+        floors_(stride_) {
     std::ranges::fill(storage_, 0.0f);
     for (size_t topic = 0; kLearn && topic < settings.topics; ++topic) reset_floor(topic);
   }
@@ -84,7 +93,8 @@ class Sweeper {
       count_topics(sites, slots[0].own_counts);
       for (; active < kSlots; ++active) {
         slots[active].own_counts = slots[0].own_counts;
-        begin(slots[active], sites, sites.count * active / kSlots, sites.count * (active + 1) / kSlots);
+        begin(slots[active], sites, sites.count * active / kSlots,
+              sites.count * (active + 1) / kSlots);
       }
     }
     while (active < kSlots && begin_next(slots[active], documents)) ++active;
@@ -94,7 +104,8 @@ class Sweeper {
       for (size_t i = 0; i < active; ++i) pick_lane(slots[i]);
       for (size_t i = 0; i < active; ++i) pick_topic(slots[i]);
       outdated_ = false;
-      uint64_t touched[16] = {};  // A bit for each word so far; a chance collision only costs a draw.
+      uint64_t touched[16] =
+          {};  // A bit for each word so far; a chance collision only costs a draw.
       bool ended = false;
       for (size_t i = 0; i < active; ++i) {
         Slot& slot = slots[i];
@@ -104,7 +115,8 @@ class Sweeper {
         ended |= !advance(slot);
       }
       for (size_t i = 0; ended && i < active; ++i) {
-        if (slots[i].index == slots[i].end && !begin_next(slots[i], documents)) std::swap(slots[i--], slots[--active]);
+        if (slots[i].index == slots[i].end && !begin_next(slots[i], documents))
+          std::swap(slots[i--], slots[--active]);
       }
     }
     source_ = random_;
@@ -127,8 +139,21 @@ class Sweeper {
   }
 
   void begin(Slot& slot, const Sites& sites, size_t first, size_t end) {
-    slot = {sites.words + first, sites.topics + first, first, end, sites.count, first % sites.columns, sites.columns,
-            slot.own_counts, slot.field, slot.partial, {}, slot.own_counts, settings_.alpha, 0, 0};
+    slot = {sites.words + first,
+            sites.topics + first,
+            first,
+            end,
+            sites.count,
+            first % sites.columns,
+            sites.columns,
+            slot.own_counts,
+            slot.field,
+            slot.partial,
+            {},
+            slot.own_counts,
+            settings_.alpha,
+            0,
+            0};
     std::fill_n(slot.field, stride_ + 1, 1.0f);
     prepare(slot);
   }
@@ -158,10 +183,11 @@ class Sweeper {
     const size_t own = *slot.topic;
     --slot.own_counts[own];
     if constexpr (kGrid) {
-      const size_t around[4] = {slot.column > 0 ? slot.topic[-1] : stride_,
-                                slot.column + 1 < slot.columns ? slot.topic[1] : stride_,
-                                slot.index >= slot.columns ? *(slot.topic - slot.columns) : stride_,
-                                slot.index + slot.columns < slot.count ? slot.topic[slot.columns] : stride_};
+      const size_t around[4] = {
+          slot.column > 0 ? slot.topic[-1] : stride_,
+          slot.column + 1 < slot.columns ? slot.topic[1] : stride_,
+          slot.index >= slot.columns ? *(slot.topic - slot.columns) : stride_,
+          slot.index + slot.columns < slot.count ? slot.topic[slot.columns] : stride_};
       size_t local = settings_.prior == Prior::kMrf;
       VW_EACH(i, 4) {
         slot.field[slot.neighbours[i] = around[i]] *= boost_;
@@ -194,7 +220,8 @@ class Sweeper {
       V weight;
       if constexpr (kLearn) {
         const auto count = Load(di, counts + start + at);
-        weight = Add(ConvertTo(d, MaskedSubOr(count, Eq(Iota(di, at), own), count, Set(di, 1))), beta);
+        weight =
+            Add(ConvertTo(d, MaskedSubOr(count, Eq(Iota(di, at), own), count, Set(di, 1))), beta);
         prior = Mul(prior, Load(d, inverses + at));
       } else {
         weight = Load(d, phi_ + start + at);
@@ -222,9 +249,12 @@ class Sweeper {
     const float* lane = slot.partial + slot.drawn;
     const float rest = lane[(vectors() - 1) * kLanes];
     size_t passed = 0;
-    // Sums are not negative, so they compare as integers, which the compiler keeps from branching on.
+    // Sums are not negative, so they compare as integers, which the compiler keeps from branching
+    // on.
     for (size_t v = 0; v + 1 < vectors(); ++v) {
-      passed += static_cast<uint64_t>(int64_t{std::bit_cast<int32_t>(lane[v * kLanes])} - std::bit_cast<int32_t>(rest) - 1) >> 63;
+      passed += static_cast<uint64_t>(int64_t{std::bit_cast<int32_t>(lane[v * kLanes])} -
+                                      std::bit_cast<int32_t>(rest) - 1) >>
+                63;
     }
     slot.drawn += passed * kLanes;
     // Rounding can land in the padding, once in millions of draws.
@@ -239,7 +269,8 @@ class Sweeper {
     if (HWY_UNLIKELY(outdated_ || (marks >> word % 64 & 1) != 0)) draw_again(slot);
     // A floor is within 1/128 of its total, so most draws are accepted unseen.
     while (HWY_UNLIKELY(slot.chance > 0.99f) &&
-           slot.chance * (static_cast<float>(totals_[slot.drawn]) + smoothing_) >= static_cast<float>(floors_[slot.drawn]) + smoothing_) {
+           slot.chance * (static_cast<float>(totals_[slot.drawn]) + smoothing_) >=
+               static_cast<float>(floors_[slot.drawn]) + smoothing_) {
       draw_again(slot);
     }
     const size_t topic = slot.drawn;
@@ -270,15 +301,21 @@ class Sweeper {
 };
 
 template <bool kLearn, bool kGrid>
-void SweepAtWidth(const GibbsSettings& settings, std::span<const Sites> documents, int32_t* counts, int32_t* totals, const float* phi, Random& random) {
+void SweepAtWidth(const GibbsSettings& settings, std::span<const Sites> documents, int32_t* counts,
+                  int32_t* totals, const float* phi, Random& random) {
   // The usual 50 topics get code of their own.
-  if (settings.stride() == 64) return Sweeper<kLearn, kGrid, 64 / kLanes>(settings, counts, totals, phi, random).sweep(documents);
+  if (settings.stride() == 64)
+    return Sweeper<kLearn, kGrid, 64 / kLanes>(settings, counts, totals, phi, random)
+        .sweep(documents);
   Sweeper<kLearn, kGrid, 0>(settings, counts, totals, phi, random).sweep(documents);
 }
 
 template <bool kLearn>
-void Sweep(const GibbsSettings& settings, std::span<const Sites> documents, int32_t* counts, int32_t* totals, const float* phi, Random& random) {
-  (settings.prior == Prior::kLda ? SweepAtWidth<kLearn, false> : SweepAtWidth<kLearn, true>)(settings, documents, counts, totals, phi, random);
+void Sweep(const GibbsSettings& settings, std::span<const Sites> documents, int32_t* counts,
+           int32_t* totals, const float* phi, Random& random) {
+  (settings.prior == Prior::kLda
+       ? SweepAtWidth<kLearn, false>
+       : SweepAtWidth<kLearn, true>)(settings, documents, counts, totals, phi, random);
 }
 
 }  // namespace vw::simd::HWY_NAMESPACE
@@ -287,11 +324,13 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace vw::simd {
 
-void sweep_learning(const GibbsSettings& settings, std::span<const Sites> documents, int32_t* counts, int32_t* totals, Random& random) {
+void sweep_learning(const GibbsSettings& settings, std::span<const Sites> documents,
+                    int32_t* counts, int32_t* totals, Random& random) {
   VW_DISPATCH(Sweep<true>, settings, documents, counts, totals, nullptr, random);
 }
 
-void sweep_inferring(const GibbsSettings& settings, std::span<const Sites> documents, const float* phi, Random& random) {
+void sweep_inferring(const GibbsSettings& settings, std::span<const Sites> documents,
+                     const float* phi, Random& random) {
   VW_DISPATCH(Sweep<false>, settings, documents, nullptr, nullptr, phi, random);
 }
 

@@ -38,8 +38,8 @@ struct Sites {
 };
 
 // `counts` has a row for each word, and `totals` their sum. Both include the documents' topics.
-void sweep_learning(const GibbsSettings& settings, std::span<const Sites> documents, int32_t* counts,
-                    int32_t* totals, Random& random);
+void sweep_learning(const GibbsSettings& settings, std::span<const Sites> documents,
+                    int32_t* counts, int32_t* totals, Random& random);
 
 // `phi` has a row for each word, and stays as it is.
 void sweep_inferring(const GibbsSettings& settings, std::span<const Sites> documents,

@@ -53,7 +53,7 @@ HWY_INLINE V BinShare(D d, V direction, V bin) {
 // sum and square-rooted for RootSIFT), scaled by 512. Bins no longer than `faint` give zeros.
 // Returns their length.
 HWY_INLINE float FinishDescriptor(float* HWY_RESTRICT bins, float faint, bool root,
-                                 uint8_t* HWY_RESTRICT out) {
+                                  uint8_t* HWY_RESTRICT out) {
   const ScalableTag<float> d;
   const Rebind<uint8_t, decltype(d)> d8;
   auto total = Zero(d);

@@ -22,7 +22,8 @@ float Softmax(float* logits, size_t count) {
   Floats most = LoadNOr(Set(d, logits[0]), d, logits + whole, rest);
   for (size_t i = 0; i < whole; i += kLanes) most = Max(most, LoadU(d, logits + i));
   most = MaxOfLanes(d, most);
-  const Floats last = IfThenElseZero(FirstN(d, rest), ExpOfNegative(Sub(LoadNOr(most, d, logits + whole, rest), most)));
+  const Floats last = IfThenElseZero(
+      FirstN(d, rest), ExpOfNegative(Sub(LoadNOr(most, d, logits + whole, rest), most)));
   Floats total = last;
   for (size_t i = 0; i < whole; i += kLanes) {
     const Floats value = ExpOfNegative(Sub(LoadU(d, logits + i), most));
@@ -31,7 +32,8 @@ float Softmax(float* logits, size_t count) {
   }
   total = SumOfLanes(d, total);
   const Floats scale = Div(Set(d, 1.0f), total);
-  for (size_t i = 0; i < whole; i += kLanes) StoreU(Mul(LoadU(d, logits + i), scale), d, logits + i);
+  for (size_t i = 0; i < whole; i += kLanes)
+    StoreU(Mul(LoadU(d, logits + i), scale), d, logits + i);
   if (rest > 0) StoreN(Mul(last, scale), d, logits + whole, rest);
   return GetLane(most) + std::log(GetLane(total));
 }
@@ -47,11 +49,13 @@ size_t PositionsAbove(const float* values, size_t count, float floor, uint32_t* 
   return found;
 }
 
-void AddScaledToRows(const float* HWY_RESTRICT x, size_t width, const float* weights, std::span<const uint32_t> rows, float* HWY_RESTRICT sums) {
+void AddScaledToRows(const float* HWY_RESTRICT x, size_t width, const float* weights,
+                     std::span<const uint32_t> rows, float* HWY_RESTRICT sums) {
   for (const uint32_t row : rows) {
     float* own = sums + row * width;
     const Floats weight = Set(d, weights[row]);
-    for (size_t i = 0; i < width; i += kLanes) Store(MulAdd(Load(d, x + i), weight, Load(d, own + i)), d, own + i);
+    for (size_t i = 0; i < width; i += kLanes)
+      Store(MulAdd(Load(d, x + i), weight, Load(d, own + i)), d, own + i);
   }
 }
 
@@ -62,10 +66,12 @@ void Square(const float* values, size_t count, float* squares) {
   }
 }
 
-void ExponentiateDistances(float own, const float* others, float gamma, size_t count, float* products) {
+void ExponentiateDistances(float own, const float* others, float gamma, size_t count,
+                           float* products) {
   for (size_t i = 0; i < count; i += kLanes) {
     const Floats sum = Add(Set(d, own), LoadFloats(others + i, count - i));
-    const Floats distance = Max(NegMulAdd(Set(d, 2.0f), LoadFloats(products + i, count - i), sum), Zero(d));
+    const Floats distance =
+        Max(NegMulAdd(Set(d, 2.0f), LoadFloats(products + i, count - i), sum), Zero(d));
     StoreFloats(ExpOfNegative(Mul(distance, Set(d, -gamma))), products + i, count - i);
   }
 }
@@ -84,7 +90,8 @@ size_t positions_above(const float* values, size_t count, float floor, uint32_t*
   VW_DISPATCH(PositionsAbove, values, count, floor, positions);
 }
 
-void add_scaled_to_rows(const float* x, size_t width, const float* weights, std::span<const uint32_t> rows, float* sums) {
+void add_scaled_to_rows(const float* x, size_t width, const float* weights,
+                        std::span<const uint32_t> rows, float* sums) {
   VW_DISPATCH(AddScaledToRows, x, width, weights, rows, sums);
 }
 
@@ -92,7 +99,8 @@ void square(const float* values, size_t count, float* squares) {
   VW_DISPATCH(Square, values, count, squares);
 }
 
-void exponentiate_distances(float own, const float* others, float gamma, size_t count, float* products) {
+void exponentiate_distances(float own, const float* others, float gamma, size_t count,
+                            float* products) {
   VW_DISPATCH(ExponentiateDistances, own, others, gamma, count, products);
 }
 

@@ -20,7 +20,8 @@ constexpr Rebind<float, decltype(dd)> half;
 using Doubles = Vec<decltype(dd)>;
 
 template <class Term>
-HWY_INLINE void AddTerms(FloatRows a, FloatRows b, size_t depth, float* out, size_t out_step, const Term& term) {
+HWY_INLINE void AddTerms(FloatRows a, FloatRows b, size_t depth, float* out, size_t out_step,
+                         const Term& term) {
   // A tile at the edge repeats its last row, and discards those sums.
   constexpr size_t kRows = HWY_REGISTERS >= 32 ? 4 : 2;
   constexpr size_t kColumns = 4;
@@ -30,7 +31,8 @@ HWY_INLINE void AddTerms(FloatRows a, FloatRows b, size_t depth, float* out, siz
       VW_EACH(r, kRows) VW_EACH(c, kColumns) sums[r][c] = Zero(d);
       const auto add = [&](size_t k, size_t count) HWY_ATTR {
         Floats others[kColumns];
-        VW_EACH(c, kColumns) others[c] = LoadFloats(b.data + std::min(j + c, b.count - 1) * b.step + k, count);
+        VW_EACH(c, kColumns)
+        others[c] = LoadFloats(b.data + std::min(j + c, b.count - 1) * b.step + k, count);
         VW_EACH(r, kRows) {
           const Floats own = LoadFloats(a.data + std::min(i + r, a.count - 1) * a.step + k, count);
           VW_EACH(c, kColumns) sums[r][c] = Add(sums[r][c], term(own, others[c]));
@@ -40,13 +42,15 @@ HWY_INLINE void AddTerms(FloatRows a, FloatRows b, size_t depth, float* out, siz
       for (; k + Lanes(d) <= depth; k += Lanes(d)) add(k, Lanes(d));
       if (k < depth) add(k, depth - k);
       VW_EACH(r, kRows) VW_EACH(c, kColumns) {
-        if (i + r < a.count && j + c < b.count) out[(i + r) * out_step + j + c] += ReduceSum(d, sums[r][c]);
+        if (i + r < a.count && j + c < b.count)
+          out[(i + r) * out_step + j + c] += ReduceSum(d, sums[r][c]);
       }
     }
   }
 }
 
-void AddAdditiveKernel(Additive kind, FloatRows a, FloatRows b, size_t depth, float* out, size_t out_step) {
+void AddAdditiveKernel(Additive kind, FloatRows a, FloatRows b, size_t depth, float* out,
+                       size_t out_step) {
   if (kind == Additive::kIntersection) {
     AddTerms(a, b, depth, out, out_step, [](Floats x, Floats y) HWY_ATTR { return Min(x, y); });
   } else {
@@ -62,7 +66,8 @@ HWY_INLINE Doubles Widen(const float* values) {
 
 void AddScaledToDoubles(const float* row, double scale, size_t count, double* values) {
   size_t i = 0;
-  for (; i + Lanes(dd) <= count; i += Lanes(dd)) StoreU(MulAdd(Widen(row + i), Set(dd, scale), LoadU(dd, values + i)), dd, values + i);
+  for (; i + Lanes(dd) <= count; i += Lanes(dd))
+    StoreU(MulAdd(Widen(row + i), Set(dd, scale), LoadU(dd, values + i)), dd, values + i);
   for (; i < count; ++i) values[i] += scale * row[i];
 }
 
@@ -80,17 +85,21 @@ struct ArgMax {
   }
 
   HWY_INLINE size_t place() const {
-    return static_cast<size_t>(ReduceMin(dd, IfThenElse(Eq(best, MaxOfLanes(dd, best)), where, Set(dd, 1e15))));
+    return static_cast<size_t>(
+        ReduceMin(dd, IfThenElse(Eq(best, MaxOfLanes(dd, best)), where, Set(dd, 1e15))));
   }
 };
 
-Violation UpdateAndFindViolation(const DualState& state, const float* a, const float* b, double step) {
+Violation UpdateAndFindViolation(const DualState& state, const float* a, const float* b,
+                                 double step) {
   const auto [values, lower, upper, errors, diagonal, count] = state;
   ArgMax rising;
   Doubles lowest = Set(dd, HUGE_VAL);
   Doubles places = Iota(dd, 0);
-  for (size_t i = 0; i < count; i += Lanes(dd), places = Add(places, Set(dd, double{MaxLanes(dd)}))) {
-    const Doubles error = NegMulAdd(Sub(Widen(a + i), Widen(b + i)), Set(dd, step), LoadU(dd, errors + i));
+  for (size_t i = 0; i < count;
+       i += Lanes(dd), places = Add(places, Set(dd, double{MaxLanes(dd)}))) {
+    const Doubles error =
+        NegMulAdd(Sub(Widen(a + i), Widen(b + i)), Set(dd, step), LoadU(dd, errors + i));
     StoreU(error, dd, errors + i);
     const Doubles value = LoadU(dd, values + i);
     rising.offer(Lt(value, LoadU(dd, upper + i)), error, places);
@@ -104,11 +113,14 @@ size_t FindPartner(const DualState& state, const Violation& violation, const flo
   const auto own = Set(half, diagonal[violation.rising]);
   ArgMax partner;
   Doubles places = Iota(dd, 0);
-  for (size_t i = 0; i < count; i += Lanes(dd), places = Add(places, Set(dd, double{MaxLanes(dd)}))) {
+  for (size_t i = 0; i < count;
+       i += Lanes(dd), places = Add(places, Set(dd, double{MaxLanes(dd)}))) {
     const Doubles gap = Sub(Set(dd, violation.highest), LoadU(dd, errors + i));
-    const auto curvature = NegMulAdd(Set(half, 2.0f), LoadU(half, row + i), Add(own, LoadU(half, diagonal + i)));
+    const auto curvature =
+        NegMulAdd(Set(half, 2.0f), LoadU(half, row + i), Add(own, LoadU(half, diagonal + i)));
     const Doubles inverse = PromoteTo(dd, Div(Set(half, 1.0f), Max(curvature, Set(half, 1e-12f))));
-    partner.offer(And(Gt(LoadU(dd, values + i), LoadU(dd, lower + i)), Gt(gap, Zero(dd))), Mul(Mul(gap, gap), inverse), places);
+    partner.offer(And(Gt(LoadU(dd, values + i), LoadU(dd, lower + i)), Gt(gap, Zero(dd))),
+                  Mul(Mul(gap, gap), inverse), places);
   }
   return partner.place();
 }
@@ -119,7 +131,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace vw::simd {
 
-void add_additive_kernel(Additive kind, FloatRows a, FloatRows b, size_t depth, float* out, size_t out_step) {
+void add_additive_kernel(Additive kind, FloatRows a, FloatRows b, size_t depth, float* out,
+                         size_t out_step) {
   VW_DISPATCH(AddAdditiveKernel, kind, a, b, depth, out, out_step);
 }
 
@@ -127,7 +140,8 @@ void add_scaled_to_doubles(const float* row, double scale, size_t count, double*
   VW_DISPATCH(AddScaledToDoubles, row, scale, count, values);
 }
 
-Violation update_and_find_violation(const DualState& state, const float* a, const float* b, double step) {
+Violation update_and_find_violation(const DualState& state, const float* a, const float* b,
+                                    double step) {
   VW_DISPATCH(UpdateAndFindViolation, state, a, b, step);
 }
 

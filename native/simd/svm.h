@@ -14,7 +14,8 @@ struct FloatRows {
 
 // out[i × out_step + j] += the sum over `depth` dimensions of min(x, y), or of 2xy / (x + y), for
 // row i of `a` and row j of `b`. No value is negative.
-void add_additive_kernel(Additive kind, FloatRows a, FloatRows b, size_t depth, float* out, size_t out_step);
+void add_additive_kernel(Additive kind, FloatRows a, FloatRows b, size_t depth, float* out,
+                         size_t out_step);
 
 // values += scale × row.
 void add_scaled_to_doubles(const float* row, double scale, size_t count, double* values);
@@ -37,7 +38,8 @@ struct Violation {
 };
 
 // errors -= step × (a - b), and then the worst violation of optimality. Rows are padded too.
-Violation update_and_find_violation(const DualState& state, const float* a, const float* b, double step);
+Violation update_and_find_violation(const DualState& state, const float* a, const float* b,
+                                    double step);
 
 // The variable whose fall, against the rise, gains most (Fan, Chen and Lin 2005).
 size_t find_partner(const DualState& state, const Violation& violation, const float* row);

@@ -16,11 +16,16 @@ constexpr size_t kMostForGram = 1024;
 
 double subset_count(size_t samples, size_t kappa) {
   double count = 1;
-  for (size_t i = 0; kappa < samples && i < std::min(kappa, samples - kappa); ++i) count *= static_cast<double>(samples - i) / static_cast<double>(i + 1);
+  for (size_t i = 0; kappa < samples && i < std::min(kappa, samples - kappa); ++i)
+    count *= static_cast<double>(samples - i) / static_cast<double>(i + 1);
   return count;
 }
 
-ClassFlats::ClassFlats(Rows samples, const FlatOptions& options) : count_(samples.count), dims_(samples.dims), samples_(samples.floats(0), samples.floats(samples.count)), options_(options) {
+ClassFlats::ClassFlats(Rows samples, const FlatOptions& options)
+    : count_(samples.count),
+      dims_(samples.dims),
+      samples_(samples.floats(0), samples.floats(samples.count)),
+      options_(options) {
   const size_t count = samples.count;
   const bool all = options.kappa >= count;
   options_.exact = options.exact && !all && options.kappa > 1;
@@ -44,8 +49,10 @@ ClassFlats::ClassFlats(Rows samples, const FlatOptions& options) : count_(sample
     checkpoint();
     Nested nested{Flat(base, product), {0}};
     for (const auto other : others) {
-      if (static_cast<uint32_t>(other) == base || (!all && nested.ranks.size() == options.kappa)) continue;
-      if (nested.flat.rank() < samples.dims) nested.flat.extend(static_cast<uint32_t>(other), product);
+      if (static_cast<uint32_t>(other) == base || (!all && nested.ranks.size() == options.kappa))
+        continue;
+      if (nested.flat.rank() < samples.dims)
+        nested.flat.extend(static_cast<uint32_t>(other), product);
       nested.ranks.push_back(static_cast<uint32_t>(nested.flat.rank()));
     }
     flats_.push_back(std::move(nested));
@@ -54,7 +61,8 @@ ClassFlats::ClassFlats(Rows samples, const FlatOptions& options) : count_(sample
     add_flat(options.affine ? 0 : Flat::kOrigin, count_up(0, count));
   } else {
     const Neighbours mates = ExactSearch(samples).find(samples, options.kappa);
-    for (uint32_t i = 0; i < count; ++i) add_flat(i, std::span(mates.indices).subspan(i * mates.k, mates.k));
+    for (uint32_t i = 0; i < count; ++i)
+      add_flat(i, std::span(mates.indices).subspan(i * mates.k, mates.k));
   }
   gram_ = {};
 }
@@ -71,7 +79,8 @@ void ClassFlats::each_subset(Flat& flat, size_t next, size_t left, const Visit& 
   }
 }
 
-void ClassFlats::measure(const simd::Batch* vectors, const simd::Batch& squares, std::span<simd::Batch> out) const {
+void ClassFlats::measure(const simd::Batch* vectors, const simd::Batch& squares,
+                         std::span<simd::Batch> out) const {
   for (simd::Batch& distances : out) distances.fill(HUGE_VAL);
   thread_local Buffer<simd::Batch> products, coordinates;
   products.reset(count_);
@@ -81,7 +90,8 @@ void ClassFlats::measure(const simd::Batch* vectors, const simd::Batch& squares,
   std::vector<uint32_t> wanted(out.size());
   const auto visit = [&](const Flat& flat) {
     wanted.back() = static_cast<uint32_t>(flat.rank());
-    simd::lower_to_flat(flat.parts(products.data()), products.data(), squares, wanted, coordinates.data(), out.data());
+    simd::lower_to_flat(flat.parts(products.data()), products.data(), squares, wanted,
+                        coordinates.data(), out.data());
   };
   for (uint32_t base = 0; options_.exact && base + options_.kappa <= count_; ++base) {
     checkpoint();
@@ -94,7 +104,9 @@ void ClassFlats::measure(const simd::Batch* vectors, const simd::Batch& squares,
   }
   // What is left of a distance of zero is rounding, which must not decide between classes.
   for (simd::Batch& distances : out) {
-    std::ranges::transform(distances, squares, distances.begin(), [](double value, double square) { return value > 1e-11 * square ? value : 0; });
+    std::ranges::transform(distances, squares, distances.begin(), [](double value, double square) {
+      return value > 1e-11 * square ? value : 0;
+    });
   }
 }
 

@@ -24,7 +24,8 @@ class ClassFlats {
 
   // The squared distances of a batch, which is given dimension by dimension. `out` takes them for
   // κ = 1, 2, ... and last for the model's own; only the fast form has more than that last.
-  void measure(const simd::Batch* vectors, const simd::Batch& squares, std::span<simd::Batch> out) const;
+  void measure(const simd::Batch* vectors, const simd::Batch& squares,
+               std::span<simd::Batch> out) const;
 
  private:
   struct Nested {

@@ -19,7 +19,8 @@ struct SubspaceOptions {
 class SubspaceClassifier {
  public:
   // Samples with a negative label are left out.
-  SubspaceClassifier(Rows samples, std::span<const int32_t> labels, size_t classes, const SubspaceOptions& options);
+  SubspaceClassifier(Rows samples, std::span<const int32_t> labels, size_t classes,
+                     const SubspaceOptions& options);
 
   // For each vector and class, `kappas` distances, as ClassFlats gives them.
   Matrix measure(Rows vectors, size_t kappas = 1) const;
@@ -39,6 +40,7 @@ class SubspaceClassifier {
 };
 
 // The cross-validated mean accuracy over the classes at κ = 1, 2, ... and last with all samples.
-std::vector<double> accuracy_by_kappa(Rows samples, std::span<const int32_t> labels, size_t classes, size_t most_kappa, size_t folds, uint64_t seed);
+std::vector<double> accuracy_by_kappa(Rows samples, std::span<const int32_t> labels, size_t classes,
+                                      size_t most_kappa, size_t folds, uint64_t seed);
 
 }  // namespace vw

@@ -17,7 +17,8 @@ class Flat {
 
   // The first sample, or kOrigin for a subspace. `product(i, j)` is that of two samples.
   template <class Product>
-  Flat(uint32_t base, const Product& product) : base_(base), base_square_(base == kOrigin ? 0 : product(base, base)) {}
+  Flat(uint32_t base, const Product& product)
+      : base_(base), base_square_(base == kOrigin ? 0 : product(base, base)) {}
 
   size_t rank() const { return members_.size(); }
 
@@ -29,7 +30,8 @@ class Flat {
     const size_t start = factor_.size();
     double rest = own - 2 * with_base + base_square_;
     for (size_t i = 0; i < rank(); ++i) {
-      const double along = coordinate(i, product(sample, members_[i]) - with_base, factor_.data() + start);
+      const double along =
+          coordinate(i, product(sample, members_[i]) - with_base, factor_.data() + start);
       factor_.push_back(along);
       rest -= along * along;
     }
@@ -53,7 +55,8 @@ class Flat {
   // `products` are those of a batch of points with every sample.
   simd::FlatParts parts(const simd::Batch* products) const {
     static constexpr simd::Batch kZeros{};
-    return {base_ == kOrigin ? &kZeros : products + base_, base_square_, members_, shifts_.data(), factor_.data()};
+    return {base_ == kOrigin ? &kZeros : products + base_, base_square_, members_, shifts_.data(),
+            factor_.data()};
   }
 
  private:

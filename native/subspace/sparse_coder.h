@@ -4,7 +4,8 @@
 
 namespace vw {
 
-// Codes vectors over samples of unit length: min |y - Ax|² / 2 + λ |x|₁, by ADMM (Boyd et al. 2011).
+// Codes vectors over samples of unit length: min |y - Ax|² / 2 + λ |x|₁, by ADMM (Boyd et al.
+// 2011).
 class SparseCoder {
  public:
   SparseCoder(Rows samples, float lambda);

@@ -37,6 +37,7 @@ struct WindowOptions {
 
 // For each window, row by row, the square-rooted histogram of its labels. With `context` it is
 // followed by that of the window three times as large, and by that of the whole grid.
-Matrix window_histograms(std::span<const int32_t> labels, size_t columns, size_t rows, const WindowOptions& options);
+Matrix window_histograms(std::span<const int32_t> labels, size_t columns, size_t rows,
+                         const WindowOptions& options);
 
 }  // namespace vw

@@ -17,8 +17,12 @@ constexpr size_t kStretch = 1 << 20;
 
 }  // namespace
 
-TopicTrainer::TopicTrainer(const GibbsSettings& settings, std::vector<Document> documents, uint64_t seed)
-    : settings_(settings), documents_(std::move(documents)), seed_(seed), counts_(settings.words * settings.stride()) {
+TopicTrainer::TopicTrainer(const GibbsSettings& settings, std::vector<Document> documents,
+                           uint64_t seed)
+    : settings_(settings),
+      documents_(std::move(documents)),
+      seed_(seed),
+      counts_(settings.words * settings.stride()) {
   for (const Document& document : documents_) word_count_ += document.words.size();
   require(word_count_ > 0 && word_count_ < size_t{1} << 31, "a corpus has from 1 to 2^31 words");
   std::ranges::fill(counts_, 0);
@@ -26,14 +30,17 @@ TopicTrainer::TopicTrainer(const GibbsSettings& settings, std::vector<Document> 
   for (Document& document : documents_) {
     checkpoint();
     document.start(settings, random);
-    for (size_t i = 0; i < document.words.size(); ++i) ++counts_[document.words[i] * settings.stride() + document.topics[i]];
+    for (size_t i = 0; i < document.words.size(); ++i)
+      ++counts_[document.words[i] * settings.stride() + document.topics[i]];
   }
 
   // Each shard copies the counts, which must stay small beside its own work.
-  const size_t affordable = std::min(documents_.size() / kFewestShardDocuments, word_count_ / std::max(kFewestShardWords, counts_.size() / 2));
+  const size_t affordable = std::min(documents_.size() / kFewestShardDocuments,
+                                     word_count_ / std::max(kFewestShardWords, counts_.size() / 2));
   const size_t shards = std::bit_floor(std::clamp<size_t>(affordable, 1, kMostShards));
   for (size_t i = 0, words = 0; i < documents_.size(); words += documents_[i++].words.size()) {
-    if (words < word_count_ && words * shards >= shard_starts_.size() * word_count_) shard_starts_.push_back(i);
+    if (words < word_count_ && words * shards >= shard_starts_.size() * word_count_)
+      shard_starts_.push_back(i);
   }
   shard_starts_.push_back(documents_.size());
 }
@@ -92,7 +99,8 @@ double TopicTrainer::log_likelihood() const {
   for (const int32_t count : counts_) {
     if (count > 0) total += std::lgamma(count + beta) - empty;
   }
-  for (const int32_t count : totals(counts_.data())) total -= std::lgamma(count + smoothing) - std::lgamma(smoothing);
+  for (const int32_t count : totals(counts_.data()))
+    total -= std::lgamma(count + smoothing) - std::lgamma(smoothing);
   return total / static_cast<double>(word_count_);
 }
 
@@ -102,7 +110,9 @@ Matrix TopicTrainer::phi() const {
   Matrix phi(Element::kFloat, settings_.topics, settings_.words);
   for (size_t topic = 0; topic < settings_.topics; ++topic) {
     for (size_t word = 0; word < settings_.words; ++word) {
-      phi.floats(topic)[word] = static_cast<float>((counts_[word * sums.size() + topic] + beta) / (sums[topic] + beta * static_cast<double>(settings_.words)));
+      phi.floats(topic)[word] =
+          static_cast<float>((counts_[word * sums.size() + topic] + beta) /
+                             (sums[topic] + beta * static_cast<double>(settings_.words)));
     }
   }
   return phi;

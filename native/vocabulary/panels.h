@@ -11,7 +11,8 @@
 // Centres in the forms that the byte kernels read. See simd/byte_products.h for the terms.
 namespace vw {
 
-// Centres rounded to signed bytes, one row each. Their mean is the origin that makes steps smallest.
+// Centres rounded to signed bytes, one row each. Their mean is the origin that makes steps
+// smallest.
 class CentreCodes {
  public:
   CentreCodes(Rows centres, std::span<const float> origin);

@@ -11,9 +11,10 @@ import {
   paint,
   photo,
   random,
-  sameOnAnyThreads, mean } from '../support/helpers.mjs';
+  sameOnAnyThreads,
+  mean,
+} from '../support/helpers.mjs';
 import * as oracle from '../support/sift-oracle.mjs';
-
 
 test('keypoints, directions and descriptors agree with the plain algorithm on a photo', async () => {
   const image = await readImage(photo('astronaut'), { maxPixels: 171 * 171 });

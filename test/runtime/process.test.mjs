@@ -144,9 +144,17 @@ test('a 50 MP photo and a very long screenshot take bounded memory, and the scre
 });
 
 test('every instruction set of this CPU passes the tests of the kernels', async (t) => {
-  const files = ['features/sift', 'image/read', 'vocabulary/neighbours', 'retrieval/scoring', 'features/dense', 'encoding/encoders', 'classification/svm', 'topics/sampler', 'subspace/subspace'].map(
-    (name) => path.join(ROOT, 'test', `${name}.test.mjs`),
-  );
+  const files = [
+    'features/sift',
+    'image/read',
+    'vocabulary/neighbours',
+    'retrieval/scoring',
+    'features/dense',
+    'encoding/encoders',
+    'classification/svm',
+    'topics/sampler',
+    'subspace/subspace',
+  ].map((name) => path.join(ROOT, 'test', `${name}.test.mjs`));
   const { simd, simdTargets } = imported.runtimeInfo();
   assert.ok(simdTargets.includes(simd));
   for (const target of simdTargets.filter((each) => each !== simd)) {

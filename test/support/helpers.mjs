@@ -31,7 +31,9 @@ process.on('exit', () => rmSync(scratchRoot, { recursive: true, force: true }));
 export const scratch = () => mkdtempSync(path.join(scratchRoot, 'case-'));
 
 /** For a test against another program. CI installs them all, so there none is skipped. */
-export const needs = (tool) => ({ skip: !process.env.CI && spawnSync(tool).error !== undefined && `${tool} is not installed` });
+export const needs = (tool, ...args) => ({
+  skip: !process.env.CI && spawnSync(tool, args).error !== undefined && `${tool} is not installed`,
+});
 
 export function near(actual, expected, tolerance, what = 'value') {
   assert.ok(

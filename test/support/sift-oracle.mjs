@@ -157,8 +157,12 @@ export function describe(octaves, keypoint) {
 /** Dense SIFT: a function from a patch's corner to its descriptor. */
 export function describeUpright({ data, width, height }, patch) {
   const bin = patch / 4;
-  const image = blur(plane(width, height, (x, y) => data[y * width + x]), Math.max(bin / 6, 0.5));
-  const at = (x, y) => image.at(Math.min(width - 1, Math.max(0, x)), Math.min(height - 1, Math.max(0, y)));
+  const image = blur(
+    plane(width, height, (x, y) => data[y * width + x]),
+    Math.max(bin / 6, 0.5),
+  );
+  const at = (x, y) =>
+    image.at(Math.min(width - 1, Math.max(0, x)), Math.min(height - 1, Math.max(0, y)));
   const share = (gap) => Math.max(0, 1 - Math.abs(gap));
   return (left, top) => {
     const bins = Array.from({ length: 16 }, (_, cell) => {
@@ -172,7 +176,10 @@ export function describeUpright({ data, width, height }, patch) {
           if (weight === 0) continue;
           const [gx, up] = [at(x + 1, y) - at(x - 1, y), at(x, y - 1) - at(x, y + 1)];
           const turn = (Math.atan2(up, gx) / (Math.PI / 4) + 8) % 8;
-          votes.forEach((_, i) => (votes[i] += weight * Math.hypot(gx, up) * (share(turn - i) + share(turn - 8 - i))));
+          votes.forEach(
+            (_, i) =>
+              (votes[i] += weight * Math.hypot(gx, up) * (share(turn - i) + share(turn - 8 - i))),
+          );
           area += weight;
         }
       }

@@ -1,6 +1,7 @@
 // The SQLite connection and the file's identity; docs/file-formats.md describes the tables.
 import { statSync } from 'node:fs';
 import path from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { crc32 } from 'node:zlib';
 import {
   DatabaseSync,
@@ -91,9 +92,16 @@ export class Database {
   readonly #connection: DatabaseSyncInstance;
   readonly #statements = new Map<string, StatementSyncInstance>();
 
-  constructor(file: string | undefined, readOnly: boolean) {
+  /** With `frozen`, SQLite is promised that nothing changes the file, and so needs no log beside it. */
+  constructor(file: string | undefined, readOnly: boolean, frozen = false) {
     // An absolute path is never taken for ":memory:" or a URI.
-    this.#connection = new DatabaseSync(file === undefined ? ':memory:' : path.resolve(file));
+    this.#connection = new DatabaseSync(
+      file === undefined
+        ? ':memory:'
+        : frozen
+          ? `${pathToFileURL(file).href}?immutable=1`
+          : path.resolve(file),
+    );
     // A connection that was opened read-only could not clear the log's files away when it closes.
     this.exec(`PRAGMA busy_timeout = ${READ_PATIENCE_MS}; PRAGMA query_only = ${Number(readOnly)}`);
   }

@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import { VisualWordsError } from '../../runtime/errors.js';
 import { type Condition, toFilter } from '../metadata.js';
 import type {
@@ -33,7 +34,19 @@ export class EmbeddedStore implements Service {
   #database: Database | undefined;
   #state: Open | undefined;
 
+  #frozenAt: number | undefined;
+
   get #open(): Open {
+    if (
+      this.#frozenAt !== undefined &&
+      this.#file !== undefined &&
+      (statSync(this.#file).mtimeMs !== this.#frozenAt || hasContent(`${this.#file}-wal`))
+    ) {
+      throw new VisualWordsError(
+        'BUSY',
+        'another user has changed the index, which this one can follow only by opening it again',
+      );
+    }
     if (this.#state === undefined) throw new VisualWordsError('CLOSED', 'the index is closed');
     return this.#state;
   }
@@ -56,7 +69,25 @@ export class EmbeddedStore implements Service {
   async open(file: string | undefined, readOnly: boolean): Promise<Header | undefined> {
     this.#file = file;
     if (file === undefined || !hasContent(file)) return undefined;
-    const database = (this.#database = new Database(file, readOnly));
+    try {
+      return await this.#openFile(file, readOnly, false);
+    } catch (error) {
+      // On a read-only drive, or in a read-only folder, the log's files cannot be created.
+      if (
+        !readOnly ||
+        !['READ_ONLY', 'IO'].includes(this.explain(error).code) ||
+        hasContent(`${file}-wal`)
+      )
+        throw error;
+      this.#frozenAt = statSync(file).mtimeMs;
+      return this.#openFile(file, true, true);
+    }
+  }
+
+  async #openFile(file: string, readOnly: boolean, frozen: boolean): Promise<Header | undefined> {
+    this.#database?.close();
+    this.#database = undefined;
+    const database = (this.#database = new Database(file, readOnly, frozen));
     const header = database.read(() => database.readHeader());
     if (header) await this.#start(database, header, readOnly);
     return header;

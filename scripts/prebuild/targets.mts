@@ -1,0 +1,127 @@
+import { execFileSync } from 'node:child_process';
+import { copyFileSync, existsSync, readdirSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import path from 'node:path';
+
+/** How the binary of one system is made. */
+export interface Target {
+  /** The folder in prebuilds/. */
+  folder: string;
+  libc?: string;
+  openmp: boolean;
+  /** The compiler and the flags that choose the system. It is installed if need be. */
+  compiler(): string[];
+  cflags?: string[];
+  ldflags(workFolder: string): string[];
+  /** Puts whatever else the binary needs beside it. */
+  finish?(binary: string): void;
+}
+
+const NODE_API = createRequire(import.meta.url)('node-api-headers') as {
+  include_dir: string;
+  def_paths: { node_api_def: string };
+};
+
+export const NODE_HEADERS: string = NODE_API.include_dir;
+
+export function run([command = '', ...args]: readonly string[], env?: NodeJS.ProcessEnv): string {
+  return execFileSync(command, args, {
+    encoding: 'utf8',
+    env: { ...process.env, ...env },
+    stdio: ['ignore', 'pipe', 'inherit'],
+  }).trim();
+}
+
+/** A program from conda-forge, kept in out/. */
+function fromConda(name: string, program: string, ...packages: string[]): string {
+  const prefix = path.resolve('out', name);
+  const file = path.join(prefix, 'bin', program);
+  if (!existsSync(file))
+    run([
+      'micromamba',
+      'create',
+      '--yes',
+      '--prefix',
+      prefix,
+      '--override-channels',
+      '--channel',
+      'conda-forge',
+      ...packages,
+    ]);
+  return file;
+}
+
+const gcc = (program: string): string =>
+  fromConda('gcc', program, 'gxx_linux-64=14', 'sysroot_linux-64=2.28', 'libgomp', 'patchelf');
+
+/** Slim images have no libgomp. A name of its own keeps this copy apart from any other in the process. */
+function bundleOpenMp(binary: string): void {
+  const [patchelf, name] = [gcc('patchelf'), 'libgomp-visual-words.so.1'];
+  const [prefix, folder] = [path.join(path.dirname(patchelf), '..'), path.dirname(binary)];
+  copyFileSync(path.join(prefix, 'lib', 'libgomp.so.1'), path.join(folder, name));
+  run([gcc('x86_64-conda-linux-gnu-strip'), path.join(folder, name)]);
+  run([patchelf, '--set-soname', name, '--remove-rpath', path.join(folder, name)]);
+  run([patchelf, '--replace-needed', 'libgomp.so.1', name, binary]);
+  run([patchelf, '--set-rpath', '$ORIGIN', binary]);
+  const licences = path.join(prefix, 'share', 'licenses');
+  const [exception = ''] = readdirSync(licences, { recursive: true, encoding: 'utf8' }).filter(
+    (file) => file.endsWith('RUNTIME.LIBRARY.EXCEPTION'),
+  );
+  copyFileSync(path.join(licences, exception), path.join(folder, 'libgomp.exception.txt'));
+  writeFileSync(
+    path.join(folder, 'libgomp.txt'),
+    `${name} is libgomp from GCC (https://gcc.gnu.org), as conda-forge builds it, renamed.\n` +
+      'It is licensed under the GNU GPL version 3 (https://www.gnu.org/licenses/gpl-3.0.txt)\nwith the GCC Runtime Library Exception in libgomp.exception.txt.\n',
+  );
+}
+
+/** Zig has no OpenMP runtime that is safe to ship, so these use standard threads. */
+function withZig(folder: string, triple: string, libc?: string): Target {
+  return {
+    folder,
+    libc,
+    openmp: false,
+    compiler: () => [fromConda('zig', 'zig', 'zig=0.15'), 'c++', '-target', triple],
+    cflags: ['-g0'],
+    ldflags: () => (libc ? [] : ['-undefined', 'dynamic_lookup']),
+  };
+}
+
+const mingw = (tool: string, suffix = ''): string =>
+  process.platform === 'win32' ? tool : `x86_64-w64-mingw32-${tool}${suffix}`;
+
+export const TARGETS: Record<string, Target> = {
+  'linux-x64': {
+    folder: 'linux-x64',
+    libc: 'glibc',
+    openmp: true,
+    compiler: () => [gcc('x86_64-conda-linux-gnu-g++')],
+    ldflags: () => ['-static-libstdc++', '-static-libgcc', '-Wl,--exclude-libs,ALL'],
+    finish: bundleOpenMp,
+  },
+  'linux-arm64': withZig('linux-arm64', 'aarch64-linux-gnu.2.28', 'glibc'),
+  'linux-x64-musl': withZig('linux-x64', 'x86_64-linux-musl', 'musl'),
+  'linux-arm64-musl': withZig('linux-arm64', 'aarch64-linux-musl', 'musl'),
+  'darwin-arm64': withZig('darwin-arm64', 'aarch64-macos.11.0'),
+  'darwin-x64': withZig('darwin-x64', 'x86_64-macos.11.0'),
+  'win32-x64': {
+    folder: 'win32-x64',
+    openmp: true,
+    compiler: () => [mingw('g++', '-posix')],
+    // GCC does not align the stack for wide vectors on Windows.
+    cflags: ['-Wa,-muse-unaligned-vector-move'],
+    ldflags(workFolder) {
+      const imports = path.join(workFolder, 'node.a');
+      run([
+        mingw('dlltool'),
+        '--input-def',
+        NODE_API.def_paths.node_api_def,
+        '--dllname',
+        'node.exe',
+        '--output-delaylib',
+        imports,
+      ]);
+      return ['-static', imports];
+    },
+  },
+};
