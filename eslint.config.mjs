@@ -17,7 +17,7 @@ export default defineConfig(
       // Heavy dependencies load on first use.
       '@typescript-eslint/no-require-imports': [
         'error',
-        { allow: ['^(sharp|node-gyp-build|cli-progress)$', 'package.json$'] },
+        { allow: ['^cli-progress$', 'package.json$'] },
       ],
       // Whatever a caller's signal or callback has thrown is passed on as it is.
       '@typescript-eslint/prefer-promise-reject-errors': [

@@ -30,6 +30,8 @@ async function watch(work: () => PromiseLike<unknown>): Promise<object> {
   };
 }
 
+type Task = (args: object) => Promise<object>;
+
 const tasks = {
   async index({ folder, file }: { folder: string; file: string }): Promise<object> {
     await using index = await ImageIndex.open(file);
@@ -74,8 +76,8 @@ const tasks = {
 
 const { task, args, threads } = JSON.parse(process.argv[2] ?? '') as {
   task: keyof typeof tasks;
-  args: never;
+  args: object;
   threads: number;
 };
 setThreads(threads);
-console.log(JSON.stringify(await tasks[task](args)));
+console.log(JSON.stringify(await (tasks[task] as Task)(args)));

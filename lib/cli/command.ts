@@ -2,7 +2,7 @@ import { stat } from 'node:fs/promises';
 import { type Command, Option } from 'commander';
 import { type Outcome, readSource, type SourceItem } from '../image/source.js';
 import { readStart, writeAtomically } from '../runtime/container.js';
-import { VisualWordsError } from '../runtime/errors.js';
+import { codeOf, VisualWordsError } from '../runtime/errors.js';
 import { setThreads } from '../runtime/threads.js';
 import { type Flags, parseNumber, typedFlags } from './flags.js';
 import { Terminal } from './terminal.js';
@@ -39,6 +39,11 @@ export function onRun<F>(
       const flags = typedFlags(command);
       if (typeof flags.threads === 'number') setThreads(flags.threads);
       if (typeof flags.html === 'string') await checkPageTarget(flags.html);
+      process.stdout.on('error', (error) => {
+        if (codeOf(error) !== 'EPIPE') throw error;
+        // The reader, such as `head`, has seen enough. A file that was asked for is still finished.
+        if ((flags.html ?? flags.out) === undefined) process.exit(0);
+      });
       const terminal = new Terminal(flags.json === true, interruption.signal);
       try {
         await run({ args: command.args, flags: flags as F & Flags, terminal });

@@ -40,11 +40,6 @@ addExportingCommands(program);
 process.once('SIGINT', () => {
   interruption.abort();
 });
-process.stdout.on('error', (error) => {
-  // The reader, such as `head`, has seen enough.
-  if (codeOf(error) === 'EPIPE') process.exit(0);
-  throw error;
-});
 program.parseAsync().catch((error: unknown) => {
   process.exitCode = exitCodeFor(error);
 });

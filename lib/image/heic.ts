@@ -22,7 +22,7 @@ const idle = new Map<HeicService, NodeJS.Timeout>();
 export function decodeHeic(bytes: Uint8Array, signal?: AbortSignal): Promise<Pixels> {
   return withDecodeSlot(async () => {
     signal?.throwIfAborted();
-    const [service = connectWorker<HeicService>(workerScript('image', 'heic-worker.js'))] =
+    const [service = connectWorker(workerScript('image', 'heic-worker.js')) as HeicService] =
       idle.keys();
     clearTimeout(idle.get(service));
     idle.delete(service);

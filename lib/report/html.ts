@@ -34,7 +34,7 @@ polygon, line, polyline { fill: none; vector-effect: non-scaling-stroke }
 polygon { stroke: #1fe074; stroke-width: 3 }
 table { border-collapse: collapse; margin: 1rem 0; font-size: .9rem }
 th, td { padding: .2rem .6rem; border-bottom: 1px solid var(--line); text-align: left; overflow-wrap: anywhere }
-footer { margin: 2rem 0; font-size: .85rem; opacity: .7 }
+footer { margin: 2rem 0; overflow-wrap: anywhere; font-size: .85rem; opacity: .7 }
 `;
 
 export function describeSettings(settings: object): string {

@@ -91,14 +91,14 @@ export async function runJob<T>(
   let timer: NodeJS.Timeout | undefined;
   const watched = new Promise<T>((resolve, reject) => {
     promise.then(resolve, (error: unknown) => {
-      reject(publicError(error) as Error);
+      reject(publicError(error));
     });
     if (stage === undefined || onProgress === undefined) return;
     timer = setInterval(() => {
       try {
         report(addon().progress({ job }));
       } catch (error) {
-        reject(error as Error);
+        reject(error);
       }
     }, PROGRESS_INTERVAL_MS);
   });

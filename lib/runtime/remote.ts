@@ -17,7 +17,7 @@ interface Closable {
 }
 
 /** Starts a script that calls `serve`. While idle, its thread does not keep the process alive. */
-export function connectWorker<Service extends Closable>(script: string, file?: string): Service {
+export function connectWorker(script: string, file?: string): Closable {
   // The parent's flags, such as --input-type or a loader, are not meant for this script.
   const worker = new Worker(script, { execArgv: [] });
   const pending = new Map<
@@ -58,7 +58,7 @@ export function connectWorker<Service extends Closable>(script: string, file?: s
     await call('close', []).catch(() => undefined);
     await exited;
   };
-  return new Proxy({} as Service, {
+  return new Proxy({} as Closable, {
     get: (_, method: string) =>
       method === 'then'
         ? undefined

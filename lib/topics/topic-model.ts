@@ -1,6 +1,6 @@
 import { learnWords } from '../encoding/local-features.js';
 import type { Features } from '../features/features.js';
-import { type Size, withinArea } from '../image/geometry.js';
+import { withinArea } from '../image/geometry.js';
 import type { ImageInput } from '../image/input.js';
 import { mapParked, withParkedImages } from '../image/parked.js';
 import { type GreyImage, readGrey } from '../image/picture.js';
@@ -231,7 +231,7 @@ export class TopicModel {
   /** @internal Decodes an image at the model's working size. */
   read(image: unknown, { signal }: JobOptions): Promise<GreyImage> {
     const { maxPixels } = this.#needVision().grid;
-    return readGrey(image, (size: Size) => withinArea(size, maxPixels), { signal });
+    return readGrey(image, (size) => withinArea(size, maxPixels), { signal });
   }
 
   /** @internal The image is at the working size. */

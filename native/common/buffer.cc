@@ -7,7 +7,7 @@
 
 namespace vw {
 
-[[maybe_unused]] constexpr size_t kLargeBlock = size_t{2} << 20;
+[[maybe_unused]] constexpr size_t kLargeBlock = size_t{8} << 20;
 
 void* allocate_block(size_t bytes) {
 #ifdef VW_MAP_LARGE_BLOCKS

@@ -87,7 +87,7 @@ HWY_INLINE float ByteDistance(const uint8_t* a, const uint8_t* b, size_t count) 
   return static_cast<float>(total);
 }
 
-float SquaredDistance(const Rows& a, size_t i, const Rows& b, size_t j) {
+HWY_INLINE float Distance(const Rows& a, size_t i, const Rows& b, size_t j) {
   const auto step = [](V x, V y, V sum) HWY_ATTR { return MulAdd(Sub(x, y), Sub(x, y), sum); };
   if (a.is_bytes()) {
     return b.is_bytes() ? ByteDistance(a.bytes(i), b.bytes(j), a.dims)
@@ -95,6 +95,15 @@ float SquaredDistance(const Rows& a, size_t i, const Rows& b, size_t j) {
   }
   return b.is_bytes() ? Fold(a.floats(i), b.bytes(j), a.dims, step)
                       : Fold(a.floats(i), b.floats(j), a.dims, step);
+}
+
+float SquaredDistance(const Rows& a, size_t i, const Rows& b, size_t j) {
+  return Distance(a, i, b, j);
+}
+
+void NearerDistances(const Rows& given, size_t i, const float* limits, float* out) {
+  const Rows rows = given;
+  for (size_t j = 0; j < rows.count; ++j) out[j] = std::min(limits[j], Distance(rows, i, rows, j));
 }
 
 void SubtractRows(const Rows& a, size_t i, const Rows& b, size_t j, float* out) {
@@ -243,6 +252,10 @@ void precise_products(const float* vector, const Rows& rows, double* out) {
 
 float squared_distance(const Rows& a, size_t i, const Rows& b, size_t j) {
   VW_DISPATCH(SquaredDistance, a, i, b, j);
+}
+
+void nearer_distances(const Rows& rows, size_t i, const float* limits, float* out) {
+  VW_DISPATCH(NearerDistances, rows, i, limits, out);
 }
 
 void subtract_rows(const Rows& a, size_t i, const Rows& b, size_t j, float* out) {

@@ -22,6 +22,9 @@ void add_scaled(const uint8_t* x, float scale, size_t count, float* y);
 // The squared distance from row `i` of `a` to row `j` of `b`, which are equally wide.
 float squared_distance(const Rows& a, size_t i, const Rows& b, size_t j);
 
+// out[j] = the lesser of limits[j] and the squared distance from row `i` to row j.
+void nearer_distances(const Rows& rows, size_t i, const float* limits, float* out);
+
 // out = row `i` of the bytes `a`, less row `j` of `b`.
 void subtract_rows(const Rows& a, size_t i, const Rows& b, size_t j, float* out);
 

@@ -27,7 +27,7 @@ constexpr size_t kMostRefills = 4096;
 
 size_t seeding_sample_size(size_t k, size_t row_bytes) {
   const size_t affordable = (size_t{32} << 20) / row_bytes;
-  return std::max(2 * k, std::min(affordable, std::max<size_t>(16 * k, 8192)));
+  return std::max(2 * k, std::min(affordable, std::max<size_t>(16 * k, 4096)));
 }
 
 Matrix unit_rows(Rows rows) {

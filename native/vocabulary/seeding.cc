@@ -31,21 +31,21 @@ class WeightedDraw {
   std::vector<double> totals_;
 };
 
-// Of several draws, the one that lowers the distances most. It seldom misses a distinct cluster.
-uint32_t draw_greedily(Rows points, const std::vector<float>& distances, size_t trials,
-                       Random& random) {
+// Of several draws, the one that lowers the distances most, which it then does. That seldom misses
+// a distinct cluster.
+uint32_t draw_greedily(Rows points, std::vector<float>& distances, size_t trials, Random& random) {
   const WeightedDraw draw(distances);
   std::vector<uint32_t> candidates(trials);
   for (uint32_t& candidate : candidates) candidate = draw(random);
+  std::vector<std::vector<float>> lowered(trials, distances);
   std::vector<double> totals(trials);
   parallel_for(trials, [&](size_t trial) {
-    double total = 0;
-    for (size_t i = 0; i < points.count; ++i) {
-      total += std::min(distances[i], simd::squared_distance(points, i, points, candidates[trial]));
-    }
-    totals[trial] = total;
+    simd::nearer_distances(points, candidates[trial], distances.data(), lowered[trial].data());
+    totals[trial] = std::reduce(lowered[trial].begin(), lowered[trial].end(), 0.0);
   });
-  return candidates[std::ranges::min_element(totals) - totals.begin()];
+  const auto best = std::ranges::min_element(totals) - totals.begin();
+  distances = std::move(lowered[best]);
+  return candidates[best];
 }
 
 // Up to `count` draws from distances that are not updated in between. Rejecting a draw in
@@ -73,26 +73,15 @@ Matrix seed_plus_plus(Rows points, size_t k, Random& random) {
       static_cast<double>(k * trials * points.count) * static_cast<double>(points.dims + 32) < 3e9;
   std::vector<uint32_t> chosen{static_cast<uint32_t>(random.below(points.count))};
   std::vector<float> distances(points.count, Neighbours::kFar);
-  for (size_t measured = 0; chosen.size() < k;) {
-    const Matrix latest = Matrix::gather(points, std::span(chosen).subspan(measured));
-    measured = chosen.size();
-    if (latest.count() == 1) {
-      for (size_t i = 0; i < points.count; ++i) {
-        distances[i] = std::min(distances[i], simd::squared_distance(points, i, latest.rows(), 0));
-      }
-    } else {
-      const Neighbours nearest = ExactSearch(latest.rows()).find(points, 1);
-      for (size_t i = 0; i < points.count; ++i)
-        distances[i] = std::min(distances[i], nearest.distances[i]);
-    }
-    checkpoint();
-    if (greedy) {
-      chosen.push_back(draw_greedily(points, distances, trials, random));
-    } else {
-      const size_t count = std::min({k - measured, std::max<size_t>(64, measured), size_t{1024}});
-      for (const uint32_t point : draw_many(points, distances, count, random))
-        chosen.push_back(point);
-    }
+  simd::nearer_distances(points, chosen[0], distances.data(), distances.data());
+  while (greedy && chosen.size() < k) chosen.push_back(draw_greedily(points, distances, trials, random));
+  while (chosen.size() < k) {
+    const size_t count = std::min({k - chosen.size(), std::max<size_t>(64, chosen.size()), size_t{1024}});
+    const std::vector<uint32_t> drawn = draw_many(points, distances, count, random);
+    chosen.insert(chosen.end(), drawn.begin(), drawn.end());
+    if (drawn.empty() || chosen.size() == k) continue;
+    const Neighbours nearest = ExactSearch(Matrix::gather(points, drawn).rows()).find(points, 1);
+    for (size_t i = 0; i < points.count; ++i) distances[i] = std::min(distances[i], nearest.distances[i]);
   }
   return Matrix::gather(points, chosen);
 }

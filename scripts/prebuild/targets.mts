@@ -22,7 +22,7 @@ const NODE_API = createRequire(import.meta.url)('node-api-headers') as {
   def_paths: { node_api_def: string };
 };
 
-export const NODE_HEADERS: string = NODE_API.include_dir;
+export const NODE_HEADERS = NODE_API.include_dir;
 
 export function run([command = '', ...args]: readonly string[], env?: NodeJS.ProcessEnv): string {
   return execFileSync(command, args, {

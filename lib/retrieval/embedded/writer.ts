@@ -14,16 +14,10 @@ const LOCK_PATIENCE_MS = 300_000;
 
 /** Polls until `attempt` gets the lock. Unlike SQLite's own wait, this lets searches run meanwhile. */
 export async function takeTurn(attempt: () => boolean): Promise<void> {
-  for (
-    const deadline = performance.now() + LOCK_PATIENCE_MS;
-    !attempt();
-    await sleep(1 + 3 * Math.random())
-  ) {
-    if (performance.now() > deadline)
-      throw new VisualWordsError(
-        'BUSY',
-        'another process has kept the index locked for five minutes',
-      );
+  const deadline = performance.now() + LOCK_PATIENCE_MS;
+  while (!attempt()) {
+    if (performance.now() > deadline) throw new VisualWordsError('BUSY', 'another process has kept the index locked for five minutes');
+    await sleep(1 + 3 * Math.random());
   }
 }
 
