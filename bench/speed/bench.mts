@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
+import { buildSync } from 'esbuild';
 import { extractFeatures, type Matrix, runtimeInfo } from 'visual-words';
 import type { Data } from '../support/data.mjs';
 import { median } from '../support/maths.mjs';
@@ -99,12 +100,10 @@ export async function descriptorsOf(
 
 /** Runs a task of fresh-process.mts, whose memory and start-up nothing earlier has touched. */
 export async function inFreshProcess<T>(task: string, args: object): Promise<T> {
-  const script = fileURLToPath(new URL('fresh-process.mts', import.meta.url));
+  // Compiled beforehand: a loader of TypeScript would slow every require, and be measured too.
+  const script = fileURLToPath(new URL('../../out/fresh-process.mjs', import.meta.url));
+  buildSync({ entryPoints: [fileURLToPath(new URL('fresh-process.mts', import.meta.url))], outfile: script, target: 'node20' });
   const request = JSON.stringify({ task, args, threads: runtimeInfo().threads });
-  const { stdout } = await promisify(execFile)(process.execPath, [
-    ...process.execArgv,
-    script,
-    request,
-  ]);
+  const { stdout } = await promisify(execFile)(process.execPath, [script, request]);
   return JSON.parse(stdout) as T;
 }

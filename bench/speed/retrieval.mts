@@ -83,6 +83,11 @@ export const retrievalBenchmarks: Benchmark[] = [
         ...timings,
       };
 
+    },
+  },
+  {
+    name: 'stall',
+    async *run({ data }) {
       const { stallMs, growthMb } = await inFreshProcess<Watched>('index', {
         folder: data.path('ukbench'),
         file: newIndexFile(),

@@ -49,9 +49,11 @@ class Pairs {
       const float x = scale * (cosine * (ax_[i] - ax) - sine * (ay_[i] - ay));
       const float y = scale * (sine * (ax_[i] - ax) + cosine * (ay_[i] - ay));
       const float error = square(bx + x - bx_[i]) + square(by + y - by_[i]);
-      agrees[i] = (error <= near + square(kDrift) * (x * x + y * y)) &
-                  (scale_[i] <= scale * kMostScaleError) & (scale <= scale_[i] * kMostScaleError) &
-                  (cosine * cosine_[i] + sine * sine_[i] >= kLeastCosine);
+      const uint32_t in_place = error <= near + square(kDrift) * (x * x + y * y);
+      const uint32_t not_larger = scale_[i] <= scale * kMostScaleError;
+      const uint32_t not_smaller = scale <= scale_[i] * kMostScaleError;
+      const uint32_t in_line = cosine * cosine_[i] + sine * sine_[i] >= kLeastCosine;
+      agrees[i] = in_place & not_larger & not_smaller & in_line;
       votes += agrees[i];
     }
     return votes;
