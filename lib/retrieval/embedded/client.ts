@@ -17,7 +17,10 @@ export async function connect(
   readOnly: boolean,
   makeHeader?: () => Promise<Header>,
 ): Promise<{ store: Store; header: Header }> {
-  const service = connectWorker(workerScript('retrieval', 'embedded', 'worker.js'), file) as Service;
+  const service = connectWorker(
+    workerScript('retrieval', 'embedded', 'worker.js'),
+    file,
+  ) as Service;
   try {
     let header = await service.open(file, readOnly);
     if (header === undefined && makeHeader) header = await service.create(await makeHeader());

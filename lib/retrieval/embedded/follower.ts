@@ -1,6 +1,6 @@
-import { addon, release } from '../../runtime/addon.js';
+import { addon, type NativeMatrix, release } from '../../runtime/addon.js';
 import { runJob } from '../../runtime/jobs.js';
-import { createMatrix, withMatrix } from '../../runtime/matrix.js';
+import { createMatrix } from '../../runtime/matrix.js';
 import { calls, type InvertedFile } from '../calls.js';
 import { type Metadata, toFilter } from '../metadata.js';
 import type { IndexSettings, ShortlistQuery } from '../store.js';
@@ -22,6 +22,8 @@ export function entryBytes({ scoring }: IndexSettings): number {
  */
 export class Follower {
   #file: InvertedFile;
+  /** Reused from step to step, since fresh memory costs more than filling it. */
+  #staging: NativeMatrix | undefined;
   #lastKey = 0;
   #lastRemoval: number;
   #caughtUp: Promise<void> = Promise.resolve();
@@ -43,9 +45,25 @@ export class Follower {
   /** Resolves once every change that was committed before the call is in memory. */
   catchUp(): Promise<void> {
     const run = async (): Promise<void> => {
-      while (await this.#step());
+      try {
+        while (await this.#step());
+      } finally {
+        if (this.#staging) release(this.#staging.handle);
+        this.#staging = undefined;
+      }
     };
     return (this.#caughtUp = this.#caughtUp.then(run, run));
+  }
+
+  #stage(entries: number): NativeMatrix {
+    if (this.#staging && this.#staging.count >= entries) return this.#staging;
+    if (this.#staging) release(this.#staging.handle);
+    this.#staging = undefined;
+    return (this.#staging = createMatrix(
+      Math.ceil(1.01 * entries),
+      entryBytes(this.#settings),
+      false,
+    ));
   }
 
   #nextImages(): { images: Keyed[]; features: number; more: boolean } {
@@ -77,7 +95,7 @@ export class Follower {
       const { images, features, more } = this.#nextImages();
       if (removed.length === 0 && images.length === 0) return undefined;
       // An image has no more entries than features.
-      const matrix = createMatrix(features, entryBytes(this.#settings), false);
+      const matrix = this.#stage(features);
       let offset = 0;
       const ends = Uint32Array.from(images, (image) => {
         const piece = this.#rows.blob('entries', image);
@@ -95,9 +113,7 @@ export class Follower {
       added: Float64Array.from(images, ({ key }) => key),
       ends,
     };
-    this.#file = await withMatrix(step.matrix, (rows) =>
-      runJob(() => calls().changeInvertedFile({ ...change, rows })),
-    );
+    this.#file = await runJob(() => calls().changeInvertedFile({ ...change, rows: step.matrix }));
     release(change.file);
     for (const key of removed) this.#metadata.delete(key);
     for (const { key, metadata } of images)

@@ -16,7 +16,11 @@ const LOCK_PATIENCE_MS = 300_000;
 export async function takeTurn(attempt: () => boolean): Promise<void> {
   const deadline = performance.now() + LOCK_PATIENCE_MS;
   while (!attempt()) {
-    if (performance.now() > deadline) throw new VisualWordsError('BUSY', 'another process has kept the index locked for five minutes');
+    if (performance.now() > deadline)
+      throw new VisualWordsError(
+        'BUSY',
+        'another process has kept the index locked for five minutes',
+      );
     await sleep(1 + 3 * Math.random());
   }
 }
