@@ -6,7 +6,7 @@ import { processItems } from '../image/source.js';
 import { describeSettings } from '../report/html.js';
 import { figure } from '../report/evaluation-page.js';
 import { galleryPage } from '../report/pictures.js';
-import { checkReplaceable } from '../runtime/container.js';
+import { checkModelTarget } from '../runtime/container.js';
 import { misuse } from '../runtime/errors.js';
 import { answered, type Invocation, listImages, onRun, writePage } from './command.js';
 import { addSettings } from './flags.js';
@@ -20,7 +20,7 @@ async function train(invocation: Invocation<{ model: string; masks?: string }>):
     flags,
     terminal,
   } = invocation;
-  await checkReplaceable(flags.model);
+  await checkModelTarget(flags.model);
   if (flags.masks !== undefined) return trainRegions(invocation, flags.masks);
   const stray = ['window', 'context', 'classes'].find((name) => name in flags);
   if (stray !== undefined) throw misuse(TypeError, `${stray} applies only with --masks`);

@@ -1,8 +1,8 @@
 import { stat } from 'node:fs/promises';
 import { type Command, Option } from 'commander';
 import { type Outcome, readSource, type SourceItem } from '../image/source.js';
-import { readStart, writeAtomically } from '../runtime/container.js';
 import { codeOf, VisualWordsError } from '../runtime/errors.js';
+import { checkReplaceable, writeAtomically } from '../runtime/files.js';
 import { setThreads } from '../runtime/threads.js';
 import { type Flags, parseNumber, typedFlags } from './flags.js';
 import { Terminal } from './terminal.js';
@@ -15,15 +15,6 @@ export interface Invocation<F> {
 }
 
 export const interruption = new AbortController();
-
-/** Refuses a path that holds something other than a page, before any work is done. */
-async function checkPageTarget(file: string): Promise<void> {
-  const start = (await readStart(file, 15))?.toString() ?? '';
-  if (start === '' || /\.html?$/i.test(file) || start === '<!doctype html>') return;
-  throw new VisualWordsError('WRONG_KIND', 'this file is not a page, so it is not overwritten', {
-    file,
-  });
-}
 
 /** Completes a command with the flags that all of them share, and its action. */
 export function onRun<F>(
@@ -38,7 +29,12 @@ export function onRun<F>(
     .action(async () => {
       const flags = typedFlags(command);
       if (typeof flags.threads === 'number') setThreads(flags.threads);
-      if (typeof flags.html === 'string') await checkPageTarget(flags.html);
+      if (typeof flags.html === 'string')
+        await checkReplaceable(
+          flags.html,
+          'a page',
+          /\.html?$/i.test(flags.html) ? /^/ : /^<!doctype html>/,
+        );
       process.stdout.on('error', (error) => {
         if (codeOf(error) !== 'EPIPE') throw error;
         // The reader, such as `head`, has seen enough. A file that was asked for is still finished.

@@ -2,14 +2,14 @@
 import { stat } from 'node:fs/promises';
 import { type Command, Option } from 'commander';
 import { RETRIEVAL_SETTINGS } from '../features/sift.js';
-import { isTaken } from '../retrieval/build.js';
 import { INDEX_SETTINGS } from '../retrieval/codec.js';
 import { ImageIndex } from '../retrieval/image-index.js';
 import type { Where } from '../retrieval/metadata.js';
 import { type OpenOptions, settingsMismatch } from '../retrieval/open.js';
 import { SYNC_OPTIONS, type SyncCounts } from '../retrieval/sync.js';
-import { checkReplaceable } from '../runtime/container.js';
+import { checkModelTarget } from '../runtime/container.js';
 import { misuse, onFile, VisualWordsError } from '../runtime/errors.js';
+import { isTaken } from '../runtime/files.js';
 import { pick } from '../runtime/options.js';
 import { Vocabulary, type VocabularyOptions, WORD_SETTINGS } from '../vocabulary/vocabulary.js';
 import { type Invocation, onRun } from './command.js';
@@ -80,7 +80,7 @@ async function vocabulary({
   terminal,
 }: Invocation<VocabularyOptions & { out: string }>): Promise<void> {
   await checkPaths(args);
-  await checkReplaceable(flags.out);
+  await checkModelTarget(flags.out);
   const learned = await Vocabulary.train(args, {
     ...pick({ ...WORD_SETTINGS, ...RETRIEVAL_SETTINGS }, flags),
     ...terminal.job,

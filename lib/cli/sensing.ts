@@ -4,15 +4,9 @@ import type { Size } from '../image/geometry.js';
 import { readGrey, readImage } from '../image/picture.js';
 import { sharpLibrary } from '../image/sharp.js';
 import { markup, type Markup, page } from '../report/html.js';
-import {
-  checkReplaceable,
-  loadModel,
-  readStart,
-  saveModel,
-  type Stored,
-  writeAtomically,
-} from '../runtime/container.js';
+import { checkModelTarget, loadModel, saveModel, type Stored } from '../runtime/container.js';
 import { misuse, VisualWordsError } from '../runtime/errors.js';
+import { isTaken, writeAtomically } from '../runtime/files.js';
 import { pick, real, SEED, settle, whole } from '../runtime/options.js';
 import {
   RandomProjection2D,
@@ -36,7 +30,7 @@ async function compress({
   terminal,
 }: Invocation<{ out: string; rate?: number }>): Promise<void> {
   const { rate, maxPixels, seed } = settle(COMPRESS_SETTINGS, pick(COMPRESS_SETTINGS, flags));
-  await checkReplaceable(flags.out);
+  await checkModelTarget(flags.out);
   const image = await readImage(file, { maxPixels });
   const { width, height } = image;
   const [columns = 1, rows = 1] = [width, height].map((side) => Math.ceil(side * Math.sqrt(rate)));
@@ -87,7 +81,7 @@ async function reconstruct({
   const { out, html } = flags;
   if ((out ?? html ?? flags.original) === undefined)
     throw misuse(TypeError, 'give --out, --html or --original, or there is nothing to show');
-  if (out !== undefined && ((await readStart(out, 1))?.length ?? 0) > 0)
+  if (out !== undefined && (await isTaken(out)))
     throw new VisualWordsError(
       'WRONG_KIND',
       'this file exists, and a picture is never overwritten',

@@ -5,7 +5,7 @@ import { RegionClassifier } from '../classification/regions.js';
 import { processItems } from '../image/source.js';
 import { figure } from '../report/evaluation-page.js';
 import { topicsPage, type TopicView } from '../report/topic-pages.js';
-import { checkReplaceable } from '../runtime/container.js';
+import { checkModelTarget } from '../runtime/container.js';
 import { misuse, VisualWordsError } from '../runtime/errors.js';
 import { pick, whole } from '../runtime/options.js';
 import { mapAll } from '../runtime/streams.js';
@@ -57,7 +57,7 @@ async function modelsOf({
   const { method: methods = [PRIOR.fallback], out } = flags;
   if (out !== undefined && methods.length > 1)
     throw misuse(TypeError, '--out saves one model, so it takes one --method');
-  if (out !== undefined) await checkReplaceable(out);
+  if (out !== undefined) await checkModelTarget(out);
   return mapAll(methods, 1, async (name) => {
     const model = await TopicModel.train(args, { ...options, model: name, ...terminal.job });
     if (out !== undefined) await model.save(out);

@@ -2,7 +2,7 @@ import path from 'node:path';
 import { RETRIEVAL_SETTINGS } from '../features/sift.js';
 import { listSource, processItems, type Skipped } from '../image/source.js';
 import { VisualWordsError } from '../runtime/errors.js';
-import { readStart } from '../runtime/container.js';
+import { isTaken } from '../runtime/files.js';
 import { JOB_OPTIONS, type Progress } from '../runtime/jobs.js';
 import { custom, pick, settle, toPath } from '../runtime/options.js';
 import { learnFromImages } from '../vocabulary/learn.js';
@@ -25,11 +25,6 @@ export const BUILD_OPTIONS = {
   ...INDEX_SETTINGS,
   ...JOB_OPTIONS,
 };
-
-/** Whether something is already there. An empty file, as `mktemp` makes, does not count. */
-export async function isTaken(file: string): Promise<boolean> {
-  return ((await readStart(file, 1))?.length ?? 0) > 0;
-}
 
 /** Learns a vocabulary from images and indexes them, decoding each once. */
 export async function buildContext(

@@ -1,9 +1,10 @@
 // The one file format of all models; docs/file-formats.md gives the layout.
-import { open, readFile } from 'node:fs/promises';
+import { readFile } from 'node:fs/promises';
 import { crc32 } from 'node:zlib';
-import { codeOf, fileError, onFile, VisualWordsError } from './errors.js';
+import { codeOf, onFile, VisualWordsError } from './errors.js';
+import { checkReplaceable, readStart, writeAtomically } from './files.js';
 import { stringifySettings } from './json.js';
-import { bytesOf, eachPiece } from './matrix.js';
+import { eachPiece } from './matrix.js';
 import { isPlainObject, toPath } from './options.js';
 
 const MAGIC = Buffer.from('VISWORDS');
@@ -163,45 +164,13 @@ export async function loadModel<T>(
   return restoreModel(await onFile(file, readFile(file)), file, kind, build);
 }
 
-/** The first bytes of a file, or nothing if it does not exist. */
-export async function readStart(file: string, length: number): Promise<Buffer | undefined> {
-  try {
-    const handle = await open(file);
-    const { buffer, bytesRead } = await handle
-      .read(Buffer.alloc(length), 0, length, 0)
-      .finally(() => handle.close());
-    return buffer.subarray(0, bytesRead);
-  } catch (cause) {
-    if (codeOf(cause) === 'ENOENT') return undefined;
-    throw fileError(cause, file);
-  }
-}
-
 export async function isModelFile(file: string): Promise<boolean> {
   return (await readStart(file, MAGIC.length))?.equals(MAGIC) === true;
 }
 
 /** Refuses a path that holds something other than a model, such as a photo or an index. */
-export async function checkReplaceable(file: string): Promise<void> {
-  const start = await readStart(file, MAGIC.length);
-  if (start === undefined || start.length === 0 || start.equals(MAGIC)) return;
-  throw new VisualWordsError('WRONG_KIND', 'this file is not a model, so it is not overwritten', {
-    file,
-  });
-}
-
-/** Replaces a file whole or not at all. */
-export async function writeAtomically(file: string, data: string | Uint8Array): Promise<void> {
-  const { default: write } = await import('write-file-atomic');
-  await onFile(
-    file,
-    write(
-      file,
-      typeof data === 'string'
-        ? data
-        : Buffer.from(bytesOf(data).buffer, data.byteOffset, data.length),
-    ),
-  );
+export function checkModelTarget(file: string): Promise<void> {
+  return checkReplaceable(file, 'a model', /^VISWORDS/);
 }
 
 export async function saveModel(
@@ -210,6 +179,6 @@ export async function saveModel(
   model: Stored,
 ): Promise<void> {
   const file = toPath(location);
-  await checkReplaceable(file);
+  await checkModelTarget(file);
   await writeAtomically(file, await packModel(kind, model));
 }

@@ -1,8 +1,6 @@
 // Matrices in the formats of other tools.
-import { randomUUID } from 'node:crypto';
-import { type FileHandle, open, rename, rm } from 'node:fs/promises';
-import { readStart } from './container.js';
-import { invalid, onFile, VisualWordsError } from './errors.js';
+import { invalid } from './errors.js';
+import { checkReplaceable, replaceFile } from './files.js';
 import {
   bytesOf,
   isBytes,
@@ -32,65 +30,33 @@ async function* batchesOf(source: RowSource): AsyncGenerator<Matrix, void, undef
   }
 }
 
-/** Replaces a file whole or not at all, and only if `isOurs` knows how it starts. */
-async function replaceFile(
-  location: string | URL,
-  isOurs: (start: Buffer) => boolean,
-  write: (file: FileHandle) => Promise<void>,
-): Promise<void> {
-  const target = toPath(location);
-  const start = await readStart(target, 64);
-  if (start && start.length > 0 && !isOurs(start))
-    throw new VisualWordsError(
-      'WRONG_KIND',
-      'this file is of another kind, so it is not overwritten',
-      { file: target },
-    );
-  const draft = `${target}.${randomUUID()}`;
-  const file = await onFile(target, open(draft, 'wx'));
-  try {
-    await write(file);
-    await onFile(target, file.sync());
-    await file.close();
-    await onFile(target, rename(draft, target));
-  } catch (error) {
-    await file.close();
-    await rm(draft, { force: true });
-    throw error;
-  }
-}
-
 /** Writes a matrix for `numpy.load`, as uint8 or float32, and resolves with its shape. */
 export async function writeNpy(
   location: string | URL,
   source: RowSource,
 ): Promise<[number, number]> {
+  const file = toPath(location);
   const shape: [number, number] = [0, 0];
-  await replaceFile(
-    location,
-    (start) => start.subarray(0, 6).equals(NPY_MAGIC),
-    async (file) => {
-      const append = (bytes: Uint8Array): Promise<void> =>
-        onFile(toPath(location), file.writeFile(bytes));
-      const header = Buffer.alloc(NPY_HEADER_BYTES, ' ');
-      await append(header);
-      let bytes: boolean | undefined;
-      for await (const batch of batchesOf(source)) {
-        if (batch.data.length > 0 && (bytes ??= isBytes(batch.data)) !== isBytes(batch.data))
-          throw invalid('each batch', 'of the same type as the first', batch);
-        await append(bytesOf(batch.data));
-        shape[0] += rowCount(batch);
-        shape[1] = batch.dims;
-      }
-      header.set([...NPY_MAGIC, 1, 0, NPY_HEADER_BYTES - 10, 0]);
-      header.write(
-        `{'descr': '${bytes === true ? '|u1' : '<f4'}', 'fortran_order': False, 'shape': (${shape.join(', ')}), }`,
-        10,
-      );
-      header.write('\n', NPY_HEADER_BYTES - 1);
-      await file.write(header, 0, header.length, 0);
-    },
-  );
+  await checkReplaceable(file, "in NumPy's format", /^\x93NUMPY/);
+  await replaceFile(file, async (append, draft) => {
+    const header = Buffer.alloc(NPY_HEADER_BYTES, ' ');
+    await append(header);
+    let bytes: boolean | undefined;
+    for await (const batch of batchesOf(source)) {
+      if (batch.data.length > 0 && (bytes ??= isBytes(batch.data)) !== isBytes(batch.data))
+        throw invalid('each batch', 'of the same type as the first', batch);
+      await append(bytesOf(batch.data));
+      shape[0] += rowCount(batch);
+      shape[1] = batch.dims;
+    }
+    header.set([...NPY_MAGIC, 1, 0, NPY_HEADER_BYTES - 10, 0]);
+    header.write(
+      `{'descr': '${bytes === true ? '|u1' : '<f4'}', 'fortran_order': False, 'shape': (${shape.join(', ')}), }`,
+      10,
+    );
+    header.write('\n', NPY_HEADER_BYTES - 1);
+    await draft.write(header, 0, header.length, 0);
+  });
   return shape;
 }
 
@@ -103,27 +69,25 @@ export async function writeLibsvm(
   source: RowSource,
   labels: ArrayLike<number | readonly number[]>,
 ): Promise<void> {
-  await replaceFile(
-    location,
-    (start) => /^[-+\d][-+\d.,: e\r\n]*$/.test(start.toString('latin1')),
-    async (file) => {
-      let row = 0;
-      for await (const { data, dims } of batchesOf(source)) {
-        for (let at = 0; at < data.length; at += dims, row++) {
-          const own = [labels[row]].flat();
-          if (!own.every(Number.isFinite)) throw invalid(`labels[${row}]`, 'a number', labels[row]);
-          let line = own.join();
-          // Nine digits give a float back exactly.
-          data
-            .subarray(at, at + dims)
-            .forEach(
-              (value, i) => value !== 0 && (line += ` ${i + 1}:${Number(value.toPrecision(9))}`),
-            );
-          await onFile(toPath(location), file.writeFile(`${line}\n`));
-        }
+  const file = toPath(location);
+  await checkReplaceable(file, "in LIBSVM's format", /^([-+\d.,e]*\r?\n)*[-+\d.,e]* \d+:/);
+  await replaceFile(file, async (append) => {
+    let row = 0;
+    for await (const { data, dims } of batchesOf(source)) {
+      for (let at = 0; at < data.length; at += dims, row++) {
+        const own = [labels[row]].flat();
+        if (!own.every(Number.isFinite)) throw invalid(`labels[${row}]`, 'a number', labels[row]);
+        let line = own.join();
+        // Nine digits give a float back exactly.
+        data
+          .subarray(at, at + dims)
+          .forEach(
+            (value, i) => value !== 0 && (line += ` ${i + 1}:${Number(value.toPrecision(9))}`),
+          );
+        await append(`${line}\n`);
       }
-      if (row !== labels.length)
-        throw invalid('labels.length', `the number of rows, ${row}`, labels.length, RangeError);
-    },
-  );
+    }
+    if (row !== labels.length)
+      throw invalid('labels.length', `the number of rows, ${row}`, labels.length, RangeError);
+  });
 }
