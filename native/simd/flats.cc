@@ -28,12 +28,13 @@ void BatchProducts(const Batch* vectors, const double* samples, size_t count, si
       VW_EACH(r, kRows) VW_EACH(v, 2) sums[r][v] = Zero(d);
       for (size_t i = 0; i < dims; ++i) {
         VW_EACH(r, kRows)
-        VW_EACH(v, 2) sums[r][v] =
+        VW_EACH(v, 2)
+        sums[r][v] =
             MulAdd(Set(d, rows[r][i]), Load(d, &vectors[i][lane + v * kLanes]), sums[r][v]);
       }
       VW_EACH(r, kRows)
       VW_EACH(v, 2)
-          Store(sums[r][v], d, &products[std::min(first + r, count - 1)][lane + v * kLanes]);
+      Store(sums[r][v], d, &products[std::min(first + r, count - 1)][lane + v * kLanes]);
     }
   }
 }

@@ -7,25 +7,46 @@
 
 #include "hwy/targets.h"
 
+#if HWY_ARCH_X86
+#include <cpuid.h>
+#endif
+
 namespace {
+
+#if HWY_ARCH_X86
+bool has_all(unsigned bits, unsigned wanted) {
+  return (bits & wanted) == wanted;
+}
+
+// From CPUID itself: Zig's runtime library lacks what __builtin_cpu_supports reads.
+int64_t x86_targets() {
+  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0, basic = 0, saved = 0;
+  __get_cpuid(1, &eax, &ebx, &basic, &edx);
+  if (!has_all(basic, bit_SSE4_2 | bit_PCLMUL | bit_AES)) return 0;
+  int64_t targets = HWY_SSE4;
+
+  if (!has_all(basic, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C)) return targets;
+  if (__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) == 0) return targets;
+  // The registers that the operating system saves.
+  constexpr unsigned kYmm = 0x06, kZmm = 0xE6;
+  __asm__("xgetbv" : "=a"(saved), "=d"(edx) : "c"(0));
+  if (!has_all(saved, kYmm) || !has_all(ebx, bit_AVX2 | bit_BMI | bit_BMI2)) return targets;
+  targets |= HWY_AVX2;
+
+  const unsigned avx3 = bit_AVX512F | bit_AVX512CD | bit_AVX512VL | bit_AVX512DQ | bit_AVX512BW;
+  if (!has_all(saved, kZmm) || !has_all(ebx, avx3)) return targets;
+  targets |= HWY_AVX3;
+
+  const unsigned vnni = bit_AVX512VNNI | bit_AVX512VBMI | bit_AVX512VBMI2 | bit_AVX512BITALG |
+                        bit_AVX512VPOPCNTDQ | bit_GFNI | bit_VAES | bit_VPCLMULQDQ;
+  return has_all(ecx, vnni) ? targets | HWY_AVX3_DL : targets;
+}
+#endif
 
 int64_t detect_targets() {
   int64_t targets = HWY_STATIC_TARGET;
 #if HWY_ARCH_X86
-  // These also check that the operating system saves the wider registers.
-#define HAS(feature) (__builtin_cpu_supports(feature) != 0)
-  const bool sse4 = HAS("sse4.2") && HAS("pclmul") && HAS("aes");
-  const bool avx2 = sse4 && HAS("avx2") && HAS("fma") && HAS("bmi") && HAS("bmi2");
-  const bool avx3 = avx2 && HAS("avx512f") && HAS("avx512cd") && HAS("avx512vl") &&
-                    HAS("avx512dq") && HAS("avx512bw");
-  const bool vnni = avx3 && HAS("avx512vnni") && HAS("avx512vbmi") && HAS("avx512vbmi2") &&
-                    HAS("avx512bitalg") && HAS("avx512vpopcntdq") && HAS("gfni") &&
-                    HAS("vpclmulqdq");
-#undef HAS
-  if (sse4) targets |= HWY_SSE4;
-  if (avx2) targets |= HWY_AVX2;
-  if (avx3) targets |= HWY_AVX3;
-  if (vnni) targets |= HWY_AVX3_DL;
+  targets |= x86_targets();
 #endif
   return targets & HWY_TARGETS;
 }

@@ -74,14 +74,17 @@ Matrix seed_plus_plus(Rows points, size_t k, Random& random) {
   std::vector<uint32_t> chosen{static_cast<uint32_t>(random.below(points.count))};
   std::vector<float> distances(points.count, Neighbours::kFar);
   simd::nearer_distances(points, chosen[0], distances.data(), distances.data());
-  while (greedy && chosen.size() < k) chosen.push_back(draw_greedily(points, distances, trials, random));
+  while (greedy && chosen.size() < k)
+    chosen.push_back(draw_greedily(points, distances, trials, random));
   while (chosen.size() < k) {
-    const size_t count = std::min({k - chosen.size(), std::max<size_t>(64, chosen.size()), size_t{1024}});
+    const size_t count =
+        std::min({k - chosen.size(), std::max<size_t>(64, chosen.size()), size_t{1024}});
     const std::vector<uint32_t> drawn = draw_many(points, distances, count, random);
     chosen.insert(chosen.end(), drawn.begin(), drawn.end());
     if (drawn.empty() || chosen.size() == k) continue;
     const Neighbours nearest = ExactSearch(Matrix::gather(points, drawn).rows()).find(points, 1);
-    for (size_t i = 0; i < points.count; ++i) distances[i] = std::min(distances[i], nearest.distances[i]);
+    for (size_t i = 0; i < points.count; ++i)
+      distances[i] = std::min(distances[i], nearest.distances[i]);
   }
   return Matrix::gather(points, chosen);
 }
