@@ -29,13 +29,11 @@ async function table<T>(
 
 async function regionAuc(options: RegionOptions): Promise<string> {
   const next = random(1);
-  const pairs = data
-    .files('msrc', 'images')
-    .map((image) => ({
-      image,
-      mask: data.path('msrc', 'labels', `${path.parse(image).name}.png`),
-      rank: next(),
-    }));
+  const pairs = data.files('msrc', 'images').map((image) => ({
+    image,
+    mask: data.path('msrc', 'labels', `${path.parse(image).name}.png`),
+    rank: next(),
+  }));
   const shuffled = pairs.sort((a, b) => a.rank - b.rank);
   const cut = Math.round(0.7 * pairs.length);
   const model = await RegionClassifier.train(shuffled.slice(0, cut), options);

@@ -102,7 +102,11 @@ export async function descriptorsOf(
 export async function inFreshProcess<T>(task: string, args: object): Promise<T> {
   // Compiled beforehand: a loader of TypeScript would slow every require, and be measured too.
   const script = fileURLToPath(new URL('../../out/fresh-process.mjs', import.meta.url));
-  buildSync({ entryPoints: [fileURLToPath(new URL('fresh-process.mts', import.meta.url))], outfile: script, target: 'node20' });
+  buildSync({
+    entryPoints: [fileURLToPath(new URL('fresh-process.mts', import.meta.url))],
+    outfile: script,
+    target: 'node20',
+  });
   const request = JSON.stringify({ task, args, threads: runtimeInfo().threads });
   const { stdout } = await promisify(execFile)(process.execPath, [script, request]);
   return JSON.parse(stdout) as T;

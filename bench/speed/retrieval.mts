@@ -82,7 +82,6 @@ export const retrievalBenchmarks: Benchmark[] = [
         target: 2.5,
         ...timings,
       };
-
     },
   },
   {

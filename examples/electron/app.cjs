@@ -1,8 +1,7 @@
-// The main process. It takes Electron as an argument, so that it can be tested without one.
+// The main process. It takes its libraries as arguments, so that it can be tested without Electron.
 const path = require('node:path');
-const { ImageIndex } = require('visual-words');
 
-exports.start = async ({ app, BrowserWindow, dialog, ipcMain }) => {
+exports.start = async ({ app, BrowserWindow, dialog, ipcMain }, { ImageIndex }) => {
   await app.whenReady();
   const index = await ImageIndex.open(path.join(app.getPath('userData'), 'photos.vwi'));
   // The window never names a file: the user picks each one.

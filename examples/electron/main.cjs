@@ -1,1 +1,1 @@
-require('./app.cjs').start(require('electron'));
+require('./app.cjs').start(require('electron'), require('visual-words'));

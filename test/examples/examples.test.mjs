@@ -5,6 +5,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { test } from 'node:test';
 import { chromium } from 'playwright-core';
+import * as library from 'visual-words';
 import app from '../../examples/electron/app.cjs';
 import {
   finish,
@@ -71,14 +72,17 @@ test("the Electron app's main process indexes, searches and closes", async () =>
   const [handlers, picks, userData] = [{}, [PHOTO_FOLDER, QUERY, undefined], scratch()];
   const on = (name, handler) => (handlers[name] = handler);
   let [loaded, quit] = ['', false];
-  await app.start({
-    app: { whenReady: async () => {}, getPath: () => userData, on, quit: () => (quit = true) },
-    ipcMain: { handle: on },
-    dialog: { showOpenDialog: async () => ({ filePaths: [picks.shift()].filter(Boolean) }) },
-    BrowserWindow: class {
-      loadFile = async (file) => (loaded = file);
+  await app.start(
+    {
+      app: { whenReady: async () => {}, getPath: () => userData, on, quit: () => (quit = true) },
+      ipcMain: { handle: on },
+      dialog: { showOpenDialog: async () => ({ filePaths: [picks.shift()].filter(Boolean) }) },
+      BrowserWindow: class {
+        loadFile = async (file) => (loaded = file);
+      },
     },
-  });
+    library,
+  );
   assert.equal(structuredClone(await handlers['add-folder']()).added, PHOTOS.length);
   assert.equal(structuredClone(await handlers.search())[0].id, photo('astronaut'));
   assert.equal(await handlers.search(), undefined);
