@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs tests on a prebuild that this machine cannot run by itself, or on another version of Node.
 # Usage: scripts/run-elsewhere.sh linux-arm64|win32-x64|<Node's major version> <test file...>
-# It needs Debian's qemu-user and libstdc++6-arm64-cross for the first, and wine for the second.
+# It needs Debian's qemu-user and libstdc++6-arm64-cross for the first, and wine and MinGW for the second.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 target=$1
@@ -28,6 +28,9 @@ run() {
     win32-x64)
       export WINEPREFIX=$work/wine WINEDEBUG=-all
       [[ -d $WINEPREFIX ]] || wine winecfg -v win10
+      # sharp needs one function of a Windows library that wine 8 lacks. An older one does the same.
+      printf 'EXPORTS\nProcessPrng = advapi32.SystemFunction036\n' >random.def
+      x86_64-w64-mingw32-gcc-posix -shared random.def -o "$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll"
       cp package/bin/node.exe "${HOST_NAME:-node}.exe"
       local status=0
       wine "${HOST_NAME:-node}.exe" "$@" </dev/null >output.txt 2>&1 || status=$?

@@ -1,3 +1,4 @@
+import { VisualWordsError } from '../runtime/errors.js';
 import { loadDependency } from '../runtime/package-root.js';
 import { withDecodeSlot } from '../runtime/threads.js';
 import type { Decoded, Planner } from './decode.js';
@@ -7,7 +8,15 @@ type SharpModule = typeof import('sharp');
 let loaded: SharpModule | undefined;
 
 export function sharpLibrary(): SharpModule {
-  return (loaded ??= loadDependency('sharp') as SharpModule);
+  try {
+    return (loaded ??= loadDependency('sharp') as SharpModule);
+  } catch (cause) {
+    throw new VisualWordsError(
+      'NO_BINARY',
+      `the image decoder, sharp, does not load on ${process.platform}-${process.arch}. Install again on this system, with optional dependencies.`,
+      { cause },
+    );
+  }
 }
 
 /** Decodes the planned part, upright. Large JPEGs shrink as they load. */

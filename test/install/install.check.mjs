@@ -114,6 +114,14 @@ test('with the binaries of another platform, the error names this one and the cu
   assertWorks(folder);
 });
 
+test("without sharp's binary, the error blames the install and not the image", async () => {
+  const folder = copyOfInstall();
+  rmSync(path.join(folder, 'node_modules', '@img', `sharp-${HOST}`), { recursive: true });
+  const script = `require('visual-words').sift(${JSON.stringify(QUERY)})`;
+  const { stderr } = await finish(start(['-e', script], { cwd: folder }));
+  assert.match(stderr, /sharp, does not load.*Install again/);
+});
+
 test('a bundle finds the binary and the vocabulary', () => {
   const banner = {
     js: "import { createRequire } from 'node:module'; const require = createRequire(import.meta.url);",
