@@ -46,4 +46,9 @@ rm -f travelled.vwi
 run -p "process.platform + ' ' + process.arch + ' ' + process.version + ' ' + JSON.stringify(require('./').runtimeInfo())"
 run dist/cli/main.js index test/fixtures/photos --index travelled.vwi
 node "$root/dist/cli/main.js" search test/fixtures/query.jpg --index travelled.vwi --top 1 | grep 'verified.*astronaut'
-for file in "$@"; do run --test-reporter=dot "$file"; done
+failed=0
+for file in "$@"; do
+  echo "$file"
+  run --test-reporter=dot "$file" || failed=1
+done
+exit $failed
