@@ -96,8 +96,12 @@ export async function locate(
   image: string,
   table: string,
 ): Promise<{ file: string; exists: boolean }> {
-  // A table made on Windows has backslashes in its paths.
-  const names = [image, image.replaceAll('\\', '/')];
+  // A table made on Windows has backslashes in its paths, and macOS spells accents its own way.
+  const names = [image, image.replaceAll('\\', '/')].flatMap((name) => [
+    name,
+    name.normalize('NFC'),
+    name.normalize('NFD'),
+  ]);
   const places = [path.dirname(table), '.'].flatMap((folder) =>
     names.map((name) => path.resolve(folder, name)),
   );

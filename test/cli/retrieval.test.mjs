@@ -150,8 +150,10 @@ test('evaluate reads the truth however a spreadsheet saved it', async () => {
       settings: 0,
     },
   );
+  cpSync(at('query.jpg'), at('caf\u00e9.jpg'));
   const variants = [
     clean.slice(12),
+    clean.replace('query.jpg', 'cafe\u0301.jpg'),
     `\ufeff${clean.replaceAll(',', ';').replaceAll('\n', '\r\n')};\r\n`,
     'My queries\n\nNote\tGroup\t Image \nx\ta\t"photos\\astronaut.jpg"\n\ta \tquery.jpg\n\tb\tphotos/rocket.jpg',
   ];
