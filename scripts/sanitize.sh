@@ -6,7 +6,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 mode=$1
 # The sanitizers cannot see the synchronisation inside libgomp.
-export VISUAL_WORDS_OPENMP=0 VISUAL_WORDS_WERROR=0 VISUAL_WORDS_PREBUILD=out/$mode
+export VISUAL_WORDS_OPENMP=0 VISUAL_WORDS_WERROR=0 VISUAL_WORDS_PREBUILD=$PWD/out/$mode
 
 build() { VISUAL_WORDS_SANITIZE=$1 npx cmake-js compile --log-level error --out "out/$mode/build" "${@:2}"; }
 preload() { echo "$(g++ -print-file-name="$1") $(g++ -print-file-name=libstdc++.so)"; }
