@@ -5,6 +5,7 @@
 
 #include "common/error.h"
 #include "common/parallel.h"
+#include "common/per_thread.h"
 #include "common/random.h"
 #include "common/vectors.h"
 #include "simd/statistics.h"
@@ -49,7 +50,8 @@ void Kernel::check(const Samples& others) const {
 
 void Kernel::add_base(const Samples& a, size_t begin, size_t end, const Samples& b, size_t first,
                       size_t last, float* out, size_t step) const {
-  thread_local Buffer<float> a_scratch, b_scratch;
+  thread_local auto& a_scratch = per_thread<Buffer<float>>();
+  thread_local auto& b_scratch = per_thread<Buffer<float>>();
   if (!is_additive(kind_) && end - begin < kProductFrom) {
     for (size_t i = begin; i < end; ++i) {
       const float* row = a.block(i, i + 1, 0, a.dims(), a_scratch).data;

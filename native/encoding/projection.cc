@@ -7,6 +7,7 @@
 #include "common/eigen.h"
 #include "common/error.h"
 #include "common/parallel.h"
+#include "common/per_thread.h"
 #include "common/vectors.h"
 
 namespace vw {
@@ -85,7 +86,7 @@ Projection Projection::learn(Rows sample, size_t dims, size_t positions, bool ke
 }
 
 void Projection::apply(Rows rows, float* out, size_t step) const {
-  thread_local Buffer<float> converted;
+  thread_local auto& converted = per_thread<Buffer<float>>();
   const float* values = rows.floats(0);
   if (rows.is_bytes()) {
     converted.reset(rows.count * rows.dims);

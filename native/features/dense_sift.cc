@@ -5,6 +5,7 @@
 
 #include "common/error.h"
 #include "common/parallel.h"
+#include "common/per_thread.h"
 #include "common/reflect.h"
 #include "image/filters.h"
 #include "simd/dense.h"
@@ -91,7 +92,7 @@ class VoteStream {
   };
 
   static Storage& storage() {
-    thread_local Storage own;
+    thread_local auto& own = per_thread<Storage>();
     return own;
   }
 
@@ -147,7 +148,8 @@ void describe_strip(Rows grey, const Strip& strip, const DenseOptions& options,
   const TriangleFilter tall(down.centres, bin, grey.count);
 
   VoteStream votes(grey, std::max(bin / 6, 0.5), tall.taps);
-  thread_local Buffer<float> cell_storage, planes;
+  thread_local auto& cell_storage = per_thread<Buffer<float>>();
+  thread_local auto& planes = per_thread<Buffer<float>>();
   Ring<float> cells(cell_storage, std::min(down.centres.size(), 4 * (patch / options.step + 2)),
                     8 * across.centres.size());
   planes.reset(16 * votes.stride());

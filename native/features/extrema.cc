@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "common/parallel.h"
+#include "common/per_thread.h"
 
 namespace vw {
 namespace {
@@ -88,7 +89,7 @@ std::vector<Extremum> scan_strip(Rows grey, const std::vector<Octave>& octaves, 
   LayerStream stream(grey, index == 0 ? nullptr : &octaves[index - 1], octave, begin, end);
 
   // Three rows of each difference of Gaussians.
-  thread_local Buffer<int16_t> storage;
+  thread_local auto& storage = per_thread<Buffer<int16_t>>();
   storage.reset(simd::kRowMargin + 3 * (kLayers - 1) * octave.stride);
   int16_t* const differences = storage.data() + simd::kRowMargin;
   const auto difference = [&](int layer, int y) {

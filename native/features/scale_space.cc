@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/per_thread.h"
 #include "common/reflect.h"
 #include "image/filters.h"
 
@@ -48,7 +49,7 @@ std::vector<Octave> plan_octaves(Rows grey, int smallest, Buffer<Level>& storage
 LayerStream::LayerStream(Rows grey, const Octave* previous, const Octave& octave, int begin,
                          int end)
     : grey_(grey), previous_(previous), octave_(octave), begin_(begin), end_(end) {
-  thread_local Buffer<Level> storage;
+  thread_local auto& storage = per_thread<Buffer<Level>>();
   storage.reset(simd::kRowMargin + (1 + (kLayers + 1) * kRingRows) * octave.stride);
   scratch_ = storage.data() + simd::kRowMargin;
   rings_ = scratch_ + octave.stride;

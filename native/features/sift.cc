@@ -8,6 +8,7 @@
 
 #include "common/error.h"
 #include "common/parallel.h"
+#include "common/per_thread.h"
 #include "features/extrema.h"
 #include "features/orientation.h"
 #include "image/grey.h"
@@ -107,7 +108,7 @@ std::vector<Oriented> orient(const std::vector<Extremum>& extrema,
 
 Features extract(Rows grey, const SiftOptions& options) {
   require(grey.count * grey.dims <= size_t{1} << 28, "the image is too large to work on");
-  thread_local Buffer<Level> storage;
+  thread_local auto& storage = per_thread<Buffer<Level>>();
   const std::vector<Octave> octaves = plan_octaves(grey, 2 * kBorder + 2, storage);
   const float contrast = options.contrast * (options.fewest_features > 0 ? kFaintShare : 1);
   std::vector<Extremum> extrema =

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/parallel.h"
+#include "common/per_thread.h"
 #include "common/vectors.h"
 #include "vocabulary/exact_search.h"
 
@@ -82,7 +83,8 @@ void ClassFlats::each_subset(Flat& flat, size_t next, size_t left, const Visit& 
 void ClassFlats::measure(const simd::Batch* vectors, const simd::Batch& squares,
                          std::span<simd::Batch> out) const {
   for (simd::Batch& distances : out) distances.fill(HUGE_VAL);
-  thread_local Buffer<simd::Batch> products, coordinates;
+  thread_local auto& products = per_thread<Buffer<simd::Batch>>();
+  thread_local auto& coordinates = per_thread<Buffer<simd::Batch>>();
   products.reset(count_);
   coordinates.reset(std::min(options_.kappa, count_));
   simd::batch_products(vectors, samples_.data(), count_, dims_, products.data());

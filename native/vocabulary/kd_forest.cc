@@ -7,6 +7,7 @@
 
 #include "common/error.h"
 #include "common/parallel.h"
+#include "common/per_thread.h"
 #include "simd/linear.h"
 
 namespace vw {
@@ -25,7 +26,10 @@ struct Split {
 
 // The mean of one of the dimensions of highest variance, estimated from a sample.
 Split choose_split(Rows points, std::span<const uint32_t> members, Random& random) {
-  thread_local std::vector<float> first, row, sums, spread;
+  thread_local auto& first = per_thread<std::vector<float>>();
+  thread_local auto& row = per_thread<std::vector<float>>();
+  thread_local auto& sums = per_thread<std::vector<float>>();
+  thread_local auto& spread = per_thread<std::vector<float>>();
   first.resize(points.dims);
   row.resize(points.dims);
   sums.assign(points.dims, 0);
