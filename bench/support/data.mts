@@ -1,11 +1,15 @@
-import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 
 /** The folder of public data sets; docs/benchmarks.md says what it holds. */
 export class Data {
-  constructor(readonly root: string) {
+  readonly root: string;
+
+  constructor(root: string) {
     if (!existsSync(root)) throw new Error(`there is no data folder at ${root}`);
+    // An index knows files by their real paths.
+    this.root = realpathSync(root);
   }
 
   path(...parts: string[]): string {
