@@ -2,17 +2,15 @@
 # Tests against the real opencv4nodejs. Building it takes minutes, and Debian's libopencv-dev.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-module=$PWD/out/opencv/node_modules/@u4/opencv4nodejs
+work=$PWD/out/opencv
+module=$work/node_modules/@u4/opencv4nodejs
+# It would otherwise download and build OpenCV. It binds the modules that it finds in its folder of libraries.
+export OPENCV4NODEJS_DISABLE_AUTOBUILD=1 OPENCV_INCLUDE_DIR=/usr/include/opencv4 OPENCV_LIB_DIR=$work/lib OPENCV_BIN_DIR=/usr/bin
 if [[ ! -f $module/build/Release/opencv4nodejs.node ]]; then
-  mkdir -p out/opencv
-  echo '{ "private": true }' >out/opencv/package.json
-  npm install --prefix out/opencv --ignore-scripts @u4/opencv4nodejs@7
-  libraries=$(printf -- '-lopencv_%s;' core imgproc imgcodecs highgui videoio features2d calib3d)
-  defines=$(printf 'OPENCV4NODEJS_FOUND_LIBRARY_%s;' CORE IMGPROC IMGCODECS HIGHGUI VIDEOIO FEATURES2D CALIB3D)
-  (
-    cd "$module"
-    OPENCV4NODEJS_LIBRARIES=${libraries%;} OPENCV4NODEJS_DEFINES=${defines%;} OPENCV4NODEJS_INCLUDES=/usr/include/opencv4 \
-      CXXFLAGS=-O0 node "$OLDPWD/node_modules/node-gyp/bin/node-gyp.js" rebuild --jobs max --silent
-  )
+  mkdir -p "$OPENCV_LIB_DIR"
+  ln -sf /usr/lib/*/libopencv_{core,imgproc,imgcodecs,highgui,videoio,features2d}.so "$OPENCV_LIB_DIR"
+  echo '{ "private": true }' >"$work/package.json"
+  npm install --prefix "$work" --ignore-scripts @u4/opencv4nodejs@7
+  CXXFLAGS=-O0 npx node-gyp rebuild --directory "$module" --jobs max --silent
 fi
-OPENCV4NODEJS_DISABLE_AUTOBUILD=1 OPENCV_MODULE=$module node --test --test-reporter=spec test/image/opencv.test.mjs
+OPENCV_MODULE=$module node --test --test-reporter=spec test/image/opencv.test.mjs

@@ -46,6 +46,7 @@ test('a file is known by its real path, and by any other path to it', async (t) 
   const index = await open(t);
   const link = path.join(scratch(), 'link.jpg');
   symlinkSync(photo('cat'), link);
+  if (!existsSync(link)) return t.skip('wine makes no links');
   const entry = await index.add(path.relative('.', link), { metadata: { tags: ['pet'] } });
   assert.deepEqual(entry, {
     id: photo('cat'),

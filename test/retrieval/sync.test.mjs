@@ -16,6 +16,8 @@ import sharp from 'sharp';
 import { ImageIndex, Vocabulary } from 'visual-words';
 import { collect, photo, PHOTOS, QUERY, scratch } from '../support/helpers.mjs';
 
+const within = (root, id) => path.relative(root, id).replaceAll(path.sep, '/');
+
 const vocabulary = await Vocabulary.train(PHOTOS.slice(0, 3), { words: 100, iterations: 2 });
 
 /** An indexed folder whose files carry their first name as metadata. */
@@ -34,10 +36,7 @@ async function library(t, files) {
     );
   const state = async () =>
     Object.fromEntries(
-      (await collect(index.entries())).map(({ id, metadata }) => [
-        path.relative(root, id),
-        metadata.name,
-      ]),
+      (await collect(index.entries())).map(({ id, metadata }) => [within(root, id), metadata.name]),
     );
   return { root, at, index, sync, state };
 }
@@ -60,7 +59,7 @@ test('an untidy folder: images are indexed, broken ones named, the rest passed o
   const named = (status) =>
     results
       .filter((result) => result.status === status)
-      .map(({ id }) => path.relative(root, id))
+      .map(({ id }) => within(root, id))
       .sort();
   assert.deepEqual(named('added'), [...good, 'really-png.jpg'].sort());
   assert.deepEqual(named('failed'), ['cut.jpg', 'empty.png']);
@@ -131,6 +130,7 @@ test('nothing is dropped for a drive that is away', async (t) => {
   await assert.rejects(sync(), { code: 'NOT_FOUND' });
   mkdirSync(root);
   assert.deepEqual(await sync(), { absent: 3 });
+  rmSync(root, { recursive: true });
   renameSync(path.join(away, 'all'), root);
 
   renameSync(at('usb'), path.join(away, 'usb'));
