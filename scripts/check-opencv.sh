@@ -4,11 +4,12 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 work=$PWD/out/opencv
 module=$work/node_modules/@u4/opencv4nodejs
-# It would otherwise download and build OpenCV. It binds the modules that it finds in its folder of libraries.
-export OPENCV4NODEJS_DISABLE_AUTOBUILD=1 OPENCV_INCLUDE_DIR=/usr/include/opencv4 OPENCV_LIB_DIR=$work/lib OPENCV_BIN_DIR=/usr/bin
+# It would otherwise download and build OpenCV.
+export OPENCV4NODEJS_DISABLE_AUTOBUILD=1 OPENCV_INCLUDE_DIR=/usr/include/opencv4 OPENCV_BIN_DIR=/usr/bin
+OPENCV_LIB_DIR=/usr/lib/$(g++ -print-multiarch)
+export OPENCV_LIB_DIR
 if [[ ! -f $module/build/Release/opencv4nodejs.node ]]; then
-  mkdir -p "$OPENCV_LIB_DIR"
-  ln -sf /usr/lib/*/libopencv_{core,imgproc,imgcodecs,highgui,videoio,features2d}.so "$OPENCV_LIB_DIR"
+  mkdir -p "$work"
   echo '{ "private": true }' >"$work/package.json"
   npm install --prefix "$work" --ignore-scripts @u4/opencv4nodejs@7
   CXXFLAGS=-O0 npx node-gyp rebuild --directory "$module" --jobs max --silent
