@@ -26,3 +26,6 @@ target_include_directories(parsers PRIVATE ${includes})
 target_compile_definitions(parsers PRIVATE ${defines})
 target_compile_options(parsers PRIVATE ${cflags})
 target_link_options(parsers PRIVATE ${ldflags} -fsanitize=fuzzer)
+
+# Has the list of sources read again when a file is added.
+file(GLOB watched CONFIGURE_DEPENDS native/*/*.cc)
