@@ -4,6 +4,7 @@ import { byName, findImages, isHidden, isImageName } from '../image/folder.js';
 import type { ImageInput } from '../image/input.js';
 import { readSource, type SourceItem } from '../image/source.js';
 import { invalid, onFile, VisualWordsError } from '../runtime/errors.js';
+import { isFolder } from '../runtime/files.js';
 import { isPath, toPath } from '../runtime/options.js';
 import type { AnyIterable } from '../runtime/streams.js';
 import { locate, readTable } from '../runtime/table.js';
@@ -33,12 +34,7 @@ async function fromFolders(root: string): Promise<LabelledItem[]> {
   )) {
     const place = path.resolve(root, name);
     if (isHidden(name)) continue;
-    if (
-      await stat(place).then(
-        (stats) => stats.isDirectory(),
-        () => false,
-      )
-    ) {
+    if (await isFolder(place)) {
       for await (const { file, error } of findImages(place))
         items.push({ id: file, image: file, labels: [nameOf(name)], error });
     } else if (isImageName(name)) {

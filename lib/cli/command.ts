@@ -1,8 +1,7 @@
-import { stat } from 'node:fs/promises';
 import { type Command, Option } from 'commander';
 import { type Outcome, readSource, type SourceItem } from '../image/source.js';
 import { codeOf, VisualWordsError } from '../runtime/errors.js';
-import { checkReplaceable, writeAtomically } from '../runtime/files.js';
+import { checkReplaceable, isFolder, writeAtomically } from '../runtime/files.js';
 import { setThreads } from '../runtime/threads.js';
 import { type Flags, parseNumber, typedFlags } from './flags.js';
 import { Terminal } from './terminal.js';
@@ -61,11 +60,7 @@ export async function writePage(
 export async function listImages(paths: readonly string[]): Promise<SourceItem[]> {
   const items: SourceItem[] = [];
   for (const path of paths) {
-    const isFolder = await stat(path).then(
-      (stats) => stats.isDirectory(),
-      () => false,
-    );
-    if (isFolder) for await (const item of readSource(path)) items.push(item);
+    if (await isFolder(path)) for await (const item of readSource(path)) items.push(item);
     else items.push({ id: path, image: path });
   }
   return items;

@@ -57,3 +57,11 @@ export async function replaceFile(
 export function writeAtomically(file: string, data: string | Uint8Array): Promise<void> {
   return replaceFile(file, (append) => append(data));
 }
+
+/** False also for a path that cannot be read, whose fault is reported when it is opened. */
+export function isFolder(place: string): Promise<boolean> {
+  return stat(place).then(
+    (stats) => stats.isDirectory(),
+    () => false,
+  );
+}
