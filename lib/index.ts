@@ -45,7 +45,9 @@ export {
   ImageIndex,
   type AddCounts,
   type AddOptions,
+  type BuiltIndex,
   type IndexInfo,
+  type IndexSource,
 } from './retrieval/image-index.js';
 export type { AddResult } from './retrieval/ingest.js';
 export { matchImages, type MatchOptions, type MatchResult } from './retrieval/match.js';

@@ -1,4 +1,4 @@
-import { addon, type Handle, type NativeMatrix, type Started } from '../runtime/addon.js';
+import { callsOf, type Handle, type NativeMatrix, type Started } from '../runtime/addon.js';
 
 export type KernelName = 'linear' | 'rbf' | 'intersection' | 'chi2' | 'exp-chi2' | 'precomputed';
 
@@ -58,6 +58,4 @@ interface ClassificationCalls {
   }): Started<{ scores: Float32Array; decisions: Float32Array }>;
 }
 
-export function calls(): ClassificationCalls {
-  return addon() as unknown as ClassificationCalls;
-}
+export const calls = callsOf<ClassificationCalls>();

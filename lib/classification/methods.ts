@@ -18,7 +18,7 @@ const HISTOGRAM = {
 
 function topicMethod(model: TopicPrior): Method {
   const schema = {
-    ...IMAGE_TOPIC_SETTINGS,
+    ...withDefaults(IMAGE_TOPIC_SETTINGS, { topics: 128 }),
     levels: LEVELS,
     ...withDefaults(HISTOGRAM_SVM, { kernel: 'linear' }),
   };

@@ -17,7 +17,7 @@ import { type Invocation, onRun, writePage } from './command.js';
 import { addSettings } from './flags.js';
 import { addMethodSettings, methodOptions, MODEL_FLAG } from './models.js';
 import { MASKS_FLAG } from './regions.js';
-import { INDEX_FLAG, READING, withIndex } from './with-index.js';
+import { addClusterSettings, INDEX_FLAG, READING, withIndex } from './with-index.js';
 
 interface EvaluateFlags extends EvaluationOptions {
   index?: string;
@@ -33,7 +33,7 @@ async function evaluateIndex(
   truth: string,
 ): Promise<void> {
   const options = pick(EVALUATE_OPTIONS, flags) as object;
-  await withIndex(file, READING, async (index) => {
+  await withIndex({ ...flags, index: file }, READING, async (index) => {
     const scores = await evaluateRetrieval(index, truth, { ...options, ...terminal.job });
     const settings = { ...index.settings, ...settle(EVALUATE_OPTIONS, options) };
     terminal.print({ ...scores, settings }, [
@@ -123,5 +123,6 @@ export function addEvaluatingCommand(program: Command): void {
     .option('--truth <file>', 'for an index: a CSV file of image,group');
   addSettings(command, 'Random splits', EVALUATION_OPTIONS);
   addSettings(command, 'Settings of searches', EVALUATE_OPTIONS);
+  addClusterSettings(command, 'rescore');
   onRun(addMethodSettings(command), evaluate);
 }

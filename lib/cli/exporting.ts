@@ -13,7 +13,7 @@ import { isModelFile } from '../runtime/container.js';
 import { misuse } from '../runtime/errors.js';
 import { writeLibsvm, writeNpy } from '../runtime/export.js';
 import { type Matrix, rowCount } from '../runtime/matrix.js';
-import { pick } from '../runtime/options.js';
+import { isWebUrl, pick } from '../runtime/options.js';
 import { mapAll } from '../runtime/streams.js';
 import { TopicModel } from '../topics/topic-model.js';
 import { Vocabulary } from '../vocabulary/vocabulary.js';
@@ -24,9 +24,12 @@ import { READING, withIndex } from './with-index.js';
 
 type Export = Invocation<{ out: string; model?: string; dense?: boolean }>;
 
+const namesIndex = async (file: string): Promise<boolean> =>
+  isWebUrl(file) || !(await isModelFile(file));
+
 async function describeFile(file: string): Promise<object> {
-  if (!(await isModelFile(file))) {
-    return withIndex(file, READING, async (index) => {
+  if (await namesIndex(file)) {
+    return withIndex({ index: file }, READING, async (index) => {
       const { images, features } = await index.info();
       return { kind: 'index', images, features, ...index.settings };
     });
@@ -47,7 +50,10 @@ async function describeFile(file: string): Promise<object> {
 }
 
 async function info({ args: [file = ''], terminal }: Invocation<object>): Promise<void> {
-  const facts = { ...(await describeFile(file)), bytes: (await stat(file)).size };
+  const facts = {
+    ...(await describeFile(file)),
+    ...(!isWebUrl(file) && { bytes: (await stat(file)).size }),
+  };
   terminal.print(
     facts,
     Object.entries(facts).map(([name, value]) => describeSettings({ [name.padEnd(18)]: value })),
@@ -95,9 +101,9 @@ const EXPORTS = {
   },
 
   async centres({ flags, terminal }: Export, [file = '']: string[]): Promise<void> {
-    const vocabulary = (await isModelFile(file))
-      ? await Vocabulary.load(file)
-      : await withIndex(file, READING, (index) => Promise.resolve(index.vocabulary));
+    const vocabulary = (await namesIndex(file))
+      ? await withIndex({ index: file }, READING, (index) => Promise.resolve(index.vocabulary))
+      : await Vocabulary.load(file);
     const [count, dims] = await writeNpy(flags.out, vocabulary.centroids);
     terminal.print({ count, dims }, `${count} × ${dims}`);
   },

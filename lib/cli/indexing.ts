@@ -2,6 +2,7 @@
 import { stat } from 'node:fs/promises';
 import { type Command, Option } from 'commander';
 import { RETRIEVAL_SETTINGS } from '../features/sift.js';
+import { BUILD_OPTIONS } from '../retrieval/build.js';
 import { INDEX_SETTINGS } from '../retrieval/codec.js';
 import { ImageIndex } from '../retrieval/image-index.js';
 import type { Where } from '../retrieval/metadata.js';
@@ -9,13 +10,12 @@ import { type OpenOptions, settingsMismatch } from '../retrieval/open.js';
 import { SYNC_OPTIONS, type SyncCounts } from '../retrieval/sync.js';
 import { checkModelTarget } from '../runtime/container.js';
 import { misuse, onFile, VisualWordsError } from '../runtime/errors.js';
-import { isTaken } from '../runtime/files.js';
-import { pick } from '../runtime/options.js';
+import { pick, settle } from '../runtime/options.js';
 import { Vocabulary, type VocabularyOptions, WORD_SETTINGS } from '../vocabulary/vocabulary.js';
 import { type Invocation, onRun } from './command.js';
 import { addSettings, whereOption } from './flags.js';
 import { counted } from './terminal.js';
-import { EDITING, INDEX_FLAG, withIndex } from './with-index.js';
+import { addClusterSettings, EDITING, INDEX_FLAG, placeOf, withIndex } from './with-index.js';
 
 interface IndexFlags extends OpenOptions, VocabularyOptions {
   index: string;
@@ -32,12 +32,8 @@ async function learnAndIndex({
   flags,
   terminal,
 }: Invocation<IndexFlags>): Promise<SyncCounts> {
-  const options = {
-    ...pick({ ...WORD_SETTINGS, ...INDEX_SETTINGS }, flags),
-    path: flags.index,
-    ...terminal.job,
-  };
-  const { index, added, skipped } = await ImageIndex.build(args, options);
+  const options = settle(BUILD_OPTIONS, { ...pick(BUILD_OPTIONS, flags), ...terminal.job });
+  const { index, added, skipped } = await ImageIndex.buildAt(placeOf(flags), args, options);
   await index.close();
   for (const { id, error } of skipped) terminal.skipped(id, error);
   return { added, unchanged: 0, moved: 0, removed: 0, absent: 0, failed: skipped.length };
@@ -45,10 +41,10 @@ async function learnAndIndex({
 
 function syncIndex({ args, flags, terminal }: Invocation<IndexFlags>): Promise<SyncCounts> {
   const options = { ...pick(INDEX_SETTINGS, flags), vocabulary: flags.vocabulary, preload: false };
-  return withIndex(flags.index, options, async (index) => {
+  return withIndex(flags, options, async (index) => {
     const { words } = index.settings;
     if ((flags.words ?? words) !== words)
-      throw settingsMismatch(flags.index, `${words} words, not ${String(flags.words)}`);
+      throw settingsMismatch(placeOf(flags).name, `${words} words, not ${String(flags.words)}`);
     const run = index.sync(args, { prune: flags.prune, ...terminal.job });
     for await (const { id, error } of run) if (error) terminal.skipped(id, error);
     return run;
@@ -61,7 +57,7 @@ async function index(invocation: Invocation<IndexFlags>): Promise<void> {
   if (flags.words === undefined && stray !== undefined)
     throw misuse(TypeError, `${stray} applies only when --words learns a vocabulary`);
   await checkPaths(args);
-  const learn = flags.words !== undefined && !(await isTaken(flags.index));
+  const learn = flags.words !== undefined && !(await placeOf(flags).exists());
   const counts = await (learn ? learnAndIndex : syncIndex)(invocation);
   if (counts.absent > 0) {
     terminal.warn(
@@ -102,7 +98,7 @@ async function remove({
   const { where } = flags;
   if ((args.length === 0) === (where === undefined))
     throw misuse(TypeError, 'give either ids or --where');
-  await withIndex(flags.index, EDITING, async (opened) => {
+  await withIndex(flags, EDITING, async (opened) => {
     const missing: string[] = [];
     for (const id of args) if (!(await opened.has(id))) missing.push(id);
     for (const id of missing) terminal.warn(`skipped ${id}: it is not in the index`);
@@ -118,7 +114,7 @@ async function rebase({
   flags,
   terminal,
 }: Invocation<{ index: string }>): Promise<void> {
-  const moved = await withIndex(flags.index, EDITING, (opened) => opened.rebase(from, to));
+  const moved = await withIndex(flags, EDITING, (opened) => opened.rebase(from, to));
   if (moved === 0) terminal.warn(`no indexed image lies under ${from}`);
   terminal.print({ moved }, `${moved} moved`);
 }
@@ -140,7 +136,7 @@ export function addIndexingCommands(program: Command): void {
     ...WORD_SETTINGS,
     words: { ...WORD_SETTINGS.words, fallback: undefined },
   });
-  onRun(indexing, index);
+  onRun(addClusterSettings(indexing, 'shards', 'replicas'), index);
 
   const learning = program
     .command('vocabulary')
@@ -151,21 +147,25 @@ export function addIndexingCommands(program: Command): void {
   onRun(addSettings(learning, 'Features', RETRIEVAL_SETTINGS), vocabulary);
 
   onRun(
-    program
-      .command('remove')
-      .description('remove images from an index')
-      .argument('[id...]', 'ids or paths')
-      .requiredOption(...INDEX_FLAG)
-      .addOption(whereOption()),
+    addClusterSettings(
+      program
+        .command('remove')
+        .description('remove images from an index')
+        .argument('[id...]', 'ids or paths')
+        .requiredOption(...INDEX_FLAG)
+        .addOption(whereOption()),
+    ),
     remove,
   );
   onRun(
-    program
-      .command('rebase')
-      .description('follow a folder to a new place, without reading it')
-      .argument('<from>')
-      .argument('<to>')
-      .requiredOption(...INDEX_FLAG),
+    addClusterSettings(
+      program
+        .command('rebase')
+        .description('follow a folder to a new place, without reading it')
+        .argument('<from>')
+        .argument('<to>')
+        .requiredOption(...INDEX_FLAG),
+    ),
     rebase,
   );
 }

@@ -17,7 +17,7 @@ import { pick, settle } from '../runtime/options.js';
 import { answered, type Invocation, listImages, onRun, writePage } from './command.js';
 import { addSettings, parseRectangle, whereOption } from './flags.js';
 import { counted } from './terminal.js';
-import { INDEX_FLAG, READING, withIndex } from './with-index.js';
+import { addClusterSettings, INDEX_FLAG, READING, withIndex } from './with-index.js';
 
 interface PageFlags {
   index: string;
@@ -56,7 +56,7 @@ async function search({
 }: Invocation<PageFlags & SearchOptions & { id?: boolean }>): Promise<void> {
   const options = { ...pick(SEARCH_OPTIONS, flags), signal: terminal.job.signal };
   const settled = settle(SEARCH_OPTIONS, options);
-  await withIndex(flags.index, READING, async (index) => {
+  await withIndex(flags, READING, async (index) => {
     const results: SearchResult[] = [];
     const queries = flags.id ? args.map((id) => ({ id })) : await listImages(args);
     const outcomes = processItems(queries, options, 'searching', ({ id }) =>
@@ -103,7 +103,7 @@ async function duplicates({
   terminal,
 }: Invocation<PageFlags & DuplicateOptions>): Promise<void> {
   const options = { ...pick(DUPLICATE_OPTIONS, flags), ids: args.length > 0 ? args : undefined };
-  const groups = await withIndex(flags.index, READING, (index) =>
+  const groups = await withIndex(flags, READING, (index) =>
     index.duplicates({ ...options, ...terminal.job }),
   );
   for (const group of groups)
@@ -125,7 +125,7 @@ export function addSearchingCommands(program: Command): void {
     .option('--region <x,y,w,h>', 'search for this part of the query only', parseRectangle)
     .addOption(whereOption())
     .option('--html <file>', 'write a page of the query and its hits');
-  onRun(addSettings(searching, 'Settings', SEARCH_OPTIONS), search);
+  onRun(addClusterSettings(addSettings(searching, 'Settings', SEARCH_OPTIONS), 'rescore'), search);
 
   const matching = program
     .command('match')
@@ -142,5 +142,8 @@ export function addSearchingCommands(program: Command): void {
     .requiredOption(...INDEX_FLAG)
     .addOption(whereOption())
     .option('--html <file>', 'write a page to review them');
-  onRun(addSettings(grouping, 'Settings', DUPLICATE_OPTIONS), duplicates);
+  onRun(
+    addClusterSettings(addSettings(grouping, 'Settings', DUPLICATE_OPTIONS), 'rescore'),
+    duplicates,
+  );
 }

@@ -1,7 +1,17 @@
+import type { Command } from 'commander';
+import { embeddedPlace } from '../retrieval/embedded/client.js';
 import { ImageIndex } from '../retrieval/image-index.js';
 import type { OpenOptions } from '../retrieval/open.js';
+import { CLUSTER_OPTIONS, clusterPlace } from '../retrieval/opensearch/place.js';
+import type { Place } from '../retrieval/store.js';
+import { misuse } from '../runtime/errors.js';
+import { isWebUrl, pick, settle, toPath } from '../runtime/options.js';
+import { addSettings, type Flags } from './flags.js';
 
-export const INDEX_FLAG = ['--index <file>', 'the index'] as const;
+export const INDEX_FLAG = [
+  '--index <file|url>',
+  'the index: a file, or http://HOST:PORT/NAME on OpenSearch',
+] as const;
 
 /** How a command that only reads opens an index. */
 export const READING: OpenOptions = { readOnly: true, preload: false };
@@ -9,12 +19,38 @@ export const READING: OpenOptions = { readOnly: true, preload: false };
 /** How a command that changes an existing index opens it. */
 export const EDITING: OpenOptions = { create: false, preload: false };
 
+type IndexFlags = Flags & { index: string };
+
+export function addClusterSettings(
+  command: Command,
+  ...names: (keyof typeof CLUSTER_OPTIONS)[]
+): Command {
+  const settings = [...names, 'timeout' as const].map(
+    (name) => [name, CLUSTER_OPTIONS[name]] as const,
+  );
+  return addSettings(command, 'On OpenSearch', Object.fromEntries(settings));
+}
+
+export function placeOf(flags: IndexFlags): Place {
+  const given = pick(CLUSTER_OPTIONS, flags as Flags);
+  if (!isWebUrl(flags.index)) {
+    const [stray] = Object.keys(given);
+    if (stray !== undefined)
+      throw misuse(TypeError, `--${stray} applies only to an index on OpenSearch`);
+    return embeddedPlace(toPath(flags.index));
+  }
+  // Arguments can be read by other users of the machine, and the environment cannot.
+  const { VISUAL_WORDS_USERNAME: username, VISUAL_WORDS_PASSWORD: password = '' } = process.env;
+  const auth = username === undefined ? undefined : { username, password };
+  return clusterPlace(flags.index, settle(CLUSTER_OPTIONS, { ...given, auth }));
+}
+
 export async function withIndex<T>(
-  file: string,
+  flags: IndexFlags,
   options: OpenOptions,
   use: (index: ImageIndex) => Promise<T>,
 ): Promise<T> {
-  const index = await ImageIndex.open(file, options);
+  const index = await ImageIndex.openAt(placeOf(flags), options);
   try {
     return await use(index);
   } finally {

@@ -1,5 +1,5 @@
 import type { Features } from '../features/features.js';
-import { addon, type Handle, type NativeMatrix, type Started } from '../runtime/addon.js';
+import { callsOf, type Handle, type NativeMatrix, type Started } from '../runtime/addon.js';
 
 export type Normalization = 'none' | 'l1' | 'l2' | 'root';
 
@@ -45,6 +45,4 @@ interface EncodingCalls {
   aggregate(args: { aggregator: Handle<'aggregator'>; rows: NativeMatrix }): Started<Float32Array>;
 }
 
-export function calls(): EncodingCalls {
-  return addon() as unknown as EncodingCalls;
-}
+export const calls = callsOf<EncodingCalls>();

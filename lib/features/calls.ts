@@ -1,6 +1,6 @@
 import { type Rectangle, type Size, withinArea } from '../image/geometry.js';
 import { type Picture, withPicture } from '../image/picture.js';
-import { addon, type Started } from '../runtime/addon.js';
+import { callsOf, type Started } from '../runtime/addon.js';
 import { type JobOptions, runJob } from '../runtime/jobs.js';
 import type { DescriptorSettings, Features } from './features.js';
 import type { SiftSettings } from './sift.js';
@@ -18,9 +18,7 @@ interface FeatureCalls {
   }): Started<NativeFeatures>;
 }
 
-export function calls(): FeatureCalls {
-  return addon() as unknown as FeatureCalls;
-}
+export const calls = callsOf<FeatureCalls>();
 
 /** Brings an image to its working size and runs a native extractor on it. */
 export function extractWith<Settings extends DescriptorSettings>(

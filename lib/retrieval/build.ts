@@ -1,17 +1,15 @@
-import path from 'node:path';
 import { RETRIEVAL_SETTINGS } from '../features/sift.js';
 import { listSource, processItems, type Skipped } from '../image/source.js';
 import { VisualWordsError } from '../runtime/errors.js';
-import { isTaken } from '../runtime/files.js';
 import { JOB_OPTIONS, type Progress } from '../runtime/jobs.js';
-import { custom, pick, settle, toPath } from '../runtime/options.js';
+import { pick, type Settled } from '../runtime/options.js';
 import { learnFromImages } from '../vocabulary/learn.js';
 import { Vocabulary, type VocabularyOptions, WORD_SETTINGS } from '../vocabulary/vocabulary.js';
 import { INDEX_SETTINGS } from './codec.js';
 import type { Context } from './context.js';
 import { prepare, storeAll, toRecord } from './ingest.js';
 import { openContext } from './open.js';
-import type { IndexSettings } from './store.js';
+import type { IndexSettings, Place } from './store.js';
 
 export interface BuildOptions
   extends VocabularyOptions, Partial<Pick<IndexSettings, 'scoring' | 'quantizer'>> {
@@ -20,7 +18,6 @@ export interface BuildOptions
 }
 
 export const BUILD_OPTIONS = {
-  path: custom(toPath),
   ...WORD_SETTINGS,
   ...INDEX_SETTINGS,
   ...JOB_OPTIONS,
@@ -28,30 +25,30 @@ export const BUILD_OPTIONS = {
 
 /** Learns a vocabulary from images and indexes them, decoding each once. */
 export async function buildContext(
+  place: Place,
   source: unknown,
-  options: unknown,
+  all: Settled<typeof BUILD_OPTIONS>,
 ): Promise<{ context: Context; added: number; skipped: Skipped[] }> {
-  const all = settle(BUILD_OPTIONS, options);
-  const { path: file, signal } = all;
-  if (file !== undefined && (await isTaken(file))) {
+  const { signal } = all;
+  place.checkSettings?.(all);
+  if (await place.exists()) {
     throw new VisualWordsError(
       'SETTINGS_MISMATCH',
-      'the file exists, and a vocabulary can be learned only for a new index',
-      { file },
+      'something is already there, and a vocabulary can be learned only for a new index',
+      { file: place.name },
     );
   }
   const features = pick(RETRIEVAL_SETTINGS, all);
   const prepared = processItems(await listSource(source, signal), all, 'extracting', (item) =>
     prepare(item, features, { signal }),
   );
-  // The index's own drive has room for the descriptors, which the temporary folder may not.
   return learnFromImages(
     prepared,
     { ...all, k: all.words },
-    file && path.dirname(file),
+    place.folder,
     async (learned, parked) => {
       const vocabulary = await Vocabulary.fromLearned(learned, features, all);
-      const context = await openContext(file, {
+      const context = await openContext(place, {
         ...pick(INDEX_SETTINGS, all),
         vocabulary,
         preload: false,

@@ -1,5 +1,5 @@
 import type { Features } from '../features/features.js';
-import { addon, type Handle, type NativeMatrix, type Started } from '../runtime/addon.js';
+import { callsOf, type Handle, type NativeMatrix, type Started } from '../runtime/addon.js';
 import type { SearchMethod } from '../vocabulary/calls.js';
 import type { Encoded, Scoring } from './store.js';
 import type { NativeVerdict, VerifySettings } from './verdict.js';
@@ -60,6 +60,4 @@ interface RetrievalCalls {
   ): Started<{ verdict: NativeVerdict; indices: Uint32Array }>;
 }
 
-export function calls(): RetrievalCalls {
-  return addon() as unknown as RetrievalCalls;
-}
+export const calls = callsOf<RetrievalCalls>();

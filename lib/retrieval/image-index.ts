@@ -7,10 +7,10 @@ import { checkSource, type ImageSource, listSource, type Skipped } from '../imag
 import { Batch } from '../runtime/batch.js';
 import { invalid, VisualWordsError } from '../runtime/errors.js';
 import { abortable, JOB_OPTIONS, type JobOptions, onAbort } from '../runtime/jobs.js';
-import { custom, isPath, isPlainObject, settle, toPath } from '../runtime/options.js';
+import { custom, isPath, isPlainObject, settle, type Settled, toPath } from '../runtime/options.js';
 import { mapAll } from '../runtime/streams.js';
 import type { Vocabulary } from '../vocabulary/vocabulary.js';
-import { buildContext, type BuildOptions } from './build.js';
+import { BUILD_OPTIONS, buildContext, type BuildOptions } from './build.js';
 import { type Context, findEntry, notIndexed } from './context.js';
 import {
   DUPLICATE_OPTIONS,
@@ -18,6 +18,7 @@ import {
   type DuplicateOptions,
   findDuplicates,
 } from './duplicates.js';
+import { embeddedPlace } from './embedded/client.js';
 import { type AddResult, prepare, toRecord } from './ingest.js';
 import { checkId, checkMetadata, type Metadata, toFilter, WHERE, type Where } from './metadata.js';
 import { OPEN_OPTIONS, openContext, type OpenOptions } from './open.js';
@@ -37,6 +38,7 @@ import {
   type Entry,
   type IndexSettings,
   type Move,
+  type Place,
   publicEntry,
   type StoreStatistics,
 } from './store.js';
@@ -60,12 +62,22 @@ export interface AddCounts {
   failed: number;
 }
 
+/** Images or their features, each of which may have an id and metadata. */
+export type IndexSource = ImageSource<ImageInput | Features, { metadata?: Metadata }>;
+
+export interface BuiltIndex {
+  index: ImageIndex;
+  added: number;
+  skipped: Skipped[];
+}
+
 export type IndexInfo = IndexSettings & StoreStatistics;
 
 const ADD_OPTIONS = { id: custom(checkId), metadata: custom(checkMetadata), ...JOB_OPTIONS };
 
 /**
  * A searchable collection of images, in one SQLite file that several processes may share.
+ * `visual-words/opensearch` opens one on a cluster.
  * Wherever an id is taken, any path to an indexed file serves as well.
  *
  * @example
@@ -94,19 +106,28 @@ export class ImageIndex implements AsyncDisposable {
   static open(options: OpenOptions): Promise<ImageIndex>;
   static async open(first?: string | URL | OpenOptions, second?: OpenOptions): Promise<ImageIndex> {
     const [file, options] = isPlainObject(first) ? [undefined, first] : [first, second];
+    return ImageIndex.openAt(embeddedPlace(file === undefined ? file : toPath(file)), options);
+  }
+
+  /** @internal */
+  static async openAt(place: Place, options: OpenOptions = {}): Promise<ImageIndex> {
     const { readOnly } = settle(OPEN_OPTIONS, options);
-    return new ImageIndex(
-      await openContext(file === undefined ? file : toPath(file), options ?? {}),
-      readOnly,
-    );
+    return new ImageIndex(await openContext(place, options), readOnly);
   }
 
   /** Creates an index of the given images, with a vocabulary that is learned from them. */
-  static async build(
-    source: ImageSource<ImageInput | Features, { metadata?: Metadata }>,
-    options?: BuildOptions,
-  ): Promise<{ index: ImageIndex; added: number; skipped: Skipped[] }> {
-    const { context, ...rest } = await buildContext(source, options);
+  static async build(source: IndexSource, options?: BuildOptions): Promise<BuiltIndex> {
+    const all = settle({ path: custom(toPath), ...BUILD_OPTIONS }, options);
+    return ImageIndex.buildAt(embeddedPlace(all.path), source, all);
+  }
+
+  /** @internal */
+  static async buildAt(
+    place: Place,
+    source: IndexSource,
+    options: Settled<typeof BUILD_OPTIONS>,
+  ): Promise<BuiltIndex> {
+    const { context, ...rest } = await buildContext(place, source, options);
     return { index: new ImageIndex(context, false), ...rest };
   }
 
@@ -211,10 +232,7 @@ export class ImageIndex implements AsyncDisposable {
   }
 
   /** Adds many images. A bad one gives its own error, and the rest go on. */
-  addAll(
-    source: ImageSource<ImageInput | Features, { metadata?: Metadata }>,
-    options?: JobOptions,
-  ): Batch<AddResult, AddCounts> {
+  addAll(source: IndexSource, options?: JobOptions): Batch<AddResult, AddCounts> {
     const { signal, onProgress } = settle(JOB_OPTIONS, options);
     checkSource(source);
     const context = this.#context;

@@ -12,7 +12,7 @@ import type { JobOptions } from '../runtime/jobs.js';
 import { mapInOrder } from '../runtime/streams.js';
 import type { Context } from './context.js';
 import { checkId, checkMetadata, type Metadata } from './metadata.js';
-import type { FileStamp, ImageRecord } from './store.js';
+import { type FileStamp, type ImageRecord, Refusal } from './store.js';
 
 /** An image that is ready to be encoded. */
 export interface Prepared {
@@ -74,7 +74,7 @@ export async function toRecord(
   };
 }
 
-/** Stores records in their order, and yields each once it is durable. A fault of the store ends it. */
+/** Stores records in their order, and yields each once it is durable. A fault of the whole store ends it. */
 export async function* storeAll(
   { store }: Context,
   records: AsyncIterable<Outcome<{ record: ImageRecord }>>,
@@ -85,8 +85,13 @@ export async function* storeAll(
     WRITES_IN_FLIGHT,
     async ({ id, record, error }): Promise<AddResult> => {
       if (error) return { id, error };
-      await store.put(record, { keepMetadata, patient: true });
-      return { id, features: record.features };
+      try {
+        await store.put(record, { keepMetadata, patient: true });
+        return { id, features: record.features };
+      } catch (fault) {
+        if (fault instanceof Refusal) return { id, error: fault };
+        throw fault;
+      }
     },
   );
 }

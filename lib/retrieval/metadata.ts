@@ -81,16 +81,16 @@ export const WHERE: Setting<Condition[] | undefined> = custom((where, name) => {
   );
 });
 
+/** What a field with this value is equal to. */
+export function valuesOf(value: unknown): Scalar[] {
+  return (Array.isArray(value) ? value : [value]).filter(isScalar);
+}
+
 export function toFilter(conditions: readonly Condition[]): (metadata: Metadata) => boolean {
   const tests = conditions.map(({ field, values, negated }) => {
     const wanted = new Set<unknown>(values);
-    return (metadata: Metadata): boolean => {
-      const value = metadata[field];
-      return (
-        (Array.isArray(value) ? value.some((item) => wanted.has(item)) : wanted.has(value)) !==
-        negated
-      );
-    };
+    return (metadata: Metadata): boolean =>
+      valuesOf(metadata[field]).some((item) => wanted.has(item)) !== negated;
   });
   return (metadata) => tests.every((test) => test(metadata));
 }

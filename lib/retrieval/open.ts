@@ -4,8 +4,7 @@ import { custom, flag, isPath, pick, toPath } from '../runtime/options.js';
 import { Vocabulary } from '../vocabulary/vocabulary.js';
 import { Codec, INDEX_SETTINGS, makeHeader } from './codec.js';
 import type { Context } from './context.js';
-import { connect } from './embedded/client.js';
-import type { IndexSettings } from './store.js';
+import type { IndexSettings, Place } from './store.js';
 
 export interface OpenOptions extends Partial<Omit<IndexSettings, 'words'>>, JobOptions {
   /** A vocabulary or its file. @defaultValue the built-in one */
@@ -55,17 +54,13 @@ async function checkAgreement(
 }
 
 /** Opens or creates an index. The options have been checked, but have no defaults filled in. */
-export async function openContext(
-  file: string | undefined,
-  options: OpenOptions,
-): Promise<Context> {
+export async function openContext(place: Place, options: OpenOptions): Promise<Context> {
   const { readOnly = false, create = true, preload = true, signal } = options;
   const wanted = isPath(options.vocabulary)
     ? await Vocabulary.load(options.vocabulary)
     : options.vocabulary;
   signal?.throwIfAborted();
-  const { store, header } = await connect(
-    file,
+  const { store, header } = await place.connect(
     readOnly,
     create && !readOnly
       ? async () => makeHeader(wanted ?? (await Vocabulary.builtin()), options)
@@ -73,10 +68,10 @@ export async function openContext(
   );
   try {
     const [codec] = await abortable(
-      Promise.all([Codec.open(header, file ?? 'the index'), preload && store.preload()]),
+      Promise.all([Codec.open(header, place.name ?? 'the index'), preload && store.preload()]),
       signal,
     );
-    await checkAgreement(codec, file, options, wanted);
+    await checkAgreement(codec, place.name, options, wanted);
     return { store, codec };
   } catch (error) {
     await store.close();

@@ -86,11 +86,11 @@ interface Lookup
 /** Shortlists and verifies one encoded query. Hits are in the order of their scores. */
 export async function lookUp(
   { store }: Context,
-  { entries, sketch, words }: Encoded,
+  { sketch, ...encoded }: Encoded,
   lookup: Lookup,
 ): Promise<Hit[]> {
   const { top, where, sketches, minScore, mirrored, origin, skip, signal } = lookup;
-  const shortlist = await store.shortlist({ entries, words, top, where, sketches, minScore });
+  const shortlist = await store.shortlist({ ...encoded, top, where, sketches, minScore });
   const checked = shortlist.filter(
     (candidate) => candidate.sketch !== undefined && skip?.(candidate.id) !== true,
   );

@@ -1,5 +1,6 @@
 // What an index asks of the place that keeps it. Extraction, encoding and verification stay outside.
 import type { SiftSettings } from '../features/sift.js';
+import { VisualWordsError } from '../runtime/errors.js';
 import type { SearchMethod } from '../vocabulary/calls.js';
 import type { Condition, Metadata } from './metadata.js';
 
@@ -51,9 +52,11 @@ export interface Encoded {
   sketch: Uint8Array;
   /** How many entries it would have if it were stored. */
   words: number;
+  /** How far each band of each entry's signature is from changing. Only a fresh query has them. */
+  margins?: Uint8Array;
 }
 
-export interface ImageRecord extends StoredEntry, Omit<Encoded, 'words'> {}
+export interface ImageRecord extends StoredEntry, Pick<Encoded, 'entries' | 'sketch'> {}
 
 export interface Move {
   from: string;
@@ -92,7 +95,7 @@ export interface Store {
   /** Resolves with how many there were. */
   remove(ids: string[]): Promise<number>;
   removeWhere(where: Condition[]): Promise<number>;
-  /** All at once, so ids may be swapped. Without `replace`, a taken id fails them all. */
+  /** As if all at once, so ids may be swapped. Without `replace`, a taken id fails them all. */
   move(moves: Move[], replace: boolean): Promise<void>;
   get(ids: string[]): Promise<(StoredEntry | undefined)[]>;
   load(id: string): Promise<(ImageRecord & Encoded) | undefined>;
@@ -103,6 +106,42 @@ export interface Store {
   /** Gets ready to search, which the first search would otherwise do. */
   preload(): Promise<void>;
   close(): Promise<void>;
+}
+
+/** Where an index is kept, or is to be. */
+export interface Place {
+  /** What errors call it. An index in memory has no name. */
+  name?: string;
+  /** A folder with room for working files, if the temporary one may lack it. */
+  folder?: string;
+  exists(): Promise<boolean>;
+  /** Refuses settings that it cannot serve, before a vocabulary is learned for them. */
+  checkSettings?(settings: Pick<IndexSettings, 'scoring'>): void;
+  /** A missing index is created only if there is `makeHeader`. */
+  connect(
+    readOnly: boolean,
+    makeHeader?: () => Promise<Header>,
+  ): Promise<{ store: Store; header: Header }>;
+}
+
+/** A store's refusal of one record, after which it may well take the next. */
+export class Refusal extends VisualWordsError {}
+
+export function noSuchIndex(name: string | undefined): VisualWordsError {
+  return new VisualWordsError('NOT_FOUND', 'there is no such index', { file: name });
+}
+
+export function checkFormatVersion(version: number, known: number, name?: string): void {
+  if (version <= known) return;
+  throw new VisualWordsError(
+    'NEWER_VERSION',
+    `the index has format version ${version}, from a later release; this one reads up to ${known}`,
+    { file: name },
+  );
+}
+
+export function idTaken(id: string): VisualWordsError {
+  return new VisualWordsError('ID_EXISTS', `the id ${JSON.stringify(id)} is taken`);
 }
 
 export async function* allEntries(

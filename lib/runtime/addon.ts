@@ -86,9 +86,15 @@ function load(): RuntimeCalls {
 
 let loaded: RuntimeCalls | undefined;
 
-/** The native module, loaded on first use. Each stage declares the calls that it adds. */
+/** The native module, loaded on first use. */
 export function addon(): RuntimeCalls {
   return (loaded ??= load());
+}
+
+/** The accessor of the calls that a stage adds to the native module. */
+// eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters
+export function callsOf<Calls>(): () => Calls {
+  return addon as () => Calls;
 }
 
 /** Frees a native object now, or when the last job that uses it ends. */

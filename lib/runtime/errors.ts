@@ -5,6 +5,7 @@ export type ErrorCode =
   | 'BUSY'
   | 'CLOSED'
   | 'DAMAGED'
+  | 'DENIED'
   | 'DISK_FULL'
   | 'ID_EXISTS'
   | 'INVALID_IMAGE'
@@ -18,6 +19,7 @@ export type ErrorCode =
   | 'READ_ONLY'
   | 'SETTINGS_MISMATCH'
   | 'TOO_LITTLE_DATA'
+  | 'UNAVAILABLE'
   | 'UNKNOWN_LABEL'
   | 'UNSUPPORTED_FORMAT'
   | 'WRONG_KIND';
@@ -26,7 +28,7 @@ export type ErrorCode =
 export class VisualWordsError extends Error {
   override readonly name: string = 'VisualWordsError';
   readonly code: ErrorCode;
-  /** The file at fault, if there is one. The message begins with it. */
+  /** The file or the index's URL at fault, if there is one. The message begins with it. */
   readonly file: string | undefined;
   /** The message without the file's name. */
   readonly reason: string;
@@ -60,6 +62,11 @@ export function invalid(
     breakLength: Infinity,
   });
   return misuse(kind, `${name} must be ${expected}, but got ${shown}`);
+}
+
+/** A URL as it may be shown. An unescaped password can hold anything, so all before an @ goes. */
+export function withoutCredentials(url: string): string {
+  return url.replace(/^(\s*[a-z]+:\/+)?.*@/is, '$1');
 }
 
 export function toError(thrown: unknown): Error {

@@ -1,5 +1,5 @@
 import { fileURLToPath } from 'node:url';
-import { invalid, misuse } from './errors.js';
+import { invalid, misuse, withoutCredentials } from './errors.js';
 
 /** One option: its default and its check, which the command line's flags are made from too. */
 export interface Setting<T> {
@@ -163,12 +163,20 @@ export function isPath(value: unknown): value is string | URL {
   return typeof value === 'string' || value instanceof URL;
 }
 
+export function isWebUrl(text: string): boolean {
+  return /^https?:\/\//i.test(text);
+}
+
 export function toPath(value: unknown, name = 'path'): string {
   if (!isPath(value) || value === '') throw invalid(name, 'a path or a file URL', value);
   if (value instanceof URL || value.startsWith('file://')) {
     if (String(value).startsWith('file:')) return fileURLToPath(value);
-  } else if (!/^https?:\/\//i.test(value)) {
+  } else if (!isWebUrl(value)) {
     return value;
   }
-  throw invalid(name, 'a local path or a file URL, as nothing is downloaded', String(value));
+  throw invalid(
+    name,
+    'a local path or a file URL, as nothing is downloaded',
+    withoutCredentials(String(value)),
+  );
 }

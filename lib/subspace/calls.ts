@@ -1,4 +1,4 @@
-import { addon, type Handle, type NativeMatrix, type Started } from '../runtime/addon.js';
+import { callsOf, type Handle, type NativeMatrix, type Started } from '../runtime/addon.js';
 
 export interface LabelledSamples {
   samples: NativeMatrix;
@@ -35,6 +35,4 @@ interface SubspaceCalls {
   ): Started<Float64Array>;
 }
 
-export function calls(): SubspaceCalls {
-  return addon() as unknown as SubspaceCalls;
-}
+export const calls = callsOf<SubspaceCalls>();

@@ -1,4 +1,4 @@
-import { addon, type Handle, type NativeMatrix, type Started } from '../runtime/addon.js';
+import { callsOf, type Handle, type NativeMatrix, type Started } from '../runtime/addon.js';
 import type { Grid } from './documents.js';
 import type { SamplerSettings } from './settings.js';
 
@@ -36,6 +36,4 @@ interface TopicCalls {
   }): Started<NativeMatrix>;
 }
 
-export function calls(): TopicCalls {
-  return addon() as unknown as TopicCalls;
-}
+export const calls = callsOf<TopicCalls>();

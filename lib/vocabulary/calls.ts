@@ -1,4 +1,4 @@
-import { addon, type Handle, type NativeMatrix, type Started } from '../runtime/addon.js';
+import { callsOf, type Handle, type NativeMatrix, type Started } from '../runtime/addon.js';
 
 export type SearchMethod = 'auto' | 'exact' | 'kd-forest';
 
@@ -48,6 +48,4 @@ interface VocabularyCalls {
   kMeansCentres(args: Trainer & { asBytes: boolean }): Started<NativeMatrix>;
 }
 
-export function calls(): VocabularyCalls {
-  return addon() as unknown as VocabularyCalls;
-}
+export const calls = callsOf<VocabularyCalls>();

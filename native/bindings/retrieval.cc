@@ -39,6 +39,7 @@ Napi::Value to_encoded(Napi::Env env, const EncodedImage& image) {
   std::ranges::sort(nearest);
   return to_object(env, {{"entries", to_array(env, image.entries)},
                          {"sketch", to_array(env, image.sketch.serialise())},
+                         {"margins", to_array(env, image.margins)},
                          {"words", std::unique(nearest.begin(), nearest.end()) - nearest.begin()}});
 }
 

@@ -44,6 +44,15 @@ class EntryWriter {
   Bytes payloads_;
 };
 
+void append_margins(const float* residual, Bytes& margins) {
+  for (size_t band = 0; band < kBands; ++band) {
+    float least = 255;
+    for (size_t bit = 0; bit < kBandBits; ++bit)
+      least = std::min(least, 4 * std::abs(residual[band * kBandBits + bit]));
+    margins.push_back(static_cast<uint8_t>(least));
+  }
+}
+
 Signature mirrored(Signature signature) {
   return {signature.low, ~signature.high};
 }
@@ -111,6 +120,7 @@ EncodedImage Encoder::encode(const Features& features, float pixel, size_t assig
   // Rotation is linear, so the sum of a word's rotated residuals gives its entry.
   constexpr size_t kBlock = 48;
   EntryWriter entries;
+  Bytes margins;
   float sum[kDims] = {};
   uint32_t count = 0;
   for (size_t begin = 0; begin < rows; begin += kBlock) {
@@ -135,6 +145,7 @@ EncodedImage Encoder::encode(const Features& features, float pixel, size_t assig
       if (begin + i + 1 < rows && by_word[begin + i + 1] >> 32 == word) continue;
       if (scoring_ == Scoring::kAsmk) {
         entries.add(word, simd::signs_of(sum));
+        if (assignments > 1) append_margins(sum, margins);
       } else if (count > 0) {
         entries.add(word, count);
       }
@@ -142,7 +153,7 @@ EncodedImage Encoder::encode(const Features& features, float pixel, size_t assig
       count = 0;
     }
   }
-  return {entries.finish(), std::move(sketch)};
+  return {entries.finish(), std::move(sketch), std::move(margins)};
 }
 
 // The likeliest descriptors: each word's centre, moved a typical distance along its signs.

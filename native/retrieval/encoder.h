@@ -8,9 +8,14 @@
 
 namespace vw {
 
+// A text engine finds an entry by its word and any one band: a group of its first signature bits.
+constexpr size_t kBands = 4;
+constexpr size_t kBandBits = 4;
+
 struct EncodedImage {
   Bytes entries;
   Sketch sketch;
+  Bytes margins{};  // For each band of each entry of a query, how far it is from changing.
 };
 
 // A random rotation of descriptor space, one axis a row. Its first 64 axes are unchanged by

@@ -157,3 +157,14 @@ export function blobs({ count, dims, clusters, spread = 8, seed = 1, Type = Uint
   );
   return { data, dims, centres, labels };
 }
+
+/** Of a polygon. */
+export function area(polygon) {
+  return (
+    polygon.reduce(
+      (sum, [x, y], i) =>
+        sum + x * polygon[(i + 1) % polygon.length][1] - y * polygon[(i + 1) % polygon.length][0],
+      0,
+    ) / 2
+  );
+}

@@ -1,7 +1,8 @@
-import { VisualWordsError } from '../../runtime/errors.js';
+import path from 'node:path';
+import { isTaken } from '../../runtime/files.js';
 import { workerScript } from '../../runtime/package-root.js';
 import { connectWorker } from '../../runtime/remote.js';
-import type { Header, Store } from '../store.js';
+import { type Header, noSuchIndex, type Place, type Store } from '../store.js';
 
 /** What the index's thread does. */
 export interface Service extends Store {
@@ -11,24 +12,26 @@ export interface Service extends Store {
   create(header: Header): Promise<Header>;
 }
 
-/** Opens the index in a file, or in memory. A missing one is created only if there is `makeHeader`. */
-export async function connect(
-  file: string | undefined,
-  readOnly: boolean,
-  makeHeader?: () => Promise<Header>,
-): Promise<{ store: Store; header: Header }> {
-  const service = connectWorker(
-    workerScript('retrieval', 'embedded', 'worker.js'),
-    file,
-  ) as Service;
-  try {
-    let header = await service.open(file, readOnly);
-    if (header === undefined && makeHeader) header = await service.create(await makeHeader());
-    if (header === undefined)
-      throw new VisualWordsError('NOT_FOUND', 'there is no such index', { file });
-    return { store: service, header };
-  } catch (error) {
-    await service.close();
-    throw error;
-  }
+/** A file, or memory if there is none. */
+export function embeddedPlace(file: string | undefined): Place {
+  return {
+    name: file,
+    folder: file && path.dirname(file),
+    exists: async () => file !== undefined && isTaken(file),
+    async connect(readOnly, makeHeader) {
+      const service = connectWorker(
+        workerScript('retrieval', 'embedded', 'worker.js'),
+        file,
+      ) as Service;
+      try {
+        let header = await service.open(file, readOnly);
+        if (header === undefined && makeHeader) header = await service.create(await makeHeader());
+        if (header === undefined) throw noSuchIndex(file);
+        return { store: service, header };
+      } catch (error) {
+        await service.close();
+        throw error;
+      }
+    },
+  };
 }

@@ -16,7 +16,7 @@ import {
   VisualWordsError,
 } from '../../runtime/errors.js';
 import { stringifySettings } from '../../runtime/json.js';
-import type { Header, IndexSettings } from '../store.js';
+import { checkFormatVersion, type Header, type IndexSettings } from '../store.js';
 
 const APPLICATION_ID = 0x56574958; // "VWIX"
 const FORMAT_VERSION = 1;
@@ -172,13 +172,7 @@ export class Database {
         'WRONG_KIND',
         'this is an SQLite database, but not a visual-words index',
       );
-    const version = this.number('PRAGMA user_version');
-    if (version > FORMAT_VERSION) {
-      throw new VisualWordsError(
-        'NEWER_VERSION',
-        `the index has format version ${version}, from a later release; this one reads up to ${FORMAT_VERSION}`,
-      );
-    }
+    checkFormatVersion(this.number('PRAGMA user_version'), FORMAT_VERSION);
     const [row] = this.all<{ settings: string; checksum: number; model: Uint8Array }>(
       'SELECT * FROM header',
     );

@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { VisualWordsError } from '../../runtime/errors.js';
 import { type Condition, toFilter } from '../metadata.js';
+import { entryBytes } from '../ranking.js';
 import type {
   Candidate,
   Encoded,
@@ -13,7 +14,7 @@ import type {
   StoreStatistics,
 } from '../store.js';
 import { Database, explain, hasContent } from './database.js';
-import { entryBytes, Follower } from './follower.js';
+import { Follower } from './follower.js';
 import type { Service } from './client.js';
 import { Rows } from './rows.js';
 import { takeTurn, Writer } from './writer.js';
@@ -167,9 +168,7 @@ export class EmbeddedStore implements Service {
     const { rows, follower } = this.#open;
     const passes = toFilter(query.where ?? []);
     for (let attempt = 1; ; attempt++) {
-      const ranking = (await follower.rank(query)).filter(
-        ({ score }) => score >= (query.minScore ?? 0),
-      );
+      const ranking = await follower.rank(query);
       // An image that has gone since it was ranked may have been replaced, and must not be missed.
       // If ranking again does not settle it, the replacement takes its place.
       const last = attempt === RANKING_ATTEMPTS;

@@ -1,8 +1,9 @@
-import { addon, type NativeMatrix, release } from '../../runtime/addon.js';
+import { type NativeMatrix, release } from '../../runtime/addon.js';
 import { runJob } from '../../runtime/jobs.js';
 import { createMatrix } from '../../runtime/matrix.js';
 import { calls, type InvertedFile } from '../calls.js';
 import { type Metadata, toFilter } from '../metadata.js';
+import { entryBytes, type Ranked, rankIn, stageEntries } from '../ranking.js';
 import type { IndexSettings, ShortlistQuery } from '../store.js';
 import type { Keyed, Rows } from './rows.js';
 
@@ -11,10 +12,6 @@ const STEP_FEATURES = 6_000_000;
 const STEP_IMAGES = 32_768;
 const PAGE = 512;
 const NO_METADATA: Metadata = {};
-
-export function entryBytes({ scoring }: IndexSettings): number {
-  return scoring === 'asmk' ? 20 : 8;
-}
 
 /**
  * Keeps the inverted lists in memory in step with the file, whichever process changed it.
@@ -96,12 +93,7 @@ export class Follower {
       if (removed.length === 0 && images.length === 0) return undefined;
       // An image has no more entries than features.
       const matrix = this.#stage(features);
-      let offset = 0;
-      const ends = Uint32Array.from(images, (image) => {
-        const piece = this.#rows.blob('entries', image);
-        addon().writeMatrix({ matrix, offset, piece });
-        return (offset += piece.length);
-      });
+      const ends = stageEntries(matrix, images, (image) => this.#rows.blob('entries', image));
       return { removed, images, more, matrix, ends, lastRemoval: this.#rows.lastRemoval() };
     });
     if (step === undefined) return false;
@@ -123,12 +115,8 @@ export class Follower {
     return step.more;
   }
 
-  async rank({
-    entries,
-    words,
-    top,
-    where,
-  }: ShortlistQuery): Promise<{ key: number; score: number }[]> {
+  async rank(query: ShortlistQuery): Promise<Ranked[]> {
+    const { where } = query;
     await this.catchUp();
     let allowed: Float64Array | undefined;
     if (where && where.length > 0) {
@@ -137,9 +125,7 @@ export class Follower {
       this.#metadata.forEach((metadata, key) => passes(metadata) && keys.push(key));
       allowed = Float64Array.from(keys);
     }
-    return runJob(() =>
-      calls().searchInvertedFile({ file: this.#file.handle, entries, words, top, allowed }),
-    );
+    return rankIn(this.#file, query, allowed);
   }
 
   async close(): Promise<void> {

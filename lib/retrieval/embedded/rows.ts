@@ -3,7 +3,13 @@ import { crc32 } from 'node:zlib';
 import { VisualWordsError } from '../../runtime/errors.js';
 import { notIndexed } from '../context.js';
 import type { Metadata } from '../metadata.js';
-import type { FileStamp, ImageRecord, Move, StoredEntry } from '../store.js';
+import {
+  type FileStamp,
+  idTaken,
+  type ImageRecord,
+  type Move,
+  type StoredEntry,
+} from '../store.js';
 import type { Database } from './database.js';
 
 export interface Keyed extends StoredEntry {
@@ -196,8 +202,7 @@ export class Rows {
       return entry ? [{ ...entry, id: to, file }] : [];
     });
     for (const entry of lifted) {
-      if (!replace && this.byId(entry.id))
-        throw new VisualWordsError('ID_EXISTS', `the id ${JSON.stringify(entry.id)} is taken`);
+      if (!replace && this.byId(entry.id)) throw idTaken(entry.id);
       this.remove(entry.id);
       this.#insertImage(entry, entry.key);
     }

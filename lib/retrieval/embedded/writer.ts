@@ -1,15 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { VisualWordsError } from '../../runtime/errors.js';
+import { CommitQueue, type Waiting } from '../commit-queue.js';
 import type { Database } from './database.js';
 
-interface Change {
-  apply: () => unknown;
-  resolve: (result: unknown) => void;
-  reject: (error: unknown) => void;
-}
+type Change = () => unknown;
 
 const PATIENT_DELAY_MS = 100;
-const LARGEST_PATIENT_GROUP = 64;
 const LOCK_PATIENCE_MS = 300_000;
 
 /** Polls until `attempt` gets the lock. Unlike SQLite's own wait, this lets searches run meanwhile. */
@@ -25,12 +21,10 @@ export async function takeTurn(attempt: () => boolean): Promise<void> {
   }
 }
 
-/** Commits changes in their order, and as many together as are waiting: a sync is slow. */
+/** Applies changes in groups, each group as one transaction. */
 export class Writer {
   readonly #database: Database;
-  #waiting: Change[] = [];
-  #timer: NodeJS.Timeout | undefined;
-  #flushed: Promise<void> = Promise.resolve();
+  readonly #queue = new CommitQueue<Change>(PATIENT_DELAY_MS, (group) => this.#commit(group));
 
   constructor(database: Database) {
     this.#database = database;
@@ -38,37 +32,25 @@ export class Writer {
 
   /** `apply` may refuse by throwing a `VisualWordsError`, which undoes it and it alone. */
   write<T>(apply: () => T, patient = false): Promise<T> {
-    return new Promise<T>((resolve, reject) => {
-      this.#waiting.push({ apply, resolve: resolve as (result: unknown) => void, reject });
-      if (patient && this.#waiting.length < LARGEST_PATIENT_GROUP)
-        this.#timer ??= setTimeout(() => void this.flush(), PATIENT_DELAY_MS);
-      else setImmediate(() => void this.flush());
-    });
+    return this.#queue.push(apply, patient);
   }
 
   flush(): Promise<void> {
-    clearTimeout(this.#timer);
-    this.#timer = undefined;
-    return (this.#flushed = this.#flushed.then(() => this.#commit(this.#waiting.splice(0))));
+    return this.#queue.flush();
   }
 
-  async #commit(changes: Change[]): Promise<void> {
-    if (changes.length === 0) return;
+  async #commit(group: Waiting<Change>[]): Promise<void> {
     let answers: (() => void)[] = [];
-    try {
-      await takeTurn(() =>
-        this.#database.tryWrite(() => {
-          answers = changes.map((change) => this.#attempt(change));
-          this.#reclaim();
-        }),
-      );
-      for (const answer of answers) answer();
-    } catch (error) {
-      for (const { reject } of changes) reject(error);
-    }
+    await takeTurn(() =>
+      this.#database.tryWrite(() => {
+        answers = group.map((waiting) => this.#attempt(waiting));
+        this.#reclaim();
+      }),
+    );
+    for (const answer of answers) answer();
   }
 
-  #attempt({ apply, resolve, reject }: Change): () => void {
+  #attempt({ change: apply, resolve, reject }: Waiting<Change>): () => void {
     this.#database.run('SAVEPOINT change');
     try {
       const result = apply();

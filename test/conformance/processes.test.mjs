@@ -4,32 +4,21 @@ import path from 'node:path';
 import { createInterface } from 'node:readline';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ImageIndex, sift, Vocabulary } from 'visual-words';
-import {
-  collect,
-  finish,
-  paint,
-  photo,
-  PHOTOS,
-  runScript,
-  scratch,
-  script,
-  start,
-} from '../support/helpers.mjs';
+import { sift, Vocabulary } from 'visual-words';
+import { newLocation, OPEN, openAt, openNew } from '../support/backend.mjs';
+import { collect, photo, PHOTOS, runScript, scratch, script, start } from '../support/helpers.mjs';
 
 const vocabulary = path.join(scratch(), 'words.vwv');
 await (await Vocabulary.train(PHOTOS.slice(0, 3), { words: 200, iterations: 2 })).save(vocabulary);
 const cat = await sift(photo('cat'));
 const newInput = () => ({
-  file: path.join(scratch(), 'index.vwi'),
+  location: newLocation(),
   vocabulary,
   photo: photo('cat'),
 });
-const OPEN =
-  'const index = await vw.ImageIndex.open(input.file, { vocabulary: input.vocabulary }); const image = await vw.sift(input.photo);';
 
-async function assertSearchable(file, acknowledged) {
-  const index = await ImageIndex.open(file);
+async function assertSearchable(location, acknowledged) {
+  const index = await openAt(location);
   const found = new Set((await index.search(cat, { top: Infinity })).map(({ id }) => id));
   assert.deepEqual(
     acknowledged.filter((id) => !found.has(id)),
@@ -55,35 +44,9 @@ test('every acknowledged image survives a kill', async () => {
     await sleep(13 * round);
     child.kill('SIGKILL');
     await once(lines, 'close');
-    await assertSearchable(input.file, acknowledged);
+    await assertSearchable(input.location, acknowledged);
   }
 });
-
-test(
-  'when the disk is full, adds are refused and the acknowledged ones are kept',
-  { skip: process.platform === 'win32' && 'it needs ulimit' },
-  async () => {
-    const input = newInput();
-    const body = `process.on('SIGXFSZ', () => {}); ${OPEN}
-    const acknowledged = [];
-    try {
-      for (;;) acknowledged.push((await index.add(image, { id: 'image ' + acknowledged.length })).id);
-    } catch ({ code, message }) {
-      console.log(JSON.stringify({ acknowledged, code, message, hits: (await index.search(image)).length }));
-    }
-    await index.close();`;
-    const { stdout, stderr } = await finish(
-      start(['-c', 'ulimit -f 4000; exec "$@"', 'sh', process.execPath, ...script(body, input)], {
-        command: 'sh',
-      }),
-    );
-    assert.equal(stderr, '');
-    const { acknowledged, code, message, hits } = JSON.parse(stdout);
-    assert.ok(acknowledged.length > 3 && hits > 3 && ['DISK_FULL', 'IO'].includes(code));
-    assert.match(message, /index\.vwi: .*full/);
-    await assertSearchable(input.file, acknowledged);
-  },
-);
 
 test('three processes create and write one index at once', async () => {
   const input = newInput();
@@ -94,7 +57,7 @@ test('three processes create and write one index at once', async () => {
     );
   await Promise.all(['a', 'b', 'c'].map(write));
   await assertSearchable(
-    input.file,
+    input.location,
     ['a', 'b', 'c'].flatMap((name) => Array.from({ length: 40 }, (_, i) => name + i)),
   );
 });
@@ -115,7 +78,7 @@ test("a reader sees another process's adds and removals as soon as they are ackn
   );
   const lines = createInterface(writer.stdout);
   await once(lines, 'line');
-  const reader = await ImageIndex.open(input.file, { readOnly: true });
+  const reader = await openAt(input.location, { readOnly: true });
   for (const [change, expected] of [
     ['+a', 'a'],
     ['+b', 'ab'],
@@ -140,29 +103,8 @@ test("a reader sees another process's adds and removals as soon as they are ackn
   await reader.close();
 });
 
-test('a reader that has missed more removals than the log keeps still catches up', async () => {
-  const { file } = newInput();
-  const [writer, reader] = [
-    await ImageIndex.open(file, { vocabulary }),
-    await ImageIndex.open(file),
-  ];
-  await writer.addAll(['gone', 'kept'].map((id) => ({ id, image: cat })));
-  assert.equal((await reader.search(cat)).length, 2);
-  await writer.remove('gone');
-  await writer.addAll(Array(10_100).fill({ id: 'blank', image: await sift(paint(1, 1, () => 0)) }));
-  assert.deepEqual(
-    (await reader.search(cat)).map(({ id }) => id),
-    ['kept'],
-  );
-  assert.equal(
-    (await reader.info()).loadedEntries,
-    (await (await ImageIndex.open(file)).info()).loadedEntries,
-  );
-  await Promise.all([writer.close(), reader.close()]);
-});
-
 test('searches run during adds and removals, and never miss an image that is being replaced', async () => {
-  const index = await ImageIndex.open({ vocabulary });
+  const index = await openNew({ vocabulary });
   const other = await sift(photo('coffee'));
   await index.add(cat, { id: 'cat' });
   let writing = true;

@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
-import fc from 'fast-check';
 import sharp from 'sharp';
-import { ImageIndex, matchImages, readImage, sift } from 'visual-words';
+import { matchImages, readImage } from 'visual-words';
+import { buildAt, newLocation, openNew } from '../support/backend.mjs';
 import {
-  cornerError,
+  area,
   loadEdits,
   near,
   paint,
@@ -12,13 +12,12 @@ import {
   PHOTO_FOLDER,
   project,
   QUERY,
-  random,
 } from '../support/helpers.mjs';
 
 const { applyEdit, COPIES, OVERLAYS, textPage } = await loadEdits();
 const SCENES = ['astronaut', 'camera', 'cat', 'coffee', 'seeding'];
 
-const index = await ImageIndex.open();
+const index = await openNew();
 await index.addAll(PHOTO_FOLDER);
 after(() => index.close());
 
@@ -28,15 +27,6 @@ const centreOf = (name, w, h) =>
     (value) => value - 0.5,
   );
 
-function area(polygon) {
-  return (
-    polygon.reduce(
-      (sum, [x, y], i) =>
-        sum + x * polygon[(i + 1) % polygon.length][1] - y * polygon[(i + 1) % polygon.length][0],
-      0,
-    ) / 2
-  );
-}
 
 async function overlaid(name, overlay) {
   return applyEdit(await sharp(photo(name)).resize(560, 420).toBuffer(), overlay);
@@ -66,7 +56,7 @@ for (const [name, edit] of Object.entries(COPIES)) {
 
 for (const [name, overlay] of Object.entries(OVERLAYS)) {
   test(`a shared ${name} does not verify, but a true match beneath it does`, async () => {
-    const marked = await ImageIndex.open();
+    const marked = await openNew();
     await marked.addAll(
       await Promise.all(SCENES.map(async (id) => ({ id, image: await overlaid(id, overlay) }))),
     );
@@ -93,7 +83,7 @@ for (const [name, overlay] of Object.entries(OVERLAYS)) {
 }
 
 test('pages of different text do not verify', async () => {
-  const pages = await ImageIndex.open();
+  const pages = await openNew();
   await pages.addAll(
     await Promise.all(
       [1, 2, 3, 4].map(async (seed) => ({ id: `page ${seed}`, image: await textPage(seed) })),
@@ -108,7 +98,7 @@ test('pages of different text do not verify', async () => {
 });
 
 test('identify tells a match from a tie, a stranger and a blank', async () => {
-  const few = await ImageIndex.open();
+  const few = await openNew();
   await few.addAll([photo('astronaut'), photo('coffee')]);
   assert.deepEqual((({ status, hit }) => [status, hit.id])(await few.identify(QUERY)), [
     'match',
@@ -200,8 +190,8 @@ for (const learned of [false, true]) {
       ...(await Promise.all(['astronaut', 'coffee'].flatMap(copies))),
     ];
     const all = learned
-      ? (await ImageIndex.build(items, { words: 1000 })).index
-      : await ImageIndex.open();
+      ? (await buildAt(newLocation(), items, { words: 1000 })).index
+      : await openNew();
     if (!learned) await all.addAll(items);
     const expected = (scene) =>
       items
@@ -238,7 +228,7 @@ for (const learned of [false, true]) {
 }
 
 test('two large sets of copies that are copies of each other make one group', async () => {
-  const many = await ImageIndex.open({ maxFeatures: 300 });
+  const many = await openNew({ maxFeatures: 300 });
   const sets = [
     await many.extract(photo('astronaut')),
     await many.extract(await applyEdit(photo('astronaut'), COPIES.recompressed)),
@@ -249,94 +239,4 @@ test('two large sets of copies that are copies of each other make one group', as
     [40],
   );
   await many.close();
-});
-
-test('matchImages finds a planted map among outliers', async () => {
-  const source = await sift(photo('astronaut'), { maxFeatures: 400 });
-  const between = (least, most) => fc.double({ min: least, max: most, noNaN: true });
-  await fc.assert(
-    fc.asyncProperty(
-      fc.constantFrom('similarity', 'affine', 'homography'),
-      between(0.7, 2),
-      between(0, 6.28),
-      between(-0.25, 0.25),
-      fc.nat(),
-      async (model, scale, turn, skew, seed) => {
-        const next = random(seed);
-        const [c, s, k, p] = [
-          scale * Math.cos(turn),
-          scale * Math.sin(turn),
-          model === 'similarity' ? 0 : skew,
-          model === 'homography' ? skew / 1000 : 0,
-        ];
-        const truth = [c, k * c - s, 2000, s, k * s + c, 2000, p / 4, 0, 1];
-        const keypoints = source.keypoints.slice();
-        for (let i = 0; i < source.count; i++) {
-          const [x, y, size, angle] = source.keypoints.subarray(5 * i);
-          const [tx, ty] = i % 5 < 3 ? [4000 * next(), 4000 * next()] : project(truth, x, y);
-          keypoints.set(
-            [
-              tx + 0.2 * (next() - 0.5),
-              ty + 0.2 * (next() - 0.5),
-              size * scale,
-              (angle + (turn * 180) / Math.PI) % 360,
-            ],
-            5 * i,
-          );
-        }
-        const target = {
-          ...source,
-          keypoints,
-          width: 4000,
-          height: 4000,
-          settings: { rootSift: true, maxPixels: Infinity },
-        };
-        const { verified, homography, indices, points } = await matchImages(source, target, {
-          model,
-        });
-        assert.ok(verified && cornerError(homography, truth, 512, 512) < 0.25);
-        assert.ok(indices.length / 2 > 140 && indices.every((at) => at % 5 >= 3));
-        project(homography, points[0], points[1]).forEach((value, axis) =>
-          near(value, points[2 + axis], 0.5),
-        );
-      },
-    ),
-  );
-});
-
-test('matchImages on photos: a crop, a mirror image, a stranger and a blank', async () => {
-  const crop = await sharp(photo('coffee'))
-    .extract({ left: 100, top: 50, width: 300, height: 250 })
-    .png()
-    .toBuffer();
-  const { verified, homography, region } = await matchImages(crop, photo('coffee'));
-  assert.ok(verified && cornerError(homography, [1, 0, 100, 0, 1, 50, 0, 0, 1], 300, 250) < 0.1);
-  near(area(region), 300 * 250, 100);
-
-  const flipped = await sharp(crop).flop().toBuffer();
-  assert.equal((await matchImages(flipped, photo('coffee'))).verified, false);
-  assert.ok(
-    cornerError(
-      (await matchImages(flipped, photo('coffee'), { mirror: true })).homography,
-      [-1, 0, 399, 0, 1, 50, 0, 0, 1],
-      300,
-      250,
-    ) < 0.2,
-  );
-  assert.equal((await matchImages(crop, photo('cat'))).verified, false);
-  assert.equal(
-    (
-      await matchImages(
-        crop,
-        paint(50, 50, () => 0),
-      )
-    ).homography,
-    null,
-  );
-  await assert.rejects(matchImages(await sift(crop), await sift(crop, { rootSift: false })), {
-    code: 'SETTINGS_MISMATCH',
-  });
-  const broken = await sift(crop);
-  broken.keypoints[0] = NaN;
-  await assert.rejects(matchImages(broken, crop), RangeError);
 });

@@ -13,7 +13,8 @@ import {
 import path from 'node:path';
 import { test } from 'node:test';
 import sharp from 'sharp';
-import { ImageIndex, Vocabulary } from 'visual-words';
+import { Vocabulary } from 'visual-words';
+import { openNew } from '../support/backend.mjs';
 import { collect, photo, PHOTOS, QUERY, scratch } from '../support/helpers.mjs';
 
 const within = (root, id) => path.relative(root, id).replaceAll(path.sep, '/');
@@ -24,7 +25,7 @@ const vocabulary = await Vocabulary.train(PHOTOS.slice(0, 3), { words: 100, iter
 async function library(t, files) {
   const root = path.join(scratch(), 'photos');
   const at = (name) => path.join(root, name);
-  const index = await ImageIndex.open({ vocabulary });
+  const index = await openNew({ vocabulary });
   t.after(() => index.close());
   for (const [name, source] of Object.entries(files)) {
     cpSync(photo(source), at(name));

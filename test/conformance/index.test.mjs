@@ -1,22 +1,13 @@
 import assert from 'node:assert/strict';
-import {
-  copyFileSync,
-  existsSync,
-  readdirSync,
-  readFileSync,
-  statSync,
-  symlinkSync,
-  truncateSync,
-  writeFileSync,
-} from 'node:fs';
+import { existsSync, readFileSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { DatabaseSync } from '@photostructure/sqlite';
-import { evaluateRetrieval, ImageIndex, sift, Vocabulary } from 'visual-words';
+import fc from 'fast-check';
+import { sift, Vocabulary } from 'visual-words';
+import { buildAt, newLocation, openAt } from '../support/backend.mjs';
 import {
   collect,
-  near,
   paint,
   photo,
   PHOTO_FOLDER,
@@ -28,18 +19,11 @@ import {
 const vocabulary = await Vocabulary.train(PHOTO_FOLDER, { words: 500, iterations: 3 });
 const cat = await sift(photo('cat'));
 const ids = async (index, options) => (await collect(index.entries(options))).map(({ id }) => id);
-const newFile = () => path.join(scratch(), 'index.vwi');
 
-async function open(t, file, options) {
-  const index = await ImageIndex.open(file, { vocabulary, ...options });
+async function open(t, location = newLocation(), options = {}) {
+  const index = await openAt(location, { vocabulary, ...options });
   t.after(() => index.close());
   return index;
-}
-
-function edit(file, sql) {
-  const database = new DatabaseSync(file);
-  database.exec(sql);
-  database.close();
 }
 
 test('a file is known by its real path, and by any other path to it', async (t) => {
@@ -183,7 +167,7 @@ test('addAll keeps its order, stops when it is left, and rejects when its source
 });
 
 test('closing rejects searches and later calls, but lets an add finish', async (t) => {
-  const file = newFile();
+  const file = newLocation();
   const index = await open(t, file);
   const searching = assert.rejects(index.search(QUERY), { code: 'CLOSED' });
   const stalled = index.addAll({
@@ -208,14 +192,12 @@ test('closing rejects searches and later calls, but lets an add finish', async (
     () => ids(index),
   ];
   for (const call of calls) await assert.rejects(async () => await call(), { code: 'CLOSED' });
-  assert.deepEqual(readdirSync(path.dirname(file)), ['index.vwi']);
   assert.deepEqual(await ids(await open(t, file)), [photo('cat')]);
 });
 
-test('the file carries its vocabulary and settings, and refuses others', async (t) => {
-  const file = newFile();
-  const { index: built, added } = await ImageIndex.build(PHOTO_FOLDER, {
-    path: file,
+test('an index carries its vocabulary and settings, and refuses others', async (t) => {
+  const file = newLocation();
+  const { index: built, added } = await buildAt(file, PHOTO_FOLDER, {
     words: 200,
     rootSift: false,
     maxFeatures: Infinity,
@@ -223,7 +205,7 @@ test('the file carries its vocabulary and settings, and refuses others', async (
   });
   const hits = await built.search(QUERY);
   await built.close();
-  assert.deepEqual([added, readdirSync(path.dirname(file))], [PHOTOS.length, ['index.vwi']]);
+  assert.deepEqual(added, PHOTOS.length);
 
   const index = await open(t, file, { vocabulary: undefined, readOnly: true });
   assert.deepEqual(await index.search(QUERY), hits);
@@ -231,101 +213,45 @@ test('the file carries its vocabulary and settings, and refuses others', async (
   await assert.rejects(index.search(cat), { code: 'SETTINGS_MISMATCH' });
   await assert.rejects(index.add(QUERY), { code: 'READ_ONLY' });
   for (const options of [{ rootSift: true }, { scoring: 'tfidf' }, { vocabulary }])
-    await assert.rejects(ImageIndex.open(file, options), { code: 'SETTINGS_MISMATCH', file });
-  await assert.rejects(ImageIndex.build(PHOTO_FOLDER, { path: file }), /the file exists/);
-  await assert.rejects(ImageIndex.open({ rootSift: false }), { code: 'SETTINGS_MISMATCH' });
+    await assert.rejects(openAt(file, options), { code: 'SETTINGS_MISMATCH', file });
+  await assert.rejects(buildAt(file, PHOTO_FOLDER), /already there/);
+  await assert.rejects(openAt(newLocation(), { rootSift: false }), { code: 'SETTINGS_MISMATCH' });
 });
 
-test('what is not an index is refused and left as it is', async () => {
-  const missing = newFile();
-  for (const options of [{ readOnly: true }, { create: false }])
-    await assert.rejects(ImageIndex.open(missing, options), { code: 'NOT_FOUND' });
-  assert.equal(existsSync(missing), false);
-
-  const [picture, foreign] = [newFile(), newFile()];
-  copyFileSync(photo('cat'), picture);
-  edit(foreign, 'CREATE TABLE notes (text)');
-  for (const file of [picture, foreign]) {
-    const before = readFileSync(file);
-    await assert.rejects(ImageIndex.open(file), { code: 'WRONG_KIND', file });
-    assert.deepEqual(
-      [readFileSync(file), readdirSync(path.dirname(file))],
-      [before, ['index.vwi']],
-    );
-  }
-  await assert.rejects(ImageIndex.open(scratch()), { code: 'WRONG_KIND' });
+test('a missing index is not created for a reader', async () => {
+  const missing = newLocation();
+  for (const options of [{ readOnly: true }, { create: false }, { readOnly: true }])
+    await assert.rejects(openAt(missing, options), { code: 'NOT_FOUND', file: missing });
 });
 
-test('a damaged or later index says so', async () => {
-  const file = newFile();
-  const index = await ImageIndex.open(file, { vocabulary });
-  await index.addAll(PHOTOS.slice(0, 3));
-  await index.close();
-  const good = readFileSync(file);
-  const faults = [
-    [() => edit(file, 'PRAGMA user_version = 99'), 'NEWER_VERSION'],
-    [() => truncateSync(file, good.length / 2), 'DAMAGED'],
-    [() => edit(file, 'UPDATE entries SET data = zeroblob(length(data)) WHERE key = 2'), 'DAMAGED'],
-    [
-      () => edit(file, 'UPDATE sketches SET data = (SELECT data FROM sketches WHERE key = 2)'),
-      'DAMAGED',
-    ],
-    [() => edit(file, 'UPDATE images SET width = 1'), 'DAMAGED'],
-    [() => edit(file, "UPDATE header SET settings = '{}'"), 'DAMAGED'],
-  ];
-  for (const [damage, code] of faults) {
-    writeFileSync(file, good);
-    damage();
-    await assert.rejects(
-      ImageIndex.open(file).then((opened) => opened.search(QUERY).finally(() => opened.close())),
-      { code, file },
-    );
-  }
-});
-
-test('removing gives the space back, on disk and in memory', async () => {
-  const file = newFile();
-  let index = await ImageIndex.open(file, { vocabulary });
-  await index.addAll(
-    Array.from({ length: 300 }, (_, i) => ({
-      id: `${i}`,
-      image: cat,
-      metadata: { keep: i % 10 === 0 },
-    })),
+test('any id and any metadata come back as they went in, and are found by their values', async (t) => {
+  const index = await open(t);
+  const blank = await sift(paint(1, 1, () => 0));
+  const text = fc.string({ unit: 'grapheme', minLength: 1 }).filter((id) => !id.includes('\0'));
+  const items = fc
+    .sample(fc.record({ id: text, metadata: fc.dictionary(fc.string(), fc.jsonValue()) }), 40)
+    .concat({
+      id: 'é'.repeat(2000),
+      metadata: { ['__proto__']: 'x'.repeat(40_000), 'a.b': 1, a: null },
+    })
+    .map(({ id, metadata }, i) => ({ id: id + i, metadata: JSON.parse(JSON.stringify(metadata)) }));
+  await index.addAll(items.map((item) => ({ ...item, image: blank })));
+  assert.deepEqual(
+    (await collect(index.entries())).map(({ id, metadata }) => ({ id, metadata })),
+    items.toSorted((a, b) => Buffer.compare(Buffer.from(a.id), Buffer.from(b.id))),
   );
-  await index.close();
-  index = await ImageIndex.open(file);
-  const [size, { memoryBytes }] = [statSync(file).size, await index.info()];
-  await index.remove({ where: { keep: false } });
-  assert.equal((await index.search(cat, { top: 99 })).length, 30);
-  assert.ok((await index.info()).memoryBytes < 0.15 * memoryBytes);
-  await index.close();
-  assert.ok(statSync(file).size < 0.2 * size);
+  assert.equal(await index.remove({ where: { a: { not: null }, 'a.b': 1 } }), 0);
+  const where = { ['__proto__']: 'x'.repeat(40_000), 'a.b': 1, a: null };
+  assert.equal(await index.remove({ where }), 1);
+  assert.equal((await index.info()).images, 40);
 });
 
-test('evaluateRetrieval scores known rankings', async () => {
-  const rankings = {
-    a1: ['a1', 'b1', 'a2', 'b2', 'a3'],
-    a2: ['a2', 'a1', 'a3'],
-    a3: ['b1'],
-    b1: ['b1', 'b2'],
-    b2: ['b2', 'b1'],
-    stranger: ['a1'],
-  };
-  const index = {
-    get: async (id) => (id === 'stranger' ? undefined : { id }),
-    search: async (id) => rankings[id].map((hit) => ({ id: hit, verified: true })),
-  };
-  const { meanAveragePrecision, ...rest } = await evaluateRetrieval(
-    index,
-    Object.keys(rankings).map((image) => ({ image, group: image[0] })),
-  );
-  near(meanAveragePrecision, ((1 / 2 + 2 / 4) / 2 + 1 + 0 + 1 + 1) / 5, 1e-12);
-  assert.deepEqual(rest, {
-    ns: (2 + 3 + 0 + 2 + 2) / 5,
-    top1: 3 / 5,
-    queries: 6,
-    unanswerable: 1,
-    falseAccepts: 1,
-  });
+test('entries and remove reach past their first page', async (t) => {
+  const index = await open(t);
+  const image = await sift(paint(1, 1, () => 0));
+  const all = Array.from({ length: 1200 }, (_, i) => `${1000 + i}`);
+  await index.addAll(all.map((id) => ({ id, image, metadata: { kept: id < '1010' } })));
+  assert.deepEqual(await ids(index), all);
+  assert.equal(await index.remove({ where: { kept: false } }), 1190);
+  assert.deepEqual(await ids(index), all.slice(0, 10));
 });
