@@ -19,13 +19,17 @@ target_compile_options(visual_words PRIVATE ${cflags})
 target_link_options(visual_words PRIVATE ${ldflags})
 target_link_libraries(visual_words PRIVATE ${CMAKE_JS_LIB})
 
-# See scripts/sanitize.sh.
+# Programs of the core alone: see scripts/sanitize.sh and bench/speed/kernels.mts.
 list(FILTER sources INCLUDE REGEX "native/(common|features|image|retrieval|simd|vocabulary)/")
-add_executable(parsers EXCLUDE_FROM_ALL fuzz/parsers.cc ${sources})
-target_include_directories(parsers PRIVATE ${includes})
-target_compile_definitions(parsers PRIVATE ${defines})
-target_compile_options(parsers PRIVATE ${cflags})
-target_link_options(parsers PRIVATE ${ldflags} -fsanitize=fuzzer)
+foreach(main fuzz/parsers.cc bench/kernels.cc)
+  get_filename_component(program ${main} NAME_WE)
+  add_executable(${program} EXCLUDE_FROM_ALL ${main} ${sources})
+  target_include_directories(${program} PRIVATE ${includes})
+  target_compile_definitions(${program} PRIVATE ${defines})
+  target_compile_options(${program} PRIVATE ${cflags})
+  target_link_options(${program} PRIVATE ${ldflags})
+endforeach()
+target_link_options(parsers PRIVATE -fsanitize=fuzzer)
 
 # Has the list of sources read again when a file is added.
 file(GLOB watched CONFIGURE_DEPENDS native/*/*.cc)

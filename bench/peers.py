@@ -76,6 +76,22 @@ def sift(files):
     return {"seconds": seconds, "quality": sum(counts) / len(files)}
 
 
+def sift_of_files(files, pixels):
+    """Shrinks to the same area as we do, and lets the JPEG decoder do what it can of that."""
+    detector = cv2.SIFT_create()
+    halve = grey(files[0]).size >= 4 * pixels and files[0].endswith(".jpg")
+
+    def count(file):
+        image = cv2.imread(file, cv2.IMREAD_REDUCED_GRAYSCALE_2 if halve else cv2.IMREAD_GRAYSCALE)
+        if image.size > pixels:
+            scale = (pixels / image.size) ** 0.5
+            image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        return len(detector.detectAndCompute(image, None)[0])
+
+    seconds, counts = timed(lambda: [count(file) for file in files])
+    return {"seconds": seconds, "quality": sum(counts) / len(files)}
+
+
 def homography(a, b):
     def work():
         detector = cv2.SIFT_create()

@@ -1,27 +1,59 @@
-// Usage: npm run bench -- <data folder> [--threads N] [--rounds N] [name...]
+// Usage: npm run bench -- <data folder> [--threads 1,2] [--rounds N] [--chart FILE] [name or group...]
+import { writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { runtimeInfo, setThreads } from 'visual-words';
-import type { Comparison, Reading, Timing } from './speed/bench.mjs';
+import type { Benchmark, Comparison, Reading, Timing } from './speed/bench.mjs';
+import { type Bar, drawChart } from './speed/chart.mjs';
+import { commandBenchmark } from './speed/commands.mjs';
 import { featureBenchmarks } from './speed/features.mjs';
+import { growthBenchmark } from './speed/growth.mjs';
+import { kernelBenchmark } from './speed/kernels.mjs';
 import { modelBenchmarks } from './speed/models.mjs';
 import { retrievalBenchmarks } from './speed/retrieval.mjs';
 import { vocabularyBenchmarks } from './speed/vocabulary.mjs';
+import { wideBenchmarks } from './speed/wide.mjs';
 import { Data } from './support/data.mjs';
 import { Peer } from './support/peer.mjs';
 
+const main = [
+  ...featureBenchmarks,
+  ...vocabularyBenchmarks,
+  ...modelBenchmarks,
+  ...retrievalBenchmarks,
+];
+const isLarge = ({ name }: Benchmark): boolean =>
+  ['stream', 'memory', 'stall', 'scale'].includes(name);
+const GROUPS = {
+  peers: main.filter((benchmark) => !isLarge(benchmark)),
+  large: main.filter(isLarge),
+  wide: [...wideBenchmarks, growthBenchmark, commandBenchmark, kernelBenchmark],
+};
+
 const { values, positionals } = parseArgs({
-  options: { threads: { type: 'string', default: '1' }, rounds: { type: 'string', default: '3' } },
+  options: {
+    threads: { type: 'string', default: '1,2' },
+    rounds: { type: 'string', default: '3' },
+    chart: { type: 'string' },
+  },
   allowPositionals: true,
 });
-const [folder, ...names] = positionals;
-if (folder === undefined)
-  throw new Error('usage: npm run bench -- <data folder> [--threads N] [--rounds N] [name...]');
+const [folder, ...given] = positionals;
+const names = given.length > 0 ? given : ['peers'];
+const chosen = Object.entries(GROUPS).flatMap(([group, benchmarks]) =>
+  benchmarks.filter(({ name }) => names.includes(name) || names.includes(group)),
+);
+if (folder === undefined || chosen.length === 0) {
+  const lines = Object.entries(GROUPS).map(
+    ([group, all]) => `${group}: ${all.map(({ name }) => name).join(' ')}`,
+  );
+  throw new Error(`give the data folder, and any of these groups or names:\n${lines.join('\n')}`);
+}
 
 const short = (value: number, digits = 3): string =>
   Number(value.toPrecision(digits)).toLocaleString('en', { maximumFractionDigits: 6 });
 
-function describe(row: Comparison | Reading): string {
+function describe(row: Comparison | Reading, threads: number): string {
   if ('unit' in row) {
     const verdict =
       row.limit === undefined
@@ -33,28 +65,39 @@ function describe(row: Comparison | Reading): string {
     `${short(seconds)} s${row.measure && quality !== undefined ? `, ${row.measure} ${short(quality, 4)}` : ''}`;
   const ratio = row.theirs.seconds / row.ours.seconds;
   const verdict =
-    row.target === undefined
+    row.target === undefined || threads > 1
       ? ''
       : ` (target ${row.target}×${ratio < row.target ? ', MISSED' : ''})`;
   return `${row.work}: ${short(ratio)}×${verdict} | ours ${side(row.ours)} | ${row.peer} ${side(row.theirs)}`;
 }
 
-const threads = Number(values.threads);
 const environment = { data: new Data(folder), peer: new Peer(), rounds: Number(values.rounds) };
-setThreads(threads);
-await environment.peer.call('set_threads', { threads });
-console.log(
-  `${cpus()[0]?.model ?? ''}, ${runtimeInfo().simd}, ${threads} thread(s), Node ${process.versions.node}`,
-  await environment.peer.call('versions'),
-);
+const machine = `${cpus()[0]?.model ?? ''}, ${runtimeInfo().simd}`;
+console.log(`${machine}, Node ${process.versions.node}`, await environment.peer.call('versions'));
 
-for (const benchmark of [
-  ...featureBenchmarks,
-  ...vocabularyBenchmarks,
-  ...modelBenchmarks,
-  ...retrievalBenchmarks,
-]) {
-  if (names.length > 0 && !names.includes(benchmark.name)) continue;
-  for await (const row of benchmark.run(environment)) console.log(describe(row));
+const bars: Bar[] = [];
+const onOneThread = new Map<string, number>();
+for (const benchmark of chosen) {
+  for (const threads of values.threads.split(',').map(Number)) {
+    setThreads(threads);
+    await environment.peer.call('set_threads', { threads });
+    for await (const row of benchmark.run(environment)) {
+      let gain = '';
+      if ('ours' in row) {
+        const { work, label, peer, ours, theirs } = row;
+        const alone = onOneThread.get(work);
+        if (alone !== undefined) gain = ` | ${short(alone / ours.seconds)}× one thread`;
+        if (threads === 1) onOneThread.set(work, ours.seconds);
+        if (threads === 1 && label !== undefined)
+          bars.push({ label, peer: peer.replace(/,.*/, ''), ratio: theirs.seconds / ours.seconds });
+      }
+      console.log(`[${threads}] ${describe(row, threads)}${gain}`);
+    }
+  }
 }
 environment.peer.close();
+if (values.chart !== undefined)
+  writeFileSync(
+    values.chart,
+    drawChart(`Times as fast as the peer, on one thread (${machine})`, bars),
+  );

@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { buildSync } from 'esbuild';
-import { extractFeatures, type Matrix, runtimeInfo } from 'visual-words';
+import { runtimeInfo } from 'visual-words';
 import type { Data } from '../support/data.mjs';
 import { median } from '../support/maths.mjs';
 import type { Peer } from '../support/peer.mjs';
@@ -15,6 +15,8 @@ export interface Timing {
 /** A piece of work beside its peer. */
 export interface Comparison {
   work: string;
+  /** Its name in the chart, if it is shown there. */
+  label?: string;
   peer: string;
   target?: number;
   /** What the quality figures are. */
@@ -39,7 +41,7 @@ export interface Environment {
 
 export interface Benchmark {
   name: string;
-  run(environment: Environment): AsyncIterable<Comparison | Reading>;
+  run(environment: Environment): AsyncIterable<Comparison | Reading> | Iterable<Reading>;
 }
 
 /** With one thread, the process's CPU time counts if it is more: decoding and SQLite have threads of their own. */
@@ -82,20 +84,6 @@ export async function compare(
     quality: timings[0]?.quality,
   });
   return { ours: middle(runs[0]), theirs: middle(runs[1]) };
-}
-
-export async function descriptorsOf(
-  files: readonly string[],
-  count: number,
-): Promise<Matrix<Uint8Array>> {
-  const data = new Uint8Array(count * 128);
-  let filled = 0;
-  for await (const { features } of extractFeatures(files, { maxFeatures: 1000 })) {
-    const piece = features?.descriptors.subarray(0, data.length - filled) ?? [];
-    data.set(piece, filled);
-    if ((filled += piece.length) === data.length) return { data, dims: 128 };
-  }
-  throw new Error(`the images have fewer than ${count} descriptors`);
 }
 
 /** Runs a task of fresh-process.mts, whose memory and start-up nothing earlier has touched. */

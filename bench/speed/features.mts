@@ -29,6 +29,7 @@ export const featureBenchmarks: Benchmark[] = [
         () => peer.call('sift', { files }),
       );
       yield {
+        label: 'SIFT',
         work: 'SIFT, 50 decoded photos of 640×480',
         peer: 'OpenCV',
         target: 3,
@@ -41,6 +42,7 @@ export const featureBenchmarks: Benchmark[] = [
         () => peer.call('dense_sift', { files, patch: 16, step: 4 }),
       );
       yield {
+        label: 'dense SIFT',
         work: 'dense SIFT, the same, patch 16, step 4',
         peer: 'VLFeat, flat window',
         target: 4,
@@ -80,6 +82,7 @@ export const featureBenchmarks: Benchmark[] = [
         over((a, b) => peer.call('homography', { a, b })),
       );
       yield {
+        label: 'matching two photos',
         work: 'homographies of the 9 affine pairs, from files',
         peer: 'OpenCV, MAGSAC',
         measure: 'corner error, px',

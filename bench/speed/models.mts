@@ -16,7 +16,7 @@ import { sum } from '../support/maths.mjs';
 import { share } from '../support/peer.mjs';
 import { type Benchmark, compare, inFreshProcess, inTurns, time, type Timing } from './bench.mjs';
 
-const agreement = (a: ArrayLike<unknown>, b: readonly unknown[]): number =>
+export const agreement = (a: ArrayLike<unknown>, b: readonly unknown[]): number =>
   b.filter((value, i) => value === a[i]).length / b.length;
 
 /** A set's images as a model encodes them, with their classes by number. */
@@ -67,6 +67,7 @@ export const modelBenchmarks: Benchmark[] = [
         () => peer.call('fisher', request),
       );
       yield {
+        label: 'Fisher vectors',
         work: 'Fisher vectors, 10 × 18,369 descriptors, 64 Gaussians',
         peer: 'VLFeat',
         target: 3,
@@ -109,6 +110,7 @@ export const modelBenchmarks: Benchmark[] = [
         };
         const timings = await compare(rounds, ours, () => peer.call('svm', { ...request, kernel }));
         yield {
+          label: `${kernel === 'rbf' ? 'RBF' : kernel} SVM`,
           work: `SVM, ${kernel}, 900 pyramids × 6,300, 15 classes`,
           peer: kernel === 'linear' ? 'LIBLINEAR' : 'LIBSVM',
           target: 2,
@@ -171,7 +173,14 @@ export const modelBenchmarks: Benchmark[] = [
       };
       const size = `${(sum(training.map(({ words }) => words.length)) / 1e6).toFixed(2)} M words, 50 topics, 100 sweeps`;
       const lda = await compare(rounds, ours('lda'), theirs);
-      yield { work: `LDA, ${size}`, peer: 'MALLET', target: 3, measure: 'perplexity', ...lda };
+      yield {
+        label: 'LDA',
+        work: `LDA, ${size}`,
+        peer: 'MALLET',
+        target: 3,
+        measure: 'perplexity',
+        ...lda,
+      };
       yield {
         work: 'MTRF, the same',
         peer: "MALLET's LDA",
@@ -211,6 +220,7 @@ export const modelBenchmarks: Benchmark[] = [
         theirs,
       );
       yield {
+        label: 'NCSC',
         work: `fast NCSC, κ 8, ${found.length.toLocaleString('en')} faces`,
         peer: 'NumPy, precomputed bases',
         target: 2,

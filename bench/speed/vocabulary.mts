@@ -5,13 +5,12 @@ import {
   type QuantizeOptions,
   Vocabulary,
 } from 'visual-words';
-import { random } from '../support/maths.mjs';
 import { share } from '../support/peer.mjs';
+import { clouds, descriptorsOf, firstRows } from '../support/points.mjs';
 import {
   type Benchmark,
   compare,
   type Comparison,
-  descriptorsOf,
   type Environment,
   inFreshProcess,
   time,
@@ -20,25 +19,11 @@ import {
 
 export const HNSW = { method: 'hnsw', effort: 16 };
 
-function clustering(points: Matrix, options: KMeansOptions): () => Promise<Timing> {
+export function clustering(points: Matrix, options: KMeansOptions): () => Promise<Timing> {
   return async () => {
     const { seconds, result } = await time(() => kmeans(points, { tolerance: 0, ...options }));
     return { seconds, quality: result.objective };
   };
-}
-
-/** Overlapping clouds, as learned embeddings form. */
-function floatPoints(count: number, dims: number): Matrix {
-  const next = random(1);
-  const noise = (): number => next() + next() + next() - 1.5;
-  const centres = Float32Array.from({ length: 500 * dims }, noise);
-  const data = new Float32Array(count * dims);
-  for (let row = 0; row < count; row++) {
-    const centre = Math.floor(next() * 500) * dims;
-    for (let i = 0; i < dims; i++)
-      data[row * dims + i] = (centres[centre + i] ?? 0) + 1.5 * noise();
-  }
-  return { data, dims };
 }
 
 /** Gives our side the fewest checks at which it is at least as often right as the peer. */
@@ -81,6 +66,7 @@ export const vocabularyBenchmarks: Benchmark[] = [
         peer.call('kmeans', { points, k: 1000, passes: 20 }),
       );
       yield {
+        label: 'k-means',
         work: 'k-means, 200,000 descriptors, k 1,000, 20 passes',
         peer: 'faiss',
         target: 5,
@@ -93,6 +79,7 @@ export const vocabularyBenchmarks: Benchmark[] = [
         () => peer.call('mini_batch', { points, k: 1000 }),
       );
       yield {
+        label: 'mini-batch k-means',
         work: 'mini-batch k-means, the same data',
         peer: 'scikit-learn',
         target: 3,
@@ -105,12 +92,13 @@ export const vocabularyBenchmarks: Benchmark[] = [
     name: 'floats',
     async *run({ peer, rounds }) {
       for (const dims of [32, 768]) {
-        const floats = floatPoints(50_000, dims);
+        const floats = clouds(50_000, dims).points;
         const points = share(floats);
         const timings = await compare(rounds, clustering(floats, { k: 256, iterations: 20 }), () =>
           peer.call('kmeans', { points, k: 256, passes: 20 }),
         );
         yield {
+          label: `k-means of ${dims} floats`,
           work: `k-means, 50,000 synthetic floats × ${dims}, k 256`,
           peer: 'faiss',
           target: 1.5,
@@ -124,7 +112,7 @@ export const vocabularyBenchmarks: Benchmark[] = [
     name: 'quantize',
     async *run(environment) {
       const many = await descriptorsOf(environment.data.files('ukbench'), 200_000);
-      const some = { data: many.data.subarray(0, 20_000 * 128), dims: 128 };
+      const some = firstRows(many, 20_000);
       const [small, large, measure] = [
         await Vocabulary.train(many, { words: 1000 }),
         await Vocabulary.builtin(),
@@ -135,6 +123,7 @@ export const vocabularyBenchmarks: Benchmark[] = [
         effort: 0,
       });
       yield {
+        label: 'exact quantising',
         work: 'exact quantising, 200,000 descriptors, 1,000 words',
         peer: 'faiss flat',
         target: 2,
@@ -143,6 +132,7 @@ export const vocabularyBenchmarks: Benchmark[] = [
       };
       const cells = await quantizing(environment, large, some, 'auto', HNSW);
       yield {
+        label: 'quantising to 65,536 words',
         work: 'quantising, 20,000 descriptors, 65,536 words',
         peer: 'faiss HNSW',
         target: 3,
@@ -153,7 +143,14 @@ export const vocabularyBenchmarks: Benchmark[] = [
         method: 'flann',
         effort: 512,
       });
-      yield { work: 'k-d forest, the same', peer: 'FLANN, 8 trees', target: 3, measure, ...forest };
+      yield {
+        label: 'k-d forest',
+        work: 'k-d forest, the same',
+        peer: 'FLANN, 8 trees',
+        target: 3,
+        measure,
+        ...forest,
+      };
     },
   },
   {

@@ -52,7 +52,7 @@ export interface Encoded {
   sketch: Uint8Array;
   /** How many entries it would have if it were stored. */
   words: number;
-  /** How far each band of each entry's signature is from changing. Only a fresh query has them. */
+  /** For each band of each entry's signature, how likely a match is to share it. Only a fresh query has them. */
   margins?: Uint8Array;
 }
 

@@ -44,11 +44,13 @@ class EntryWriter {
   Bytes payloads_;
 };
 
-void append_margins(const float* residual, Bytes& margins) {
+// `rank` is 0 for a feature's nearest word. Another view is less likely to fall in a further one.
+void append_margins(const float* residual, size_t rank, Bytes& margins) {
+  const float scale = 4 / std::sqrt(static_cast<float>(rank + 1));
   for (size_t band = 0; band < kBands; ++band) {
     float least = 255;
     for (size_t bit = 0; bit < kBandBits; ++bit)
-      least = std::min(least, 4 * std::abs(residual[band * kBandBits + bit]));
+      least = std::min(least, scale * std::abs(residual[band * kBandBits + bit]));
     margins.push_back(static_cast<uint8_t>(least));
   }
 }
@@ -123,6 +125,7 @@ EncodedImage Encoder::encode(const Features& features, float pixel, size_t assig
   Bytes margins;
   float sum[kDims] = {};
   uint32_t count = 0;
+  size_t rank = assignments;
   for (size_t begin = 0; begin < rows; begin += kBlock) {
     const size_t size = std::min(kBlock, rows - begin);
     alignas(kVectorBytes) float residuals[kBlock][kDims];
@@ -142,15 +145,17 @@ EncodedImage Encoder::encode(const Features& features, float pixel, size_t assig
       sketch.signatures[row] = simd::signs_of(rotated[i]);
       simd::add_scaled(rotated[i], 1, kDims, sum);
       count += row % assignments == 0;
+      rank = std::min(rank, row % assignments);
       if (begin + i + 1 < rows && by_word[begin + i + 1] >> 32 == word) continue;
       if (scoring_ == Scoring::kAsmk) {
         entries.add(word, simd::signs_of(sum));
-        if (assignments > 1) append_margins(sum, margins);
+        if (assignments > 1) append_margins(sum, rank, margins);
       } else if (count > 0) {
         entries.add(word, count);
       }
       std::ranges::fill(sum, 0.0f);
       count = 0;
+      rank = assignments;
     }
   }
   return {entries.finish(), std::move(sketch), std::move(margins)};

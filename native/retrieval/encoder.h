@@ -15,7 +15,7 @@ constexpr size_t kBandBits = 4;
 struct EncodedImage {
   Bytes entries;
   Sketch sketch;
-  Bytes margins{};  // For each band of each entry of a query, how far it is from changing.
+  Bytes margins{};  // For each band of each entry of a query, how likely a match is to share it.
 };
 
 // A random rotation of descriptor space, one axis a row. Its first 64 axes are unchanged by

@@ -27,7 +27,6 @@ const centreOf = (name, w, h) =>
     (value) => value - 0.5,
   );
 
-
 async function overlaid(name, overlay) {
   return applyEdit(await sharp(photo(name)).resize(560, 420).toBuffer(), overlay);
 }

@@ -3,16 +3,7 @@ import { test } from 'node:test';
 import fc from 'fast-check';
 import sharp from 'sharp';
 import { matchImages, sift } from 'visual-words';
-import {
-  area,
-  cornerError,
-  near,
-  paint,
-  photo,
-  project,
-  random,
-} from '../support/helpers.mjs';
-
+import { area, cornerError, near, paint, photo, project, random } from '../support/helpers.mjs';
 
 test('matchImages finds a planted map among outliers', async () => {
   const source = await sift(photo('astronaut'), { maxFeatures: 400 });

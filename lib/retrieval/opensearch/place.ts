@@ -74,7 +74,12 @@ function routeTo(location: unknown, { client, auth, timeout }: Options): Route {
     shown,
     firstAttempts: nodes.length + 1,
     open() {
-      const own = new (clientLibrary().Client)({ nodes, auth: address.auth ?? auth });
+      const own = new (clientLibrary().Client)({
+        nodes,
+        auth: address.auth ?? auth,
+        // That would scan megabytes for names which no reply has: users' names travel as base64.
+        disablePrototypePoisoningProtection: true,
+      });
       return new Cluster(own, index, shown, timeout, () => own.close());
     },
   };

@@ -13,6 +13,10 @@ import { queryTerms } from './terms.js';
 /** The defaults of index.max_result_window and indices.query.bool.max_clause_count. */
 export const MOST_HITS = 10_000;
 const MOST_CLAUSES = 1024;
+/** One query's clauses are too few to find a faint match, so the engine rescores its best with more. */
+const TERM_SETS = 3;
+/** The images that it rescores in each shard, for each that it proposes. */
+const WINDOW_FACTOR = 25;
 /** Replies of about 2 MB, which the event loop parses without a stall. */
 const IMAGES_PER_FETCH = 64;
 const FETCHES_IN_FLIGHT = 4;
@@ -31,10 +35,11 @@ export class Shortlister {
     private readonly rescore: number,
   ) {}
 
-  async #idsOnce(bool: object, size: number): Promise<string[]> {
+  async #idsOnce(bool: object, size: number, rescore?: object[]): Promise<string[]> {
     const { hits } = await this.cluster.searchOnce({
       query: { bool },
       size,
+      rescore,
       docvalue_fields: ['id'],
     });
     return (hits.hits ?? []).map((hit) => fieldOf(hit, 'id'));
@@ -51,9 +56,13 @@ export class Shortlister {
       const allowed = this.#clauses;
       if (allowed < 2 * reserved)
         throw new Fault('LIMIT', "the conditions are too many for the server's max_clause_count");
-      const must = { match: { terms: queryTerms(query, allowed - reserved) } };
+      const [must, ...further] = queryTerms(query, TERM_SETS, allowed - reserved).map((terms) => ({
+        match: { terms },
+      }));
+      const window_size = Math.min(MOST_HITS, WINDOW_FACTOR * size);
+      const rescore = further.map((rescore_query) => ({ window_size, query: { rescore_query } }));
       try {
-        return await this.#idsOnce({ must, ...clauses }, size);
+        return await this.#idsOnce({ must, ...clauses }, size, rescore);
       } catch (fault) {
         const limit = Number(/maxClauseCount is set to (\d+)/.exec((fault as Fault).message)?.[1]);
         if (!(limit < allowed)) throw fault;

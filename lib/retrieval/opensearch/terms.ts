@@ -1,4 +1,5 @@
 // The words by which a text engine shortlists images: a visual word, a band, and that band's bits.
+import { chunks } from '../../runtime/streams.js';
 import { entryBytes } from '../ranking.js';
 import type { ShortlistQuery } from '../store.js';
 
@@ -22,24 +23,21 @@ export function storedTerms(entries: Uint8Array): string {
   return spell(entries, Array((BANDS * entries.length) / ENTRY_BYTES).keys());
 }
 
-/** The terms that another view of the query is likeliest to share. */
-export function queryTerms({ entries, margins }: ShortlistQuery, most: number): string {
+/** The numbers of up to `most` terms: first those that another view of the query is likeliest to share. */
+function likeliest({ entries, margins }: ShortlistQuery, most: number): number[] {
   const count = entries.length / ENTRY_BYTES;
-  const size = Math.min(most, BANDS * count);
+  const length = Math.min(most, BANDS * count);
   if (margins?.length !== BANDS * count) {
-    // A stored image has no margins, so its terms are spread evenly over its entries.
-    const stride = Math.max(1, count / size);
-    return spell(
-      entries,
-      Array.from(
-        { length: size },
-        (_, i) => (Math.floor(i * stride) % count) * BANDS + Math.floor(i / count),
-      ),
-    );
+    // A stored image has no margins. Each of its entries gives one band before any gives two.
+    return Array.from({ length }, (_, i) => (i % count) * BANDS + Math.floor(i / count));
   }
-  const order = Float64Array.from(margins, (margin, i) => (255 - margin) * 2 ** 32 + i).sort();
-  return spell(
-    entries,
-    order.subarray(0, size).map((key) => key % 2 ** 32),
+  const order = new Float64Array(margins).map((margin, i) => (255 - margin) * 2 ** 32 + i).sort();
+  return Array.from(order.subarray(0, length), (key) => key % 2 ** 32);
+}
+
+/** Up to `sets` texts of up to `size` terms, the best first. */
+export function queryTerms(query: ShortlistQuery, sets: number, size: number): string[] {
+  return Array.from(chunks(likeliest(query, sets * size), size), (some) =>
+    spell(query.entries, some),
   );
 }

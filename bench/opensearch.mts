@@ -1,0 +1,70 @@
+// Prints the measurements of docs/opensearch.md, and fails if the cluster is the less accurate by over 0.05.
+// Usage: npm run bench:opensearch -- <data folder> [distractors]
+import { ImageIndex, type IndexSource } from 'visual-words';
+import { openIndex } from 'visual-words/opensearch';
+import { scoreUkbench } from './accuracy/retrieval.mjs';
+import { Data } from './support/data.mjs';
+import { recombined } from './support/distractors.mjs';
+import { median, sum } from './support/maths.mjs';
+
+const [folder = '', distractors = '20000'] = process.argv.slice(2);
+const data = new Data(folder);
+const url = `${process.env.VISUAL_WORDS_TEST_CLUSTER ?? ''}/bench`;
+
+interface Statistics {
+  search: { query_time_in_millis: number };
+  segments: { file_sizes: Record<string, { size_in_bytes: number } | undefined>; count: number };
+  store: { size_in_bytes: number };
+}
+
+async function statistics(): Promise<Statistics> {
+  const reply = await fetch(`${url}/_stats?include_segment_file_sizes`);
+  return ((await reply.json()) as { _all: { primaries: Statistics } })._all.primaries;
+}
+
+async function timeSearches(index: ImageIndex): Promise<string> {
+  const queries = data.files('ukbench').filter((_, i) => i % 10 === 0);
+  const [before, times] = [await statistics(), [] as number[]];
+  for (const query of queries) {
+    const start = performance.now();
+    await index.search(query);
+    times.push(performance.now() - start);
+  }
+  const engine =
+    (await statistics()).search.query_time_in_millis - before.search.query_time_in_millis;
+  return `${median(times).toFixed(0)} ms, in the engine's query phase ${(engine / queries.length).toFixed(1)} ms`;
+}
+
+await using embedded = await ImageIndex.open();
+await using cluster = await openIndex(url, { shards: 1, replicas: 0 });
+const empty = (await statistics()).store.size_in_bytes;
+for (const source of [
+  () => data.path('ukbench'),
+  () => recombined(data, Number(distractors), 1),
+] satisfies (() => IndexSource)[]) {
+  await embedded.addAll(source());
+  const start = performance.now();
+  const { added, failed } = await cluster.addAll(source());
+  const rate = (1000 * added) / (performance.now() - start);
+  // A large index is mostly in large segments.
+  await fetch(`${url}/_forcemerge?max_num_segments=1`, { method: 'POST' });
+  await fetch(`${url}/_refresh`, { method: 'POST' });
+
+  const { images, features } = await cluster.info();
+  const { store, segments } = await statistics();
+  const each = (bytes = 0): string => `${(bytes / images / 1000).toFixed(1)} kB`;
+  const postings = ['doc', 'tim'].map((kind) => segments.file_sizes[kind]?.size_in_bytes ?? 0);
+  console.log(
+    `${images} images of ${Math.round(features / images)} features, ${rate.toFixed(0)} added a second`,
+  );
+  console.log(
+    `  an image: ${each(store.size_in_bytes - empty)}, of which terms ${each(sum(postings))}`,
+  );
+  const [ours, theirs] = [
+    (await scoreUkbench(data, embedded, { top: 4 })).ns,
+    (await scoreUkbench(data, cluster, { top: 4 })).ns,
+  ];
+  console.log(`  N-S: embedded ${ours}, OpenSearch ${theirs}`);
+  console.log(`  a search: ${await timeSearches(cluster)}`);
+  if (failed > 0 || ours - theirs > 0.05) process.exitCode = 1;
+}
