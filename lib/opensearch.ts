@@ -19,7 +19,7 @@ export interface ClusterOptions {
   shards?: number;
   /** Of a new index. @defaultValue the cluster's */
   replicas?: number;
-  /** How many of the cluster's proposals a search scores exactly, or `top` if that is more. @defaultValue 200 */
+  /** How many of the cluster's proposals a search scores exactly, or `top` if that is more. @defaultValue 400 */
   rescore?: number;
   /** Milliseconds that a request may take, and for which one that fails is then tried again. @defaultValue 30000 */
   timeout?: number;

@@ -1,5 +1,5 @@
 // The one table of formats. A file's name plays no part.
-import { addon, type NativeMatrix, type Started } from '../runtime/addon.js';
+import { callsOf, type NativeMatrix, type Started } from '../runtime/addon.js';
 import { toError, VisualWordsError } from '../runtime/errors.js';
 import { runJob } from '../runtime/jobs.js';
 import { LIMITS } from '../runtime/limits.js';
@@ -33,6 +33,8 @@ interface BitmapCalls {
   }): Started<Size & { channels: number; wide: boolean; pixels: NativeMatrix }>;
 }
 
+const calls = callsOf<BitmapCalls>();
+
 export function planned(pixels: Pixels, makePlan: Planner): Decoded {
   const plan = makePlan(pixels.layout);
   return { pixels: pixels.cropped(plan.crop), plan };
@@ -43,7 +45,7 @@ function bitmapDecoder(bmp: boolean): Decoder {
     const { pixels, ...layout } = await withMatrix({ data, dims: data.length }, (file) =>
       runJob(
         () =>
-          (addon() as unknown as BitmapCalls).readBitmap({
+          calls().readBitmap({
             file,
             bmp,
             mostPixels: LIMITS.imagePixels,

@@ -1,7 +1,8 @@
-import { addon, type NativeMatrix, type Started } from '../runtime/addon.js';
+import { callsOf, type NativeMatrix, type Started } from '../runtime/addon.js';
 import { abortable, JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
 import { download, upload, withMatrix } from '../runtime/matrix.js';
 import { settle, whole } from '../runtime/options.js';
+import { withinPipeline } from '../runtime/threads.js';
 import { decode, type Decoded, type Plan, planned } from './decode.js';
 import { clipTo, type Rectangle, type Size, withinArea } from './geometry.js';
 import { type ImageInput, type LoadedImage, loadImage, Pixels } from './input.js';
@@ -26,9 +27,7 @@ export interface PictureOptions {
   signal?: AbortSignal;
 }
 
-interface ImageCalls {
-  grey(args: { picture: Picture }): Started<NativeMatrix>;
-}
+const calls = callsOf<{ grey(args: { picture: Picture }): Started<NativeMatrix> }>();
 
 /** Loads and decodes any image. Pixels that are already in memory are returned at once. */
 export function loadPixels(
@@ -54,8 +53,18 @@ export async function withPicture<T>(
   options: PictureOptions,
   work: (picture: Picture) => Promise<T>,
 ): Promise<T> {
-  const loading = loadPixels(input, options);
-  const { pixels, plan } = loading instanceof Promise ? await loading : loading;
+  const { signal } = options;
+  signal?.throwIfAborted();
+  const loading = loadImage(input);
+  const image = loading instanceof Promise ? await abortable(loading, signal) : loading;
+  const run = async (): Promise<T> => {
+    const decoding = loadPixels(image, options);
+    return withUploaded(decoding instanceof Promise ? await decoding : decoding, work);
+  };
+  return image instanceof Pixels ? run() : abortable(withinPipeline(run), signal);
+}
+
+async function withUploaded<T>({ pixels, plan }: Decoded, work: (picture: Picture) => Promise<T>): Promise<T> {
   const { height, rowBytes, ...format } = pixels.layout;
   return withMatrix(await upload({ data: pixels.data, dims: rowBytes }, height), (matrix) =>
     work({
@@ -100,7 +109,7 @@ export function readGrey(
 ): Promise<GreyImage> {
   return withPicture(input, { workingSize, signal: job.signal }, async (picture) => {
     const grey = await runJob(
-      () => (addon() as unknown as ImageCalls).grey({ picture }),
+      () => calls().grey({ picture }),
       job,
       'reading',
     );

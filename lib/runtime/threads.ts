@@ -19,6 +19,24 @@ export function pipelineWidth(): number {
   return 2 * runtimeInfo().threads + 1;
 }
 
+const pipeline = { inside: 0, waiting: new Set<() => void>() };
+
+/**
+ * Runs work on a decoded image once fewer than a pipeline's width of others are. Jobs start in
+ * their order, so a burst of calls would otherwise decode all of its images before it used any.
+ */
+export async function withinPipeline<T>(work: () => Promise<T>): Promise<T> {
+  if (pipeline.inside < pipelineWidth()) pipeline.inside++;
+  else await new Promise<void>((resolve) => pipeline.waiting.add(resolve));
+  try {
+    return await work();
+  } finally {
+    const [next] = pipeline.waiting;
+    if (next && pipeline.waiting.delete(next)) next();
+    else pipeline.inside--;
+  }
+}
+
 /** Runs a decode, which is not the core's own work, within the core's budget. */
 export async function withDecodeSlot<T>(work: () => Promise<T>): Promise<T> {
   await addon().acquireDecodeSlot({});

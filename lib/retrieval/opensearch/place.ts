@@ -36,7 +36,7 @@ export const CLUSTER_OPTIONS = {
   ),
   shards: whole(undefined, 1, 1024, 'shards of a new index'),
   replicas: whole(undefined, 0, 100, 'replicas of a new index'),
-  rescore: whole(200, 1, MOST_HITS, "score this many of the cluster's proposals exactly"),
+  rescore: whole(400, 1, MOST_HITS, "score this many of the cluster's proposals exactly"),
   timeout: whole(30_000, 100, 2 ** 31 - 1, 'milliseconds for a request, and then for its retries'),
 };
 
