@@ -64,7 +64,10 @@ export async function withPicture<T>(
   return image instanceof Pixels ? run() : abortable(withinPipeline(run), signal);
 }
 
-async function withUploaded<T>({ pixels, plan }: Decoded, work: (picture: Picture) => Promise<T>): Promise<T> {
+async function withUploaded<T>(
+  { pixels, plan }: Decoded,
+  work: (picture: Picture) => Promise<T>,
+): Promise<T> {
   const { height, rowBytes, ...format } = pixels.layout;
   return withMatrix(await upload({ data: pixels.data, dims: rowBytes }, height), (matrix) =>
     work({
@@ -108,11 +111,7 @@ export function readGrey(
   job: JobOptions,
 ): Promise<GreyImage> {
   return withPicture(input, { workingSize, signal: job.signal }, async (picture) => {
-    const grey = await runJob(
-      () => calls().grey({ picture }),
-      job,
-      'reading',
-    );
+    const grey = await runJob(() => calls().grey({ picture }), job, 'reading');
     const { data } = await withMatrix(grey, download);
     const { workingWidth: width, workingHeight: height, originalWidth, originalHeight } = picture;
     return { data: data as Uint8Array, width, height, channels: 1, originalWidth, originalHeight };

@@ -1,11 +1,12 @@
 import { VisualWordsError } from '../runtime/errors.js';
-import { loadDependency } from '../runtime/package-root.js';
+import { loadDependency, preloadFor } from '../runtime/package-root.js';
 import { withDecodeSlot } from '../runtime/threads.js';
 import type { Decoded, Planner } from './decode.js';
 import { checkPixelCount, Pixels } from './input.js';
 
 type SharpModule = typeof import('sharp');
 let loaded: SharpModule | undefined;
+let preloaded: Promise<void> | undefined;
 
 export function sharpLibrary(): SharpModule {
   try {
@@ -20,11 +21,13 @@ export function sharpLibrary(): SharpModule {
 }
 
 /** Decodes the planned part, upright. Large JPEGs shrink as they load. */
-export function decodeWithSharp(
+export async function decodeWithSharp(
   bytes: Buffer,
   makePlan: Planner,
   signal?: AbortSignal,
 ): Promise<Decoded> {
+  // Loading all of sharp at once is the longest stall of a run. If this fails, that is all it costs.
+  await (preloaded ??= preloadFor('sharp', ['semver', '@img/colour']).catch(() => undefined));
   const sharp = sharpLibrary();
   return withDecodeSlot(async () => {
     signal?.throwIfAborted();

@@ -15,6 +15,7 @@ import { type AnyIterable, isIterable } from './streams.js';
 
 const NPY_MAGIC = Buffer.from('\x93NUMPY', 'latin1');
 const NPY_HEADER_BYTES = 128;
+const TEXT_PIECE = 1 << 16;
 
 /** A matrix, or a stream of batches of its rows. */
 export type RowSource = MatrixInput | AsyncIterable<MatrixInput>;
@@ -72,7 +73,7 @@ export async function writeLibsvm(
   const file = toPath(location);
   await checkReplaceable(file, "in LIBSVM's format", /^([-+\d.,e]*\r?\n)*[-+\d.,e]* \d+:/);
   await replaceFile(file, async (append) => {
-    let row = 0;
+    let [row, text] = [0, ''];
     for await (const { data, dims } of batchesOf(source)) {
       for (let at = 0; at < data.length; at += dims, row++) {
         const own = [labels[row]].flat();
@@ -82,11 +83,16 @@ export async function writeLibsvm(
         data
           .subarray(at, at + dims)
           .forEach(
-            (value, i) => value !== 0 && (line += ` ${i + 1}:${Number(value.toPrecision(9))}`),
+            (value, i) =>
+              value !== 0 &&
+              (line += ` ${i + 1}:${Number.isInteger(value) ? value : Number(value.toPrecision(9))}`),
           );
-        await append(`${line}\n`);
+        if ((text += `${line}\n`).length < TEXT_PIECE) continue;
+        await append(text);
+        text = '';
       }
     }
+    await append(text);
     if (row !== labels.length)
       throw invalid('labels.length', `the number of rows, ${row}`, labels.length, RangeError);
   });

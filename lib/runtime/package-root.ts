@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 function findRoot(): string {
   // A bundle in ES module form has no __dirname.
@@ -25,9 +26,21 @@ export function packagePath(...parts: string[]): string {
   return unpacked !== file && existsSync(unpacked) ? unpacked : file;
 }
 
+const ownRequire = (): NodeJS.Require =>
+  createRequire(path.join((root ??= findRoot()), 'package.json'));
+
 /** Loads a dependency that has files of its own, out of a bundler's sight. */
 export function loadDependency(name: string): unknown {
-  return createRequire(path.join((root ??= findRoot()), 'package.json'))(name);
+  return ownRequire()(name);
+}
+
+/** Loads some of what a dependency needs, each in a turn of its own, so that its own turn is shorter. */
+export async function preloadFor(name: string, needs: readonly string[]): Promise<void> {
+  const itsRequire = createRequire(ownRequire().resolve(name));
+  for (const need of needs) {
+    itsRequire(need);
+    await sleep(0);
+  }
 }
 
 /** The script of a worker. It stays in any archive, where its dependencies are. */

@@ -32,7 +32,8 @@ class LinearSolver : public Solver {
     size_t active = order.size();
     double margin = HUGE_VAL;
     for (size_t epoch = 0; epoch < kMostEpochs; ++epoch) {
-      for (size_t i = active; i > 1; --i) std::swap(order[i - 1], order[random_.below(i)]);
+      for (size_t i = active; i > 1; --i)
+        std::swap(order[i - 1], order[(random_.next() >> 32) * i >> 32]);
       double highest = 0, lowest = 0;
       for (size_t at = 0; at < active; ++at) {
         if (at % 256 == 0) checkpoint();
@@ -40,7 +41,7 @@ class LinearSolver : public Solver {
         if (at + 2 < active && gram_.count() == 0)
           prefetch(samples_.matrix->bytes(order[at + 2]),
                    std::min<size_t>(512, samples_.dims() * 4));
-        const double sign = costs[i] > 0 ? 1 : -1;
+        const double sign = std::copysign(1.0f, costs[i]);
         const double softness = 0.5 / std::abs(costs[i]);
         const double alpha = sign * coefficients[i];
         const double slope = sign * decide(i) - 1 + softness * alpha;

@@ -16,7 +16,7 @@ std::vector<uint32_t> count_up(size_t begin, size_t end) {
 
 std::vector<float> mean_row(Rows rows) {
   std::vector<double> sums(rows.dims);
-  for (size_t row = 0; row < rows.count; ++row) simd::add_row(rows, row, sums.data());
+  for (size_t row = 0; row < rows.count; ++row) simd::add_row(rows, row, 1, sums.data());
   std::vector<float> mean(rows.dims);
   for (size_t i = 0; i < rows.dims; ++i) {
     mean[i] = static_cast<float>(sums[i] / static_cast<double>(std::max<size_t>(1, rows.count)));

@@ -117,24 +117,27 @@ void SubtractRows(const Rows& a, size_t i, const Rows& b, size_t j, float* out) 
 }
 
 template <class T>
-HWY_INLINE void AddValues(const T* HWY_RESTRICT values, size_t count, double* HWY_RESTRICT sums) {
+HWY_INLINE void AddValues(const T* HWY_RESTRICT values, size_t count, double sign,
+                          double* HWY_RESTRICT sums) {
   const ScalableTag<double> d64;
   const Half<decltype(d)> half;
   size_t i = 0;
   for (; i + kLanes <= count; i += kLanes) {
     const V v = LoadFloats(values + i, kLanes);
     double* upper = sums + i + kLanes / 2;
-    StoreU(Add(LoadU(d64, sums + i), PromoteTo(d64, LowerHalf(half, v))), d64, sums + i);
-    StoreU(Add(LoadU(d64, upper), PromoteTo(d64, UpperHalf(half, v))), d64, upper);
+    StoreU(MulAdd(PromoteTo(d64, LowerHalf(half, v)), Set(d64, sign), LoadU(d64, sums + i)), d64,
+           sums + i);
+    StoreU(MulAdd(PromoteTo(d64, UpperHalf(half, v)), Set(d64, sign), LoadU(d64, upper)), d64,
+           upper);
   }
-  for (; i < count; ++i) sums[i] += values[i];
+  for (; i < count; ++i) sums[i] += sign * values[i];
 }
 
-void AddRow(const Rows& rows, size_t i, double* sums) {
+void AddRow(const Rows& rows, size_t i, double sign, double* sums) {
   if (rows.is_bytes()) {
-    AddValues(rows.bytes(i), rows.dims, sums);
+    AddValues(rows.bytes(i), rows.dims, sign, sums);
   } else {
-    AddValues(rows.floats(i), rows.dims, sums);
+    AddValues(rows.floats(i), rows.dims, sign, sums);
   }
 }
 
@@ -262,8 +265,8 @@ void subtract_rows(const Rows& a, size_t i, const Rows& b, size_t j, float* out)
   VW_DISPATCH(SubtractRows, a, i, b, j, out);
 }
 
-void add_row(const Rows& rows, size_t i, double* sums) {
-  VW_DISPATCH(AddRow, rows, i, sums);
+void add_row(const Rows& rows, size_t i, double sign, double* sums) {
+  VW_DISPATCH(AddRow, rows, i, sign, sums);
 }
 
 bool all_within(const float* values, size_t count, float limit) {

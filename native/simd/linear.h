@@ -28,8 +28,8 @@ void nearer_distances(const Rows& rows, size_t i, const float* limits, float* ou
 // out = row `i` of the bytes `a`, less row `j` of `b`.
 void subtract_rows(const Rows& a, size_t i, const Rows& b, size_t j, float* out);
 
-// sums += row `i` of `rows`.
-void add_row(const Rows& rows, size_t i, double* sums);
+// sums += sign × row `i` of `rows`.
+void add_row(const Rows& rows, size_t i, double sign, double* sums);
 
 // Whether every value is a number no larger in size than `limit`.
 bool all_within(const float* values, size_t count, float limit);

@@ -18,6 +18,7 @@ class ExactSearch {
   Rows centres_;
   std::vector<float> origin_;
   Panels panels_;
+  Matrix few_;  // The centres by dimension, if they are few enough to be measured directly.
 };
 
 // Panels of all the centres, in order.

@@ -56,6 +56,7 @@ void KMeans::start_from(Rows centres) {
   quantizer_.reset();
   sums_.assign(centres.count * centres.dims, 0);
   counts_.assign(centres.count, 0);
+  previous_.clear();
 }
 
 const Quantizer& KMeans::quantizer() {
@@ -107,24 +108,52 @@ void KMeans::add_all(Rows points) {
   // Every so often all centres are considered again, so that no point stays stranded.
   Neighbours nearest = local && passes_ % 8 != 2 ? assign_locally(points, centres(), previous_)
                                                  : assign_roughly(points);
-  accumulate(points, nearest);
+  // Soon few points change their centre, so the last pass's sums are corrected and not made anew.
+  // Every so often they are, since floats of very different sizes could leave rounding behind.
+  if (previous_.size() == points.count && passes_ % 8 != 1) {
+    std::vector<int32_t> joined = nearest.indices;
+    for (size_t i = 0; i < points.count; ++i) {
+      const int32_t stays = -(joined[i] == previous_[i]);
+      joined[i] |= stays;
+      previous_[i] |= stays;
+    }
+    add_to_sums(points, previous_, -1);
+    add_to_sums(points, joined, 1);
+  } else {
+    clear_sums();
+    add_to_sums(points, nearest.indices, 1);
+  }
+  tally(points, nearest);
   previous_ = std::move(nearest.indices);
 }
 
-void KMeans::accumulate(Rows batch, const Neighbours& nearest) {
+void KMeans::clear_sums() {
+  std::ranges::fill(sums_, 0);
+  std::ranges::fill(counts_, 0);
+}
+
+void KMeans::add_to_sums(Rows batch, std::span<const int32_t> centres, int sign) {
   // Each centre adds its own points in their order, so no sum depends on the threads.
-  const Groups clusters(nearest.indices, options_.k);
-  const size_t steps = batch.count / options_.k * batch.dims + 1;
-  parallel_blocks(options_.k, block_for(steps / 4), [&](size_t begin, size_t end) {
+  const Groups clusters(centres, options_.k);
+  const size_t steps = clusters.size() / options_.k * batch.dims + 1;
+  parallel_blocks(options_.k, block_for(steps), [&](size_t begin, size_t end) {
     for (size_t centre = begin; centre < end; ++centre) {
       const std::span<const uint32_t> members = clusters[centre];
-      counts_[centre] += members.size();
+      counts_[centre] += sign * members.size();
       for (size_t i = 0; i < members.size(); ++i) {
         if (i + 8 < members.size()) prefetch(batch.bytes(members[i + 8]), batch.row_bytes());
-        simd::add_row(batch, members[i], &sums_[centre * batch.dims]);
+        simd::add_row(batch, members[i], sign, &sums_[centre * batch.dims]);
       }
     }
   });
+}
+
+void KMeans::accumulate(Rows batch, const Neighbours& nearest) {
+  add_to_sums(batch, nearest.indices, 1);
+  tally(batch, nearest);
+}
+
+void KMeans::tally(Rows batch, const Neighbours& nearest) {
   total_distance_ =
       std::accumulate(nearest.distances.begin(), nearest.distances.end(), total_distance_);
   points_ += batch.count;
@@ -180,8 +209,7 @@ PassResult KMeans::finish_pass() {
     moved_ = true;
   }
   const PassResult result{total_distance_ / static_cast<double>(points_), !moved_};
-  std::ranges::fill(sums_, 0);
-  std::ranges::fill(counts_, 0);
+  if (previous_.empty()) clear_sums();
   if (options_.algorithm == Algorithm::kMiniBatch) {
     // Old points would weigh on the means for ever, so each pass starts from a small memory of
     // them.

@@ -62,6 +62,9 @@ class KMeans {
   const Quantizer& quantizer();
   Neighbours assign_roughly(Rows batch);
   void accumulate(Rows batch, const Neighbours& nearest);
+  void clear_sums();
+  void add_to_sums(Rows batch, std::span<const int32_t> centres, int sign);
+  void tally(Rows batch, const Neighbours& nearest);
   void remember_farthest(Rows batch, const std::vector<float>& distances);
   void move_centres();
 

@@ -122,3 +122,36 @@ test('bad shapes and values are refused', async () => {
   await assert.rejects(KdForest.build([[1, 2], [3]]), /points\[1\]/);
   assert.equal((await forest.search([])).indices.length, 0);
 });
+
+test('the nearest of a few centres equals brute force, and of equal ones it is the first', async () => {
+  const kind = fc.constantFrom(...Object.keys(KINDS));
+  const [counts, widths] = [
+    fc.integer({ min: 1, max: 70 }),
+    fc.constantFrom(1, 2, 3, 17, 128, 1024),
+  ];
+  await fc.assert(
+    fc.asyncProperty(
+      kind,
+      kind,
+      counts,
+      widths,
+      fc.nat(),
+      async (centreKind, queryKind, count, dims, seed) => {
+        const next = random(seed);
+        const [centres, queries] = [
+          matrix(centreKind, count, dims, next),
+          matrix(queryKind, 21, dims, next),
+        ];
+        const twice = {
+          data: centres.data.constructor.from([...centres.data, ...centres.data]),
+          dims,
+        };
+        for (const words of [centres, twice]) {
+          const found = await (await Vocabulary.fromCentroids(words)).quantize(queries);
+          assertExact({ indices: found.words, distances: found.distances, k: 1 }, centres, queries);
+        }
+      },
+    ),
+    { numRuns: 100 },
+  );
+});
