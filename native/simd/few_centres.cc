@@ -24,6 +24,22 @@ bool AreFew(size_t centres, size_t dims) {
   return dims <= kMostDims && divide_up(centres, kLanes) * (dims + 6) <= dims + 200;
 }
 
+// Apart from its caller, so that the sums keep their registers.
+HWY_NOINLINE void MeasureTile(const float* const* points, Rows by_dimension, size_t first, Floats* out) {
+  Floats sums[kPoints];
+  VW_EACH(p, kPoints) sums[p] = Zero(d);
+  const float* column = by_dimension.floats(0) + first;
+  for (size_t i = 0; i < by_dimension.count; ++i, column += by_dimension.dims) {
+    const Floats values = LoadU(d, column);
+    VW_EACH(p, kPoints) {
+      const Floats gap = Sub(values, Set(d, points[p][i]));
+      sums[p] = MulAdd(gap, gap, sums[p]);
+      VW_KEEP_ONE_COPY(sums[p]);
+    }
+  }
+  VW_EACH(p, kPoints) out[p] = sums[p];
+}
+
 void NearestOfFew(Rows points, Rows by_dimension, size_t centres, int32_t* indices,
                   float* distances) {
   HWY_ALIGN float widened[kPoints][kMostDims + kLanes];
@@ -42,15 +58,7 @@ void NearestOfFew(Rows points, Rows by_dimension, size_t centres, int32_t* indic
     }
     for (size_t centre = 0; centre < centres; centre += kLanes) {
       Floats sums[kPoints];
-      VW_EACH(p, kPoints) sums[p] = Zero(d);
-      const float* column = by_dimension.floats(0) + centre;
-      for (size_t i = 0; i < points.dims; ++i, column += by_dimension.dims) {
-        const Floats values = LoadU(d, column);
-        VW_EACH(p, kPoints) {
-          const Floats gap = Sub(values, Set(d, rows[p][i]));
-          sums[p] = MulAdd(gap, gap, sums[p]);
-        }
-      }
+      MeasureTile(rows, by_dimension, centre, sums);
       const Floats numbers = Iota(d, static_cast<float>(centre));
       VW_EACH(p, kPoints) {
         where[p] = IfThenElse(Lt(sums[p], least[p]), numbers, where[p]);
