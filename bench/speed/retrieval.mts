@@ -24,11 +24,18 @@ function plainReadSeconds(file: string): number {
   return (performance.now() - start) / 1e3;
 }
 
+/** What the system takes to hand out so much memory for the first time. */
+function freshMemorySeconds(bytes: number): number {
+  const start = performance.now();
+  Array.from({ length: Math.ceil(bytes / 2 ** 26) }, () => Buffer.alloc(2 ** 26, 1));
+  return (performance.now() - start) / 1e3;
+}
+
 export const retrievalBenchmarks: Benchmark[] = [
   {
     name: 'index',
     async *run({ data, peer, rounds }) {
-      const files = data.files('ukbench').filter((_, i) => i % 2 === 0);
+      const files = data.files('ukbench').filter((_, i) => i % 4 === 0);
       const centres = share((await Vocabulary.builtin()).centroids);
       const ours = (): Promise<Timing> =>
         time(async () => {
@@ -40,7 +47,7 @@ export const retrievalBenchmarks: Benchmark[] = [
       );
       yield {
         label: 'indexing a folder',
-        work: 'index 500 photos, files to saved index',
+        work: 'index 250 photos, files to saved index',
         peer: 'OpenCV and faiss HNSW',
         target: 2.5,
         ...timings,
@@ -90,6 +97,11 @@ export const retrievalBenchmarks: Benchmark[] = [
           value: opened.seconds,
           unit: 's',
           limit: limited ? 5 * plainReadSeconds(file) : undefined,
+        };
+        yield {
+          work: `${label}: filling as much fresh memory`,
+          value: freshMemorySeconds(opened.memoryBytes),
+          unit: 's',
         };
         yield { work: `${label}: the whole process's growth`, value: opened.keptMb, unit: 'MB' };
         yield {

@@ -9,7 +9,7 @@ export type TopicPrior = 'lda' | 'mrf' | 'mtrf';
 export interface TopicOptions extends Partial<Omit<DenseSettings, 'scales'>>, JobOptions {
   /** @defaultValue 'mtrf', or 'lda' for plain lists of words */
   model?: TopicPrior;
-  /** @defaultValue 50 */
+  /** @defaultValue 50, and 128 for `ImageClassifier` */
   topics?: number;
   /** The prior count of each topic in a document. @defaultValue 1 */
   alpha?: number;

@@ -25,7 +25,8 @@ bool AreFew(size_t centres, size_t dims) {
 }
 
 // Apart from its caller, so that the sums keep their registers.
-HWY_NOINLINE void MeasureTile(const float* const* points, Rows by_dimension, size_t first, Floats* out) {
+HWY_NOINLINE void MeasureTile(const float* const* points, Rows by_dimension, size_t first,
+                              Floats* out) {
   Floats sums[kPoints];
   VW_EACH(p, kPoints) sums[p] = Zero(d);
   const float* column = by_dimension.floats(0) + first;
