@@ -13,19 +13,19 @@ import { isModelFile } from '../runtime/container.js';
 import { misuse } from '../runtime/errors.js';
 import { writeLibsvm, writeNpy } from '../runtime/export.js';
 import { type Matrix, rowCount } from '../runtime/matrix.js';
-import { isWebUrl, pick } from '../runtime/options.js';
+import { pick } from '../runtime/options.js';
 import { mapAll } from '../runtime/streams.js';
 import { TopicModel } from '../topics/topic-model.js';
 import { Vocabulary } from '../vocabulary/vocabulary.js';
 import { answered, type Invocation, listImages, onRun } from './command.js';
 import { addSettings, type Flags } from './flags.js';
 import { kindOf, MODEL_FLAG } from './models.js';
-import { READING, withIndex } from './with-index.js';
+import { namesCluster, READING, withIndex } from './with-index.js';
 
 type Export = Invocation<{ out: string; model?: string; dense?: boolean }>;
 
 const namesIndex = async (file: string): Promise<boolean> =>
-  isWebUrl(file) || !(await isModelFile(file));
+  namesCluster(file) || !(await isModelFile(file));
 
 async function describeFile(file: string): Promise<object> {
   if (await namesIndex(file)) {
@@ -52,7 +52,7 @@ async function describeFile(file: string): Promise<object> {
 async function info({ args: [file = ''], terminal }: Invocation<object>): Promise<void> {
   const facts = {
     ...(await describeFile(file)),
-    ...(!isWebUrl(file) && { bytes: (await stat(file)).size }),
+    ...(!namesCluster(file) && { bytes: (await stat(file)).size }),
   };
   terminal.print(
     facts,

@@ -1,6 +1,12 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
-import { codeOf, MISUSE, toError, VisualWordsError } from '../runtime/errors.js';
+import {
+  codeOf,
+  MISUSE,
+  toError,
+  VisualWordsError,
+  withoutCredentials,
+} from '../runtime/errors.js';
 import { addClassifyingCommands } from './classifying.js';
 import { interruption } from './command.js';
 import { addEvaluatingCommand } from './evaluating.js';
@@ -12,6 +18,7 @@ import { printable } from './terminal.js';
 import { addTopicsCommand } from './topics.js';
 
 const EXIT = { failed: 1, wrongUsage: 2, interrupted: 130 };
+const STOP_WITHIN_MS = 900;
 
 function exitCodeFor(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : EXIT.wrongUsage;
@@ -28,6 +35,11 @@ const { version } = require('../../package.json') as { version: string };
 const program = new Command('visual-words')
   .description('Search and classify images by their local features.')
   .version(version)
+  .configureOutput({
+    outputError: (text, write) => {
+      write(text.replace(/https?:\S*/gi, withoutCredentials));
+    },
+  })
   .exitOverride();
 addIndexingCommands(program);
 addSearchingCommands(program);
@@ -39,6 +51,8 @@ addExportingCommands(program);
 
 process.once('SIGINT', () => {
   interruption.abort();
+  // Work stops well before this, unless it is waiting for a silent server or a locked index.
+  setTimeout(() => process.exit(exitCodeFor(interruption.signal.reason)), STOP_WITHIN_MS).unref();
 });
 program.parseAsync().catch((error: unknown) => {
   process.exitCode = exitCodeFor(error);

@@ -5,7 +5,7 @@ import type { OpenOptions } from '../retrieval/open.js';
 import { CLUSTER_OPTIONS, clusterPlace } from '../retrieval/opensearch/place.js';
 import type { Place } from '../retrieval/store.js';
 import { misuse } from '../runtime/errors.js';
-import { isWebUrl, pick, settle, toPath } from '../runtime/options.js';
+import { pick, settle, toPath } from '../runtime/options.js';
 import { addSettings, type Flags } from './flags.js';
 
 export const INDEX_FLAG = [
@@ -31,9 +31,14 @@ export function addClusterSettings(
   return addSettings(command, 'On OpenSearch', Object.fromEntries(settings));
 }
 
+/** Also a URL that is mistyped or lacks its scheme, which is then refused without being shown. */
+export function namesCluster(index: string): boolean {
+  return /^(https?:|(.*@)?[\w.-]+:\d+[/,])/is.test(index);
+}
+
 export function placeOf(flags: IndexFlags): Place {
   const given = pick(CLUSTER_OPTIONS, flags as Flags);
-  if (!isWebUrl(flags.index)) {
+  if (!namesCluster(flags.index)) {
     const [stray] = Object.keys(given);
     if (stray !== undefined)
       throw misuse(TypeError, `--${stray} applies only to an index on OpenSearch`);

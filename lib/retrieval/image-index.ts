@@ -5,9 +5,17 @@ import { isInside, resolveReal } from '../image/folder.js';
 import type { ImageInput } from '../image/input.js';
 import { checkSource, type ImageSource, listSource, type Skipped } from '../image/source.js';
 import { Batch } from '../runtime/batch.js';
-import { invalid, VisualWordsError } from '../runtime/errors.js';
+import { invalid, misuse, VisualWordsError } from '../runtime/errors.js';
 import { abortable, JOB_OPTIONS, type JobOptions, onAbort } from '../runtime/jobs.js';
-import { custom, isPath, isPlainObject, settle, type Settled, toPath } from '../runtime/options.js';
+import {
+  custom,
+  isPath,
+  isPlainObject,
+  isWebUrl,
+  settle,
+  type Settled,
+  toPath,
+} from '../runtime/options.js';
 import { mapAll } from '../runtime/streams.js';
 import type { Vocabulary } from '../vocabulary/vocabulary.js';
 import { BUILD_OPTIONS, buildContext, type BuildOptions } from './build.js';
@@ -106,6 +114,11 @@ export class ImageIndex implements AsyncDisposable {
   static open(options: OpenOptions): Promise<ImageIndex>;
   static async open(first?: string | URL | OpenOptions, second?: OpenOptions): Promise<ImageIndex> {
     const [file, options] = isPlainObject(first) ? [undefined, first] : [first, second];
+    if (isPath(file) && isWebUrl(String(file)))
+      throw misuse(
+        TypeError,
+        "an index at a URL is opened by openIndex of 'visual-words/opensearch'",
+      );
     return ImageIndex.openAt(embeddedPlace(file === undefined ? file : toPath(file)), options);
   }
 

@@ -79,6 +79,7 @@ export async function* storeAll(
   { store }: Context,
   records: AsyncIterable<Outcome<{ record: ImageRecord }>>,
   keepMetadata: boolean,
+  signal?: AbortSignal,
 ): AsyncGenerator<AddResult, void, undefined> {
   yield* mapInOrder(
     records,
@@ -93,5 +94,6 @@ export async function* storeAll(
         throw fault;
       }
     },
+    signal,
   );
 }

@@ -65,6 +65,7 @@ export async function openContext(place: Place, options: OpenOptions): Promise<C
     create && !readOnly
       ? async () => makeHeader(wanted ?? (await Vocabulary.builtin()), options)
       : undefined,
+    signal,
   );
   try {
     const [codec] = await abortable(

@@ -65,6 +65,11 @@ export interface Move {
   file?: FileStamp;
 }
 
+/** Whether a move that `sync` planned still applies. Another process may have made it meanwhile. */
+export function stillApplies({ file }: Move, source: StoredEntry): boolean {
+  return source.file?.hash === file?.hash;
+}
+
 export interface ShortlistQuery extends Omit<Encoded, 'sketch'> {
   top: number;
   where?: Condition[];
@@ -95,7 +100,10 @@ export interface Store {
   /** Resolves with how many there were. */
   remove(ids: string[]): Promise<number>;
   removeWhere(where: Condition[]): Promise<number>;
-  /** As if all at once, so ids may be swapped. Without `replace`, a taken id fails them all. */
+  /**
+   * As if all at once, so ids may be swapped. With `replace`, a move that no longer applies is left
+   * out. Without it, a missing or a taken id fails them all.
+   */
   move(moves: Move[], replace: boolean): Promise<void>;
   get(ids: string[]): Promise<(StoredEntry | undefined)[]>;
   load(id: string): Promise<(ImageRecord & Encoded) | undefined>;
@@ -121,6 +129,7 @@ export interface Place {
   connect(
     readOnly: boolean,
     makeHeader?: () => Promise<Header>,
+    signal?: AbortSignal,
   ): Promise<{ store: Store; header: Header }>;
 }
 

@@ -54,7 +54,7 @@ export function addItems(
       each,
     ),
   }));
-  return storeAll(context, records, keepMetadata);
+  return storeAll(context, records, keepMetadata, job.signal);
 }
 
 export async function* sync(

@@ -255,3 +255,17 @@ test('entries and remove reach past their first page', async (t) => {
   assert.equal(await index.remove({ where: { kept: false } }), 1190);
   assert.deepEqual(await ids(index), all.slice(0, 10));
 });
+
+test('of two renames of one image, one wins', async (t) => {
+  const index = await open(t);
+  for (const targets of [
+    ['y', 'z'],
+    ['y', 'y'],
+  ]) {
+    await index.add(cat, { id: 'x' });
+    const results = await Promise.allSettled(targets.map((to) => index.rename('x', to)));
+    const winners = targets.filter((_, i) => results[i].status === 'fulfilled');
+    assert.deepEqual([winners.length, await ids(index)], [1, winners]);
+    await index.remove(winners);
+  }
+});

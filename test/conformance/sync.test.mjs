@@ -168,3 +168,18 @@ test('rebase follows a folder without reading it, all or nothing', async (t) => 
   renameSync(at('old'), at('new'));
   assert.deepEqual(await sync(), { unchanged: 4 });
 });
+
+test('two syncs that have planned the same moves leave each file with its own image', async (t) => {
+  const { root, at, index, sync, state } = await library(t, {
+    '1.jpg': 'astronaut',
+    '2.jpg': 'cat',
+  });
+  renameSync(at('2.jpg'), at('3.jpg'));
+  renameSync(at('1.jpg'), at('2.jpg'));
+  await Promise.all([index.sync(root), index.sync(root), index.sync(root)]);
+  assert.deepEqual(
+    [await state(), await sync()],
+    [{ '2.jpg': '1.jpg', '3.jpg': '2.jpg' }, { unchanged: 2 }],
+  );
+  assert.equal((await index.search(QUERY))[0].id, at('2.jpg'));
+});

@@ -94,6 +94,12 @@ test('the exports match the types, and the package is well formed', () => {
   run(ROOT, 'npx', 'attw', tarball);
 });
 
+test("OpenSearch's client is not installed unasked, and its absence is explained", async () => {
+  const script = "require('visual-words/opensearch').openIndex('http://127.0.0.1:1/a')";
+  const { stderr } = await finish(start(['-e', script], { cwd: installed }));
+  assert.match(stderr, /npm install @opensearch-project\/opensearch/);
+});
+
 test('with the binaries of another platform, the error names this one and the cure, which works', async () => {
   const folder = copyOfInstall();
   renameSync(inPackage(folder, 'prebuilds', HOST), inPackage(folder, 'prebuilds', 'aix-ppc64'));

@@ -9,6 +9,7 @@ import { ImageIndex } from 'visual-words';
 import { openIndex } from 'visual-words/opensearch';
 import { parseAddress } from '../../dist/retrieval/opensearch/address.js';
 import { inSafeOrder } from '../../dist/retrieval/opensearch/moves.js';
+import { cli } from '../support/helpers.mjs';
 
 test('an address gives its nodes, its name and any password, escaped or not', () => {
   fc.assert(
@@ -66,4 +67,18 @@ test('moves are ordered so that chains and cycles overwrite nothing', () => {
     }),
     { numRuns: 300 },
   );
+});
+
+test('the command line shows no password of a mistyped URL', async () => {
+  for (const args of [
+    ['info', 'ann:s3cr3t@127.0.0.1:1/a'],
+    ['duplicates', '--index', 'http:/ann:s3cr3t@127.0.0.1:1/a'],
+    ['info', 'a', '--url=http://ann:s3cr3t@127.0.0.1:1/a'],
+  ]) {
+    const { code, stderr } = await cli(args);
+    assert.deepEqual(
+      [code, stderr.includes('http://'), stderr.includes('s3cr3t')],
+      [2, true, false],
+    );
+  }
 });

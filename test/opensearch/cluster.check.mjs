@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { copyFileSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import http from 'node:http';
 import https from 'node:https';
 import path from 'node:path';
@@ -16,7 +16,9 @@ import { ImageIndex, sift, Vocabulary } from 'visual-words';
 import { buildIndex, openIndex } from 'visual-words/opensearch';
 import { CLUSTER, newLocation } from '../support/backend.mjs';
 import {
+  CLI,
   cli,
+  finish,
   collect,
   loadEdits,
   photo,
@@ -24,6 +26,7 @@ import {
   PHOTOS,
   QUERY,
   scratch,
+  start,
 } from '../support/helpers.mjs';
 
 const vocabulary = await Vocabulary.train(PHOTO_FOLDER, { words: 500, iterations: 3 });
@@ -334,10 +337,9 @@ test('TLS is verified, and credentials reach the server but no message or log', 
   );
   const fromEnvironment = { VISUAL_WORDS_USERNAME: 'ann', VISUAL_WORDS_PASSWORD: password };
   assert.equal((await run(['info', gate.location, '--json'], fromEnvironment)).json[0].images, 1);
-  assert.match(
-    (await run(['info', as('s3cr3t-wrong')])).stderr,
-    /refused the user name and password/,
-  );
+  // The client's debugging output shows every reply, and this gateway's quotes the password.
+  const refused = await run(['info', as('s3cr3t-wrong')], { DEBUG: '' });
+  assert.match(refused.stderr, /refused the user name and password/);
 
   const client = new Client({
     node: new URL(gate.location).origin,
@@ -385,4 +387,81 @@ test('every command takes a URL where it takes an index file', async () => {
   assert.equal((await run('remove', QUERY, ...on)).removed, 1);
   assert.equal((await run('rebase', PHOTO_FOLDER, folder, ...on)).moved, PHOTOS.length);
   assert.equal((await run('info', location)).images, PHOTOS.length);
+});
+
+test('a swap of two files that is cut off at any point is finished by the next sync', async (t) => {
+  const gate = await gateway(t);
+  const index = await open(t, gate.location);
+  const folder = scratch();
+  const [a, b, spare] = ['a.jpg', 'b.jpg', 'spare'].map((name) => path.join(folder, name));
+  copyFileSync(photo('astronaut'), a);
+  copyFileSync(photo('cat'), b);
+  await index.sync(folder);
+  for (let cut = 0; cut < 6; cut++) {
+    for (const [from, to] of [
+      [a, spare],
+      [b, a],
+      [spare, b],
+    ])
+      renameSync(from, to);
+    let writes = 0;
+    gate.handle = ({ url }, pass) =>
+      url.includes('_bulk') && writes++ === cut ? { status: 400 } : pass();
+    await assert.rejects(async () => await index.sync(folder), { code: 'IO' });
+    await index.sync(folder);
+    assert.deepEqual(idsOf(await collect(index.entries())), [a, b]);
+    assert.equal((await index.search(QUERY))[0].id, cut % 2 === 0 ? b : a);
+  }
+});
+
+test('a lost reply changes neither the result of a rename nor that of a removal', async (t) => {
+  const gate = await gateway(t);
+  const index = await open(t, gate.location);
+  await index.add(cat, { id: 'a' });
+  let writes = 0;
+  gate.handle = ({ url }, pass) =>
+    pass().then((reply) => (url.includes('_bulk') && writes++ % 2 === 0 ? undefined : reply));
+  await index.rename('a', 'b');
+  assert.deepEqual(
+    [idsOf(await collect(index.entries())), await index.remove('b'), writes],
+    [['b'], 1, 6],
+  );
+});
+
+test('a silent server holds up neither an abort, nor close, nor Ctrl-C', async (t) => {
+  const gate = await gateway(t);
+  // Were any of them to wait for this time-out, the test would never end.
+  const timeout = 2e9;
+  const index = await open(t, gate.location, { timeout });
+  const silence = (endpoint) =>
+    new Promise((heard) => {
+      gate.handle = ({ url }, pass) =>
+        url.includes(endpoint) ? new Promise(() => heard()) : pass();
+    });
+
+  const batch = assert.rejects(async () => await index.addAll(cats(3)), { code: 'CLOSED' });
+  await silence('_bulk');
+  await Promise.all([index.close(), batch]);
+
+  const stop = new AbortController();
+  void silence('_mapping').then(() => stop.abort());
+  await assert.rejects(openIndex(gate.location, { timeout, signal: stop.signal }), {
+    name: 'AbortError',
+  });
+
+  const child = start([CLI, 'search', QUERY, '--index', gate.location, '--timeout', `${timeout}`]);
+  await silence('_mapping');
+  child.kill('SIGINT');
+  assert.equal((await finish(child)).code, 130);
+});
+
+test('a template that drops part of the source is refused before anything is stored', async (t) => {
+  const location = newLocation();
+  const template = `${CLUSTER}/_index_template/${path.basename(location)}`;
+  await ask('PUT', template, {
+    index_patterns: [path.basename(location)],
+    template: { mappings: { _source: { excludes: ['entries'] } } },
+  });
+  t.after(() => ask('DELETE', template));
+  await assert.rejects(openIndex(location), { code: 'WRONG_KIND', message: /_source/ });
 });

@@ -8,6 +8,7 @@ import {
   idTaken,
   type ImageRecord,
   type Move,
+  stillApplies,
   type StoredEntry,
 } from '../store.js';
 import type { Database } from './database.js';
@@ -195,11 +196,12 @@ export class Rows {
   }
 
   move(moves: readonly Move[], replace: boolean): void {
-    const lifted = moves.flatMap(({ from, to, file }) => {
-      const entry = this.byId(from);
-      if (entry === undefined && !replace) throw notIndexed(from);
-      this.database.run('DELETE FROM images WHERE id = ?', from);
-      return entry ? [{ ...entry, id: to, file }] : [];
+    const lifted = moves.flatMap((move) => {
+      const entry = this.byId(move.from);
+      if (entry === undefined && !replace) throw notIndexed(move.from);
+      if (entry === undefined || (replace && !stillApplies(move, entry))) return [];
+      this.database.run('DELETE FROM images WHERE id = ?', move.from);
+      return { ...entry, id: move.to, file: move.file };
     });
     for (const entry of lifted) {
       if (!replace && this.byId(entry.id)) throw idTaken(entry.id);

@@ -12,12 +12,15 @@ export interface Operation {
   ifStill?: Revision;
 }
 
-/** `'conflict'` means that a `create` found its key taken, or that `ifStill` did not hold. */
-export type Written = 'created' | 'updated' | 'deleted' | 'not_found' | 'conflict';
+export interface Written extends Revision {
+  /** `'conflict'` means that a `create` found its key taken, or that `ifStill` did not hold. */
+  result: 'created' | 'updated' | 'deleted' | 'not_found' | 'conflict';
+  /** It was sent more than once, so it may have met its own effect. */
+  repeated: boolean;
+}
 
-interface ItemReply {
+interface ItemReply extends Partial<Omit<Written, 'repeated'>> {
   status: number;
-  result: Written;
   error?: ServerError;
 }
 
@@ -67,15 +70,17 @@ export class BulkWriter {
   async #deliver(writes: Waiting<string>[]): Promise<boolean> {
     let open = writes;
     let faults: Fault[] = [];
+    let sendings = 0;
     try {
       return await this.cluster.persist(async () => {
         faults = [];
         await this.guard?.();
+        const repeated = sendings++ > 0;
         const replies = await this.#send(open);
         if (replies === undefined) return false;
         // A shard turns away all of its items or none, so sending these again keeps each key's order.
         open = open.filter((write, i) => {
-          const fault = this.#answer(write, replies[i]);
+          const fault = this.#answer(write, replies[i], repeated);
           return fault && faults.push(fault);
         });
         if (faults[0]) throw faults[0];
@@ -100,14 +105,18 @@ export class BulkWriter {
       return items.flatMap((item) => Object.values(item));
     } catch (fault) {
       if (!(fault instanceof Fault) || fault.status !== 413) throw fault;
-      return writes.length > 1 ? undefined : [{ status: 413, result: 'conflict', error: {} }];
+      return writes.length > 1 ? undefined : [{ status: 413, error: {} }];
     }
   }
 
   /** Gives the fault instead, if the write is worth another try. */
-  #answer({ resolve, reject }: Waiting<string>, reply: ItemReply | undefined): Fault | undefined {
-    if (reply?.status === 409) resolve('conflict');
-    else if (reply && !reply.error) resolve(reply.result);
+  #answer(
+    { resolve, reject }: Waiting<string>,
+    reply: ItemReply | undefined,
+    repeated: boolean,
+  ): Fault | undefined {
+    if (reply?.status === 409) resolve({ result: 'conflict', repeated });
+    else if (reply && !reply.error) resolve({ ...reply, repeated });
     else {
       const fault = serverFault(reply?.status ?? 500, reply?.error);
       if (fault.retryable) return fault;

@@ -4,7 +4,7 @@ import type { Client } from '@opensearch-project/opensearch';
 import { VisualWordsError } from '../../runtime/errors.js';
 import { onAbort } from '../../runtime/jobs.js';
 import { isPlainObject } from '../../runtime/options.js';
-import { Fault, type ServerError, serverFault, toFault } from './faults.js';
+import { Fault, itemFault, type ServerError, serverFault, toFault } from './faults.js';
 
 export interface Request {
   method: 'GET' | 'POST' | 'PUT';
@@ -60,6 +60,7 @@ export class Cluster {
 
   /** One request to one node, which the client then avoids if it has failed. It rejects with a `Fault`. */
   async once<Reply>({ path, ...request }: Request): Promise<Reply> {
+    this.#closer.signal.throwIfAborted();
     const sent = this.client.transport.request(
       { ...request, path: `/${this.index}${path}` },
       { requestTimeout: this.timeout, maxRetries: 0 },
@@ -92,7 +93,9 @@ export class Cluster {
         if (!fault.retryable || failures + 1 >= mostAttempts || performance.now() >= deadline)
           throw this.error(fault);
         const pause = Math.min(LONGEST_PAUSE_MS, FIRST_PAUSE_MS * 2 ** failures);
-        await sleep(pause * (0.5 + Math.random() / 2));
+        await sleep(pause * (0.5 + Math.random() / 2), undefined, { signal }).catch(
+          () => undefined,
+        );
       }
     }
   }
@@ -129,16 +132,19 @@ export class Cluster {
         body: { ids },
       });
       return docs.map((doc) => {
-        // A failed item has no status of its own.
-        if (doc.error)
-          throw serverFault(/security/.test(doc.error.type ?? '') ? 403 : 503, doc.error);
+        if (doc.error) throw itemFault(doc.error);
         return doc.found === true ? doc : undefined;
       });
     });
   }
 
+  /** Ends the requests in flight, and all later ones, with this reason. */
+  abort(reason: unknown): void {
+    this.#closer.abort(reason);
+  }
+
   async close(): Promise<void> {
-    this.#closer.abort(new VisualWordsError('CLOSED', 'the index is closed'));
+    this.abort(new VisualWordsError('CLOSED', 'the index is closed'));
     await this.closeClient?.();
   }
 }

@@ -35,7 +35,7 @@ function describe(error: ServerError | undefined): string[] {
 }
 
 export function serverFault(status: number, error?: ServerError): Fault {
-  const said = [`status ${status}`, ...new Set(describe(error))].join(', ');
+  const said = [...new Set(describe(error))].join(', ') || `status ${status}`;
   const fault = (code: ErrorCode, reason: string, retryable = false): Fault =>
     new Fault(code, reason, retryable, status);
   // These replies may quote the credentials.
@@ -50,6 +50,12 @@ export function serverFault(status: number, error?: ServerError): Fault {
   return RETRYABLE_STATUSES.includes(status) || LOST_NODE.test(said)
     ? fault('UNAVAILABLE', `the cluster cannot serve this now (${said})`, true)
     : fault('IO', `the server refused the request (${said})`);
+}
+
+/** Of a document that could not be read, which has no status of its own. */
+export function itemFault(error: ServerError): Fault {
+  const status = { security_exception: 403, index_closed_exception: 400 }[error.type ?? ''];
+  return serverFault(status ?? 503, error);
 }
 
 export function toFault(thrown: unknown): Fault {

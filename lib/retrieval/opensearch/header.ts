@@ -24,7 +24,12 @@ export interface Layout {
   replicas?: number;
 }
 
-type Mappings = Record<string, { mappings?: { _meta?: Record<string, unknown> } }>;
+interface Mapping {
+  _meta?: Record<string, unknown>;
+  _source?: { enabled?: boolean; includes?: string[]; excludes?: string[] };
+}
+
+type Mappings = Record<string, { mappings?: Mapping }>;
 
 const pieceKeys = ({ model, pieces }: HeaderDocument): string[] =>
   Array.from({ length: pieces }, (_, i) => `model:${model}:${i}`);
@@ -41,8 +46,19 @@ export function isDefined(cluster: Cluster, mostAttempts?: number): Promise<bool
     }
     const [first, second] = Object.values(found);
     const version = first?.mappings?._meta?.['visual-words'];
-    if (typeof version !== 'number' || second)
-      throw new Fault('WRONG_KIND', 'this is not a visual-words index');
+    if (second) throw new Fault('WRONG_KIND', 'this alias names several indexes; give one of them');
+    if (typeof version !== 'number')
+      throw new Fault(
+        'WRONG_KIND',
+        'this is not a visual-words index; choose a name that is not yet taken',
+      );
+    const { enabled = true, includes = [], excludes = [] } = first?.mappings?._source ?? {};
+    if (!enabled || includes.length + excludes.length > 0) {
+      throw new Fault(
+        'WRONG_KIND',
+        'its mapping does not keep the whole _source; delete the index, and change the template that made it so',
+      );
+    }
     checkFormatVersion(version, FORMAT_VERSION, cluster.shown);
     return true;
   }, mostAttempts);

@@ -3,7 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import { chunks, mapAll } from '../../runtime/streams.js';
 import { notIndexed } from '../context.js';
-import { idTaken, type Move } from '../store.js';
+import { idTaken, type Move, stillApplies } from '../store.js';
 import type { BulkWriter } from './bulk.js';
 import type { Cluster, Found } from './cluster.js';
 import { type ImageDocument, keyOf, RECORD_FIELDS, toDocument, toRecord } from './documents.js';
@@ -24,7 +24,8 @@ export function* inSafeOrder(moves: readonly Move[]): Generator<Move[], void, un
       // Only cycles are left. One image steps aside.
       const [move] = blocked.values();
       if (move === undefined) return;
-      const spare = `moving ${randomUUID()}`;
+      // In the same folder, so that the next sync finds it if this one is cut off.
+      const spare = `${move.from}.${randomUUID()}`;
       blocked.set(move.to, { ...move, from: spare });
       group = [{ from: move.from, to: spare, file: move.file }];
     }
@@ -59,20 +60,31 @@ export async function moveImages(
   replace: boolean,
 ): Promise<void> {
   const copied = replace ? undefined : await checkMoves(cluster, moves);
-  const moveOne = async ({ from, to, file }: Move, found: Found<ImageDocument>): Promise<void> => {
-    const origin = originOf(found);
-    const source = { ...toDocument({ ...toRecord(found._source), id: to, file }), origin };
+  const moveOne = async (move: Move, found: Found<ImageDocument>): Promise<void> => {
+    const [{ from, to, file }, record, origin] = [move, toRecord(found._source), originOf(found)];
+    if (replace && !stillApplies(move, record)) return;
+    const target = {
+      key: keyOf(to),
+      source: { ...toDocument({ ...record, id: to, file }), origin },
+    };
     if (from === to) {
-      await writer.write({ action: 'index', key: found._id, source, ifStill: found });
+      await writer.write({ action: 'index', ...target, ifStill: found });
       return;
     }
-    const action = (copied?.has(to) ?? true) ? 'index' : 'create';
-    if ((await writer.write({ action, key: keyOf(to), source })) === 'conflict') {
-      // A request that had to be sent again finds its own copy.
-      const [target] = await cluster.read<Partial<ImageDocument>>([keyOf(to)], ['origin']);
-      if (target?._source.origin !== origin) throw idTaken(to);
+    const isFree = copied?.has(to) === false;
+    const copy = await writer.write({ action: isFree ? 'create' : 'index', ...target });
+    if (copy.result === 'conflict') {
+      const [there] = await cluster.read<Partial<ImageDocument>>([target.key], ['origin']);
+      if (!copy.repeated || there?._source.origin !== origin) throw idTaken(to);
     }
-    await writer.write({ action: 'delete', key: found._id, ifStill: found });
+    const gone = await writer.write({ action: 'delete', key: found._id, ifStill: found });
+    if (gone.result === 'deleted' || gone.repeated || !isFree || copy.result === 'conflict') return;
+    // Someone else has moved, replaced or removed the image first. A copy that is surely ours goes again.
+    await writer.write({ action: 'delete', key: target.key, ifStill: copy });
+    throw cluster.error({
+      code: 'BUSY',
+      message: `${JSON.stringify(from)} was changed while it was being moved`,
+    });
   };
   for (const group of inSafeOrder(moves)) {
     await mapAll(chunks(group, MOVES_PER_STEP), 2, async (some) => {
@@ -80,7 +92,12 @@ export async function moveImages(
         some.map(({ from }) => keyOf(from)),
         RECORD_FIELDS,
       );
-      await Promise.all(some.flatMap((move, i) => (found[i] ? moveOne(move, found[i]) : [])));
+      await Promise.all(
+        some.map(async (move, i) => {
+          if (found[i]) await moveOne(move, found[i]);
+          else if (!replace) throw notIndexed(move.from);
+        }),
+      );
     });
   }
 }

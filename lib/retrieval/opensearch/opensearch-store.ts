@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { chunks } from '../../runtime/streams.js';
 import type { Condition } from '../metadata.js';
 import { entryBytes } from '../ranking.js';
@@ -29,6 +30,7 @@ import { moveImages } from './moves.js';
 import { Shortlister } from './shortlist.js';
 
 const PAGE = 1000;
+const CLOSING_PATIENCE_MS = 700;
 
 /** An index on a cluster. It holds nothing of the images, so any number of processes may share it. */
 export class OpenSearchStore implements Store {
@@ -59,7 +61,7 @@ export class OpenSearchStore implements Store {
     const results = await Promise.all(
       targets.map((target) => this.#writer.write({ action: 'delete', ...target })),
     );
-    return results.filter((result) => result === 'deleted').length;
+    return results.filter(({ result, repeated }) => result === 'deleted' || repeated).length;
   }
 
   async remove(ids: string[]): Promise<number> {
@@ -138,7 +140,11 @@ export class OpenSearchStore implements Store {
   }
 
   async close(): Promise<void> {
-    await this.#writer.flush();
+    // Only the writes of batches that were stopped are left, and those are not worth a long wait.
+    await Promise.race([
+      this.#writer.flush(),
+      sleep(CLOSING_PATIENCE_MS, undefined, { ref: false }),
+    ]);
     await this.cluster.close();
   }
 }

@@ -1,5 +1,6 @@
 import type { Client } from '@opensearch-project/opensearch';
 import { invalid, misuse, VisualWordsError } from '../../runtime/errors.js';
+import { onAbort } from '../../runtime/jobs.js';
 import { custom, isPlainObject, type Setting, type Settled, whole } from '../../runtime/options.js';
 import { loadDependency } from '../../runtime/package-root.js';
 import { type IndexSettings, noSuchIndex, type Place } from '../store.js';
@@ -103,8 +104,11 @@ export function clusterPlace(location: unknown, options: Options): Place {
     name: route.shown,
     exists,
     checkSettings: checkScoring,
-    async connect(_, makeHeader) {
+    async connect(_, makeHeader, signal) {
       const cluster = route.open();
+      const stop = onAbort(signal, () => {
+        cluster.abort(signal?.reason);
+      });
       try {
         let document = await find(cluster);
         if (document === undefined && makeHeader) {
@@ -121,6 +125,8 @@ export function clusterPlace(location: unknown, options: Options): Place {
       } catch (error) {
         await cluster.close();
         throw error;
+      } finally {
+        stop();
       }
     },
   };
