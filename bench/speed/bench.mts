@@ -1,4 +1,5 @@
 import { execFile } from 'node:child_process';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { buildSync } from 'esbuild';
@@ -68,6 +69,9 @@ export async function inTurns<T>(
   await Promise.all(lanes);
 }
 
+/** The peers' OpenMP threads keep their cores for 200 ms after their work has ended. */
+const SPINNING_MS = 250;
+
 /** Runs both sides by turns, and gives their medians. */
 export async function compare(
   rounds: number,
@@ -76,6 +80,7 @@ export async function compare(
 ): Promise<Pick<Comparison, 'ours' | 'theirs'>> {
   const runs: [Timing[], Timing[]] = [[], []];
   for (let round = 0; round < rounds; round++) {
+    await sleep(SPINNING_MS);
     runs[0].push(await ours());
     runs[1].push(await theirs());
   }

@@ -41,8 +41,11 @@ void take_signed_roots(std::span<float> values) {
 }
 
 void require_finite(Rows rows) {
-  require(rows.is_bytes() || simd::all_within(rows.floats(0), rows.count * rows.dims, 1e15f),
-          "the data holds NaN, an infinity or a value beyond ±1e15");
+  if (rows.is_bytes()) return;
+  parallel_blocks(rows.count * rows.dims, 1 << 20, [&](size_t begin, size_t end) {
+    require(simd::all_within(rows.floats(0) + begin, end - begin, 1e15f),
+            "the data holds NaN, an infinity or a value beyond ±1e15");
+  });
 }
 
 Matrix multiply(simd::Strided a, simd::Strided b, simd::ProductShape shape) {
