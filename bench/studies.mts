@@ -55,9 +55,8 @@ async function topics(): Promise<void> {
     ['words, plain counts', { ...words, normalize: 'l2' }],
     ...(['lda', 'mrf', 'mtrf'] as const).map((method): [string, ClassifierOptions] => [
       method.toUpperCase(),
-      { method },
+      { method, topics: 50 },
     ]),
-    ['LDA, α 4', { method: 'lda', alpha: 4 }],
   ];
   await table(
     ['features', 'length', '`scene15` accuracy', 'AUC', '`caltech34` accuracy', 'AUC'],
@@ -88,20 +87,19 @@ async function topics(): Promise<void> {
   );
   const changes = [
     { topics: 10 },
-    { topics: 50 },
-    { topics: 128 },
-    { topics: 256 },
-    { topics: 50, alpha: 0.1 },
-    { topics: 50, alpha: 10 },
-    { topics: 50, beta: 0.001 },
-    { topics: 50, beta: 1 },
+    { topics: 25 },
+    {},
+    { topics: 100 },
+    { alpha: 0.1 },
+    { alpha: 10 },
+    { beta: 0.001 },
+    { beta: 1 },
   ];
   await table(['MTRF with', '`caltech34` accuracy', 'region AUC'], changes, async (change) => [
-    Object.entries(change)
-      .map((pair) => pair.join(' '))
-      .join(', '),
+    Object.entries(change).flat().join(' ') || 'topics 50',
     percent(
-      (await trainAndTest(data, 'caltech34', { method: 'mtrf', ...change })).meanClassAccuracy,
+      (await trainAndTest(data, 'caltech34', { method: 'mtrf', topics: 50, ...change }))
+        .meanClassAccuracy,
     ),
     await regionAuc(change),
   ]);
