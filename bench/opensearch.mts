@@ -1,5 +1,5 @@
 // Prints the measurements of docs/opensearch.md, and fails if the cluster is the less accurate by over 0.05.
-// Usage: npm run bench:opensearch -- <data folder> [distractors] [rescore]
+// Usage: npm run bench:opensearch -- <data folder> [distractors]
 import { ImageIndex, type IndexSource } from 'visual-words';
 import { openIndex } from 'visual-words/opensearch';
 import { scoreUkbench } from './accuracy/retrieval.mjs';
@@ -7,7 +7,7 @@ import { Data } from './support/data.mjs';
 import { recombined } from './support/distractors.mjs';
 import { median, sum } from './support/maths.mjs';
 
-const [folder = '', distractors = '20000', rescore] = process.argv.slice(2);
+const [folder = '', distractors = '20000'] = process.argv.slice(2);
 const data = new Data(folder);
 const url = `${process.env.VISUAL_WORDS_TEST_CLUSTER ?? ''}/bench`;
 
@@ -36,11 +36,7 @@ async function timeSearches(index: ImageIndex): Promise<string> {
 }
 
 await using embedded = await ImageIndex.open();
-await using cluster = await openIndex(url, {
-  shards: 1,
-  replicas: 0,
-  rescore: rescore === undefined ? undefined : Number(rescore),
-});
+await using cluster = await openIndex(url, { shards: 1, replicas: 0 });
 const empty = (await statistics()).store.size_in_bytes;
 for (const source of [
   () => data.path('ukbench'),
