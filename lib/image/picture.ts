@@ -1,9 +1,9 @@
-import { callsOf, type NativeMatrix, type Started } from '../runtime/addon.js';
+import { callsOf, discard, type NativeMatrix, type Started } from '../runtime/addon.js';
 import { abortable, JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
 import { download, upload, withMatrix } from '../runtime/matrix.js';
 import { settle, whole } from '../runtime/options.js';
 import { withinPipeline } from '../runtime/threads.js';
-import { decode, type Decoded, type Plan, planned } from './decode.js';
+import { decode, type Decoded, planned, type Planner } from './decode.js';
 import { clipTo, type Rectangle, type Size, withinArea } from './geometry.js';
 import { type ImageInput, type LoadedImage, loadImage, Pixels } from './input.js';
 
@@ -29,22 +29,25 @@ export interface PictureOptions {
 
 const calls = callsOf<{ grey(args: { picture: Picture }): Started<NativeMatrix> }>();
 
-/** Loads and decodes any image. Pixels that are already in memory are returned at once. */
-export function loadPixels(
-  input: unknown,
-  { workingSize, region, signal }: PictureOptions,
-): Decoded | Promise<Decoded> {
+/** What is already in memory is taken at once, before the caller can change it. */
+function load(input: unknown, signal: AbortSignal | undefined): LoadedImage | Promise<LoadedImage> {
   signal?.throwIfAborted();
-  const makePlan = (size: Size): Plan => {
+  const loading = loadImage(input);
+  return loading instanceof Promise ? abortable(loading, signal) : loading;
+}
+
+function plannerOf({ workingSize, region }: PictureOptions): Planner {
+  return (size) => {
     const crop = clipTo(size, region);
     return { crop, working: workingSize(crop) };
   };
-  const toPixels = (image: LoadedImage): Decoded | Promise<Decoded> =>
-    image instanceof Pixels
-      ? planned(image, makePlan)
-      : abortable(decode(image, makePlan, signal), signal);
-  const loading = loadImage(input);
-  return loading instanceof Promise ? abortable(loading, signal).then(toPixels) : toPixels(loading);
+}
+
+/** Loads and decodes any image. */
+export async function loadPixels(input: unknown, options: PictureOptions): Promise<Decoded> {
+  const [image, planner] = [await load(input, options.signal), plannerOf(options)];
+  if (image instanceof Pixels) return planned(image, planner);
+  return abortable(decode(image, planner, options.signal), options.signal);
 }
 
 /** Brings any image into the native core, for `work` to run a job on. */
@@ -53,32 +56,29 @@ export async function withPicture<T>(
   options: PictureOptions,
   work: (picture: Picture) => Promise<T>,
 ): Promise<T> {
-  const { signal } = options;
-  signal?.throwIfAborted();
-  const loading = loadImage(input);
-  const image = loading instanceof Promise ? await abortable(loading, signal) : loading;
+  const use = (picture: Picture): Promise<T> => withMatrix(picture.pixels, () => work(picture));
+  const loading = load(input, options.signal);
+  const image = loading instanceof Promise ? await loading : loading;
+  if (image instanceof Pixels) return use(await toPicture(planned(image, plannerOf(options))));
   const run = async (): Promise<T> => {
-    const decoding = loadPixels(image, options);
-    return withUploaded(decoding instanceof Promise ? await decoding : decoding, work);
+    const decoded = await loadPixels(image, options);
+    const picture = await toPicture(decoded);
+    discard([decoded.pixels.data]);
+    return use(picture);
   };
-  return image instanceof Pixels ? run() : abortable(withinPipeline(run), signal);
+  return abortable(withinPipeline(run), options.signal);
 }
 
-async function withUploaded<T>(
-  { pixels, plan }: Decoded,
-  work: (picture: Picture) => Promise<T>,
-): Promise<T> {
+async function toPicture({ pixels, plan }: Decoded): Promise<Picture> {
   const { height, rowBytes, ...format } = pixels.layout;
-  return withMatrix(await upload({ data: pixels.data, dims: rowBytes }, height), (matrix) =>
-    work({
-      ...format,
-      pixels: matrix,
-      workingWidth: plan.working.width,
-      workingHeight: plan.working.height,
-      originalWidth: plan.crop.width,
-      originalHeight: plan.crop.height,
-    }),
-  );
+  return {
+    ...format,
+    pixels: await upload({ data: pixels.data, dims: rowBytes }, height),
+    workingWidth: plan.working.width,
+    workingHeight: plan.working.height,
+    originalWidth: plan.crop.width,
+    originalHeight: plan.crop.height,
+  };
 }
 
 /** An upright grey image, as the feature detectors see it. It is an `ImageInput` too. */

@@ -3,10 +3,11 @@ import { subtle } from 'node:crypto';
 import type { Stats } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import path from 'node:path';
-import type { Features } from '../features/features.js';
+import { type Features, isFeatures } from '../features/features.js';
 import { featuresOf, type SiftSettings } from '../features/sift.js';
 import { type EncodedImage, loadImage } from '../image/input.js';
 import type { Outcome, SourceItem } from '../image/source.js';
+import { discard } from '../runtime/addon.js';
 import { misuse, onFile } from '../runtime/errors.js';
 import type { JobOptions } from '../runtime/jobs.js';
 import { mapInOrder } from '../runtime/streams.js';
@@ -19,6 +20,8 @@ export interface Prepared {
   features: Features;
   metadata: Metadata;
   file?: FileStamp;
+  /** Whether the features were extracted here, and so are nobody else's. */
+  extracted: boolean;
 }
 
 /** What became of one image of `addAll`. */
@@ -44,7 +47,11 @@ export async function prepare(
   checkId(item.id);
   const metadata = checkMetadata(item.given?.metadata ?? {});
   if (item.image !== item.id || !path.isAbsolute(item.id))
-    return { features: await featuresOf(item.image, settings, job), metadata };
+    return {
+      features: await featuresOf(item.image, settings, job),
+      metadata,
+      extracted: !isFeatures(item.image),
+    };
 
   const image = (await loadImage(item.id)) as Required<EncodedImage>;
   const [features, hash, folder] = await Promise.all([
@@ -52,16 +59,17 @@ export async function prepare(
     hashOf(image),
     onFile(item.id, stat(path.dirname(item.id))),
   ]);
-  return { features, metadata, file: stampOf(image.stats, folder, hash) };
+  return { features, metadata, file: stampOf(image.stats, folder, hash), extracted: true };
 }
 
 export async function toRecord(
   { codec }: Context,
   id: string,
-  { features, metadata, file }: Prepared,
+  { features, metadata, file, extracted }: Prepared,
   job: JobOptions,
 ): Promise<ImageRecord> {
   const { entries, sketch } = await codec.forStorage(features, job);
+  if (extracted) discard([features.keypoints, features.descriptors]);
   return {
     id,
     metadata,

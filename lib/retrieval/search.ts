@@ -2,6 +2,7 @@ import { type Features, isFeatures } from '../features/features.js';
 import { featuresOf } from '../features/sift.js';
 import { RECTANGLE, type Rectangle } from '../image/geometry.js';
 import type { ImageInput } from '../image/input.js';
+import { discard } from '../runtime/addon.js';
 import { misuse } from '../runtime/errors.js';
 import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
 import { flag, isPlainObject, pick, type Settled, whole } from '../runtime/options.js';
@@ -86,11 +87,19 @@ interface Lookup
 /** Shortlists and verifies one encoded query. Hits are in the order of their scores. */
 export async function lookUp(
   { store }: Context,
-  { sketch, ...encoded }: Encoded,
+  { entries, words, margins, sketch }: Encoded,
   lookup: Lookup,
 ): Promise<Hit[]> {
   const { top, where, sketches, minScore, mirrored, origin, skip, signal } = lookup;
-  const shortlist = await store.shortlist({ ...encoded, top, where, sketches, minScore });
+  const shortlist = await store.shortlist({
+    entries,
+    words,
+    margins,
+    top,
+    where,
+    sketches,
+    minScore,
+  });
   const checked = shortlist.filter(
     (candidate) => candidate.sketch !== undefined && skip?.(candidate.id) !== true,
   );
@@ -108,6 +117,7 @@ export async function lookUp(
             }),
           { signal },
         );
+  discard(shortlist.map((candidate) => candidate.sketch));
   const verdictOf = new Map(
     checked.map(({ id }, i) => [id, toVerdict(verdicts[i], mirrored, origin)]),
   );
@@ -153,35 +163,34 @@ export async function search(
 ): Promise<{ hits: Hit[]; features: number }> {
   const { codec } = context;
   const { region, top, verify, shortlist } = options;
+  const sides = options.mirror ? [false, true] : [false];
   let features: number;
-  let encode: (mirrored: boolean) => Promise<Encoded>;
+  let encodings: Encoded[];
   if (isId(query)) {
     if (region)
       throw misuse(TypeError, 'region needs the query as an image or as features, not as an id');
     const record = await loadRecord(context, query.id);
     features = record.features;
-    encode = async (mirrored): Promise<Encoded> =>
-      mirrored ? codec.mirrorStored(record, options) : record;
+    encodings = options.mirror ? [record, await codec.mirrorStored(record, options)] : [record];
   } else {
     const found = await featuresOf(query, codec.features, options, region);
     features = found.count;
-    encode = (mirrored): Promise<Encoded> => codec.forQuery(found, mirrored, options);
+    encodings = await Promise.all(
+      sides.map((mirrored) => codec.forQuery(found, mirrored, options)),
+    );
+    if (!isFeatures(query)) discard([found.keypoints, found.descriptors]);
   }
   const sketches = verify ? shortlist : 0;
   const origin = region && {
     x: Math.max(0, Math.round(region.x)),
     y: Math.max(0, Math.round(region.y)),
   };
-  const sides = (options.mirror ? [false, true] : [false]).map(async (mirrored) =>
-    lookUp(context, await encode(mirrored), {
-      ...options,
-      top: Math.max(top, sketches),
-      sketches,
-      mirrored,
-      origin,
-    }),
+  const lookup = { ...options, top: Math.max(top, sketches), sketches, origin };
+  const hits = await Promise.all(
+    encodings.map((encoded, side) => lookUp(context, encoded, { ...lookup, mirrored: side > 0 })),
   );
-  return { hits: merge((await Promise.all(sides)).flat()).slice(0, top), features };
+  for (const { entries, sketch, margins } of encodings) discard([entries, sketch, margins]);
+  return { hits: merge(hits.flat()).slice(0, top), features };
 }
 
 export async function identify(

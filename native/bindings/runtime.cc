@@ -34,6 +34,12 @@ Napi::Value release(const Fields& args) {
   return args.env().Undefined();
 }
 
+// Memory that cannot be detached is left to the garbage collector.
+Napi::Value detach(const Fields& args) {
+  napi_detach_arraybuffer(args.env(), args["buffer"]);
+  return args.env().Undefined();
+}
+
 // Large matrices cross the boundary in pieces, so that the event loop can run in between.
 Napi::Value create_matrix(const Fields& args) {
   const size_t count = args.size("count");
@@ -76,6 +82,7 @@ void define_runtime(Napi::Object exports) {
   define(exports, "setThreads", set_threads);
   define(exports, "describe", describe);
   define(exports, "release", release);
+  define(exports, "detach", detach);
   define(exports, "createMatrix", create_matrix);
   define(exports, "writeMatrix", copy_piece<true>);
   define(exports, "readMatrix", copy_piece<false>);
