@@ -1,5 +1,6 @@
 // A libFuzzer harness for every parser of untrusted bytes in the core. The first byte picks one.
 #include <cstdint>
+#include <numeric>
 #include <vector>
 
 #include "common/error.h"
@@ -23,14 +24,29 @@ void use_sketch(Input bytes) {
   SketchMatcher(sketch).verify(sketch, {Model::kHomography, 12, 4, 0.35f});
 }
 
+constexpr size_t kWords = 300;
+
+void use_segment(Segment segment, Scoring scoring, const Entries& query) {
+  const std::vector<Key> keys = segment.keys;
+  const auto file = InvertedFile(scoring, kWords).change({}, LiveSegment(std::move(segment)));
+  file->search({query, query.words.size(), 1, nullptr});
+  if (!keys.empty()) file->change({keys[0]}, {})->search({query, query.words.size(), 1, nullptr});
+}
+
 void use_entries(Input bytes, Scoring scoring) {
-  constexpr size_t kWords = 300;
   const Bytes aligned(bytes.begin(), bytes.end());
   const Entries entries = Entries::parse(aligned, scoring, kWords);
   const Key key = 1;
-  const auto file = InvertedFile(scoring, kWords).change({}, {&key, 1}, {&entries, 1});
-  file->search({entries, entries.words.size(), 1, nullptr});
-  file->change({key}, {}, {});
+  use_segment(build_segment({&key, 1}, {&entries, 1}, scoring, kWords), scoring, entries);
+}
+
+void use_stored_lists(Input bytes, Scoring scoring) {
+  const auto aligned = std::make_shared<const Bytes>(bytes.begin(), bytes.end());
+  std::vector<uint32_t> every_word(kWords);
+  std::iota(every_word.begin(), every_word.end(), 0);
+  const Bytes payloads(kWords * payload_bytes(scoring), 1);
+  use_segment(Segment::parse(*aligned, aligned, scoring, kWords), scoring,
+              {every_word, payloads.data()});
 }
 
 }  // namespace
@@ -45,6 +61,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     if (data[0] == 's') use_sketch(rest);
     if (data[0] == 'a') use_entries(rest, Scoring::kAsmk);
     if (data[0] == 't') use_entries(rest, Scoring::kTfIdf);
+    if (data[0] == 'A') use_stored_lists(rest, Scoring::kAsmk);
+    if (data[0] == 'T') use_stored_lists(rest, Scoring::kTfIdf);
   } catch (const Damaged&) {
     // A refusal is a right answer.
   }

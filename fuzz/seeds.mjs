@@ -44,3 +44,10 @@ for (const scoring of ['asmk', 'tfidf']) {
   database.close();
   rmSync(file);
 }
+
+// Stored lists of 300 words, in which one image has the first word.
+for (const [parser, payloadBytes] of Object.entries({ A: 16, T: 4 })) {
+  const head = new Uint32Array(320);
+  head.set([1, payloadBytes, 300, 1, 7, 0, 1, 0, ...Array(300).fill(1)]);
+  write(parser, Buffer.concat([Buffer.from(head.buffer), Buffer.alloc(17 * (payloadBytes + 2))]));
+}

@@ -1,5 +1,6 @@
-import { closeSync, openSync, readSync, statSync } from 'node:fs';
+import { closeSync, existsSync, openSync, readdirSync, readSync, statSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
+import path from 'node:path';
 import { ImageIndex, runtimeInfo, setThreads, Vocabulary } from 'visual-words';
 import { scratch } from '../support/data.mjs';
 import { recombined } from '../support/distractors.mjs';
@@ -24,11 +25,9 @@ function plainReadSeconds(file: string): number {
   return (performance.now() - start) / 1e3;
 }
 
-/** What the system takes to hand out so much memory for the first time. */
-function freshMemorySeconds(bytes: number): number {
-  const start = performance.now();
-  Array.from({ length: Math.ceil(bytes / 2 ** 26) }, () => Buffer.alloc(2 ** 26, 1));
-  return (performance.now() - start) / 1e3;
+function filesOfLists(file: string): string[] {
+  const folder = `${file}-lists`;
+  return existsSync(folder) ? readdirSync(folder).map((name) => path.join(folder, name)) : [];
 }
 
 export const retrievalBenchmarks: Benchmark[] = [
@@ -87,7 +86,8 @@ export const retrievalBenchmarks: Benchmark[] = [
           setThreads(threads);
           held = size;
         }
-        plainReadSeconds(file);
+        const lists = filesOfLists(file);
+        for (const each of [file, ...lists]) plainReadSeconds(each);
         const opened = await inFreshProcess<
           Watched & { loadedEntries: number; memoryBytes: number; features: number }
         >('open', { file });
@@ -97,11 +97,6 @@ export const retrievalBenchmarks: Benchmark[] = [
           value: opened.seconds,
           unit: 's',
           limit: limited ? 5 * plainReadSeconds(file) : undefined,
-        };
-        yield {
-          work: `${label}: filling as much fresh memory`,
-          value: freshMemorySeconds(opened.memoryBytes),
-          unit: 's',
         };
         yield { work: `${label}: the whole process's growth`, value: opened.keptMb, unit: 'MB' };
         yield {
@@ -115,6 +110,11 @@ export const retrievalBenchmarks: Benchmark[] = [
           value: statSync(file).size / opened.features,
           unit: 'bytes a feature',
           limit: 64,
+        };
+        yield {
+          work: `${label}: stored lists`,
+          value: lists.reduce((sum, each) => sum + statSync(each).size, 0) / opened.features,
+          unit: 'bytes a feature',
         };
 
         await using index = await ImageIndex.open(file, { readOnly: true });

@@ -10,6 +10,14 @@ export interface InvertedFile {
   bytes: number;
 }
 
+/** The inverted lists of some images, ready to join an inverted file. */
+export type Lists = Handle<'lists'>;
+
+export interface ListsKind {
+  scoring: Scoring;
+  words: number;
+}
+
 interface RetrievalCalls {
   signatureAxes(args: { seed: number }): Started<NativeMatrix>;
   createEncoder(args: {
@@ -30,13 +38,16 @@ interface RetrievalCalls {
     entries: Uint8Array;
     sketch: Uint8Array;
   }): Started<Encoded>;
-  createInvertedFile(args: { scoring: Scoring; words: number }): InvertedFile;
+  createInvertedFile(args: ListsKind): InvertedFile;
+  buildLists(
+    args: ListsKind & { keys: Float64Array; rows: NativeMatrix; ends: Uint32Array },
+  ): Started<Lists>;
+  mapLists(args: ListsKind & { keys: Float64Array; path: string }): Started<Lists>;
+  serialiseLists(args: { lists: Lists }): { head: Uint8Array; block: NativeMatrix };
   changeInvertedFile(args: {
     file: Handle<'inverted file'>;
     removed: Float64Array;
-    added: Float64Array;
-    rows: NativeMatrix;
-    ends: Uint32Array;
+    added?: Lists;
   }): Started<InvertedFile>;
   searchInvertedFile(args: {
     file: Handle<'inverted file'>;

@@ -9,7 +9,7 @@ import { type EncodedImage, loadImage } from '../image/input.js';
 import type { Outcome, SourceItem } from '../image/source.js';
 import { discard } from '../runtime/addon.js';
 import { misuse, onFile } from '../runtime/errors.js';
-import type { JobOptions } from '../runtime/jobs.js';
+import { abortable, type JobOptions } from '../runtime/jobs.js';
 import { mapInOrder } from '../runtime/streams.js';
 import type { Context } from './context.js';
 import { checkId, checkMetadata, type Metadata } from './metadata.js';
@@ -104,4 +104,5 @@ export async function* storeAll(
     },
     signal,
   );
+  await abortable(store.settle(), signal);
 }

@@ -1,31 +1,69 @@
 // Scores images by their entries, for every store.
-import { addon, type NativeMatrix, release } from '../runtime/addon.js';
+import { addon, discard, release } from '../runtime/addon.js';
 import { runJob } from '../runtime/jobs.js';
 import { createMatrix } from '../runtime/matrix.js';
-import { calls, type InvertedFile } from './calls.js';
-import type { IndexSettings, ShortlistQuery } from './store.js';
+import { calls, type InvertedFile, type Lists, type ListsKind } from './calls.js';
+import type { Encoded, ImageRecord, ShortlistQuery } from './store.js';
 
 export interface Ranked {
   key: number;
   score: number;
 }
 
-export function entryBytes({ scoring }: Pick<IndexSettings, 'scoring'>): number {
+export function entryBytes({ scoring }: Pick<ListsKind, 'scoring'>): number {
   return scoring === 'asmk' ? 20 : 8;
 }
 
-/** Lays the images' entries end to end in a matrix, and gives where each one's end. */
-export function stageEntries<Image>(
-  matrix: NativeMatrix,
+/** An image's record as a query. */
+export function asQuery(record: ImageRecord, kind: ListsKind): ImageRecord & Encoded {
+  return { ...record, words: record.entries.length / entryBytes(kind) };
+}
+
+/**
+ * Builds the lists of images that have at most `entries` in all. Every image's entries have been
+ * read by the time that the call returns.
+ */
+export function buildLists<Image extends { key: number }>(
+  kind: ListsKind,
   images: readonly Image[],
+  entries: number,
   entriesOf: (image: Image) => Uint8Array,
-): Uint32Array {
-  let offset = 0;
-  return Uint32Array.from(images, (image) => {
-    const piece = entriesOf(image);
-    addon().writeMatrix({ matrix, offset, piece });
-    return (offset += piece.length);
-  });
+): Promise<Lists> {
+  const rows = createMatrix(entries, entryBytes(kind), false);
+  try {
+    let offset = 0;
+    const ends = Uint32Array.from(images, (image) => {
+      const piece = entriesOf(image);
+      addon().writeMatrix({ matrix: rows, offset, piece });
+      offset += piece.length;
+      discard([piece]);
+      return offset;
+    });
+    return runJob(() => calls().buildLists({ ...kind, keys: keysOf(images), rows, ends }));
+  } finally {
+    release(rows.handle);
+  }
+}
+
+export function keysOf(images: readonly { key: number }[]): Float64Array {
+  return Float64Array.from(images, ({ key }) => key);
+}
+
+/** The next state of an inverted file. Both `file` and `added` are used up. */
+export async function changed(
+  file: InvertedFile,
+  removed: readonly number[],
+  added: Lists | undefined,
+): Promise<InvertedFile> {
+  try {
+    const next = await runJob(() =>
+      calls().changeInvertedFile({ file: file.handle, removed: Float64Array.from(removed), added }),
+    );
+    release(file.handle);
+    return next;
+  } finally {
+    if (added) release(added);
+  }
 }
 
 export async function rankIn(
@@ -39,27 +77,22 @@ export async function rankIn(
   return ranking.filter(({ score }) => score >= minScore);
 }
 
-/** Ranks a few images that are in no inverted file. Their positions are their keys. */
+/** Ranks a few images that are in no inverted file, and uses up their entries. Their positions are their keys. */
 export async function rankAmong(
-  settings: IndexSettings,
+  kind: ListsKind,
   images: readonly Uint8Array[],
   query: ShortlistQuery,
 ): Promise<Ranked[]> {
-  const bytes = images.reduce((sum, { length }) => sum + length, 0);
-  const [empty, rows] = [calls().createInvertedFile(settings), createMatrix(bytes, 1, false)];
-  let file = empty;
+  const lists = await buildLists(
+    kind,
+    images.map((entries, key) => ({ key, entries })),
+    Math.ceil(images.reduce((sum, { length }) => sum + length, 0) / entryBytes(kind)),
+    ({ entries }) => entries,
+  );
+  const file = await changed(calls().createInvertedFile(kind), [], lists);
   try {
-    file = await runJob(() =>
-      calls().changeInvertedFile({
-        file: empty.handle,
-        removed: new Float64Array(),
-        added: Float64Array.from(images.keys()),
-        rows,
-        ends: stageEntries(rows, images, (entries) => entries),
-      }),
-    );
     return await rankIn(file, query);
   } finally {
-    new Set([empty.handle, rows.handle, file.handle]).forEach(release);
+    release(file.handle);
   }
 }

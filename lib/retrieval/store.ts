@@ -113,6 +113,8 @@ export interface Store {
   statistics(): Promise<StoreStatistics>;
   /** Gets ready to search, which the first search would otherwise do. */
   preload(): Promise<void>;
+  /** Ends the housekeeping that a batch of writes has set off. */
+  settle(): Promise<void>;
   close(): Promise<void>;
 }
 

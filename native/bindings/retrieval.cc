@@ -5,6 +5,7 @@
 #include "bindings/jobs.h"
 #include "bindings/module.h"
 #include "bindings/search_method.h"
+#include "common/mapped_file.h"
 #include "common/parallel.h"
 #include "retrieval/encoder.h"
 #include "retrieval/inverted_file.h"
@@ -107,21 +108,53 @@ Napi::Value create_inverted_file(const Fields& args) {
       args.env(), std::make_shared<const InvertedFile>(scoring_of(args), args.size("words", 1)));
 }
 
-// `rows` holds the added images' entries end to end, and `ends` where each image's stop.
-Napi::Value change_inverted_file(const Fields& args) {
-  const auto work = [file = args.handle<const InvertedFile>("file"),
-                     removed = keys_of(args, "removed"), added = keys_of(args, "added"),
-                     rows = args.matrix("rows"), ends = args.array<uint32_t>("ends")] {
-    require(ends.size() == added.size(), "each added image needs its entries");
+// `rows` holds the entries of the images with `keys` end to end, and `ends` where each image's
+// stop.
+Napi::Value build_lists(const Fields& args) {
+  const auto work = [scoring = scoring_of(args), words = args.size("words", 1),
+                     keys = keys_of(args, "keys"), rows = args.matrix("rows"),
+                     ends = args.array<uint32_t>("ends")] {
+    require(ends.size() == keys.size(), "each image needs its entries");
     std::vector<Entries> images;
     size_t begin = 0;
     for (const size_t end : ends) {
       require(begin <= end && end <= rows->byte_size(), "the entries lie outside their matrix");
-      images.push_back(Entries::parse({rows->bytes(0) + begin, end - begin}, file->scoring(),
-                                      file->word_count()));
+      images.push_back(Entries::parse({rows->bytes(0) + begin, end - begin}, scoring, words));
       begin = end;
     }
-    return file->change(removed, added, images);
+    return std::make_shared<const LiveSegment>(build_segment(keys, images, scoring, words));
+  };
+  return run_job(args, work,
+                 [](Napi::Env env, const auto& lists) { return to_handle(env, lists); });
+}
+
+// Of the images in the file, those with `keys` are live. The keys ascend.
+Napi::Value map_lists(const Fields& args) {
+  const auto work = [scoring = scoring_of(args), words = args.size("words", 1),
+                     keys = keys_of(args, "keys"), path = args["path"].ToString().Utf8Value()] {
+    const auto file = std::make_shared<const MappedFile>(path);
+    LiveSegment lists(Segment::parse(file->bytes(), file, scoring, words));
+    lists.remove_if([&](Key key) { return !std::ranges::binary_search(keys, key); });
+    require_intact(lists.live_images == keys.size(), "the stored lists lack some images");
+    return std::make_shared<const LiveSegment>(std::move(lists));
+  };
+  return run_job(args, work,
+                 [](Napi::Env env, const auto& lists) { return to_handle(env, lists); });
+}
+
+Napi::Value serialise_lists(const Fields& args) {
+  const auto segment = args.handle<const LiveSegment>("lists")->segment;
+  require(segment->memory != nullptr, "the lists are in a file already");
+  return to_object(args.env(), {{"head", to_array(args.env(), segment->serialise_head())},
+                                {"block", to_shared_matrix(args.env(), segment->memory)}});
+}
+
+Napi::Value change_inverted_file(const Fields& args) {
+  const auto file = args.handle<const InvertedFile>("file");
+  std::optional<LiveSegment> added;
+  if (args.has("added")) added = *args.handle<const LiveSegment>("added");
+  const auto work = [file, removed = keys_of(args, "removed"), added] {
+    return file->change(removed, added);
   };
   return run_job(args, work, to_inverted_file);
 }
@@ -195,6 +228,9 @@ void define_retrieval(Napi::Object exports) {
   define(exports, "encode", encode);
   define(exports, "mirrorStored", mirror_stored);
   define(exports, "createInvertedFile", create_inverted_file);
+  define(exports, "buildLists", build_lists);
+  define(exports, "mapLists", map_lists);
+  define(exports, "serialiseLists", serialise_lists);
   define(exports, "changeInvertedFile", change_inverted_file);
   define(exports, "searchInvertedFile", search_inverted_file);
   define(exports, "verifySketches", verify_sketches);

@@ -9,7 +9,9 @@ namespace {
 constexpr size_t kMostMergedEntries = size_t{8} << 20;
 
 // Merging neighbours of similar size keeps their number logarithmic, and the work too.
+// Mapped ones are left as they are, since a merge would copy them into memory.
 bool should_merge(const LiveSegment& older, const LiveSegment& newer, size_t word_count) {
+  if (older.segment->file != nullptr || newer.segment->file != nullptr) return false;
   return older.live_entries <= 2 * newer.live_entries + word_count / 4 &&
          older.live_entries + newer.live_entries <= kMostMergedEntries &&
          older.live_images + newer.live_images <= Segment::kMostImages;
@@ -18,8 +20,10 @@ bool should_merge(const LiveSegment& older, const LiveSegment& newer, size_t wor
 }  // namespace
 
 std::shared_ptr<const InvertedFile> InvertedFile::change(std::vector<Key> removed,
-                                                         std::span<const Key> added,
-                                                         std::span<const Entries> images) const {
+                                                         std::optional<LiveSegment> added) const {
+  require(!added || (added->segment->payload_bytes == payload_bytes(scoring_) &&
+                     added->segment->starts.size() == word_count_ + 1),
+          "the lists are of another kind than the inverted file");
   auto next = std::make_shared<InvertedFile>(scoring_, word_count_);
   std::vector<LiveSegment>& parts = next->parts_;
   const auto append = [&](LiveSegment part) {
@@ -35,16 +39,11 @@ std::shared_ptr<const InvertedFile> InvertedFile::change(std::vector<Key> remove
 
   std::ranges::sort(removed);
   for (LiveSegment part : parts_) {
-    for (size_t image = 0; image < part.removed.size() && !removed.empty(); ++image) {
-      if (part.removed[image] || !std::ranges::binary_search(removed, part.segment->keys[image]))
-        continue;
-      part.removed[image] = 1;
-      --part.live_images;
-      part.live_entries -= part.segment->sizes[image];
-    }
+    if (!removed.empty())
+      part.remove_if([&](Key key) { return std::ranges::binary_search(removed, key); });
     append(std::move(part));
   }
-  if (!added.empty()) append(LiveSegment(build_segment(added, images, scoring_, word_count_)));
+  if (added) append(std::move(*added));
   return next;
 }
 

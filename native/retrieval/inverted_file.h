@@ -1,7 +1,7 @@
 #pragma once
 
 #include <memory>
-#include <span>
+#include <optional>
 #include <vector>
 
 #include "common/lazy.h"
@@ -28,8 +28,8 @@ class InvertedFile {
  public:
   InvertedFile(Scoring scoring, size_t word_count) : scoring_(scoring), word_count_(word_count) {}
 
-  std::shared_ptr<const InvertedFile> change(std::vector<Key> removed, std::span<const Key> added,
-                                             std::span<const Entries> images) const;
+  std::shared_ptr<const InvertedFile> change(std::vector<Key> removed,
+                                             std::optional<LiveSegment> added) const;
 
   // Best first. Images that share no word with the query are left out.
   std::vector<Ranked> search(const Query& query) const;

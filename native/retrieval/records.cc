@@ -33,15 +33,6 @@ T rounded(float value, float most) {
   return static_cast<T>(std::fmin(std::fmax(value + 0.5f, 0.0f), most));
 }
 
-template <class T>
-std::vector<T> take(std::span<const uint8_t>& bytes, size_t count) {
-  require_intact(count <= bytes.size() / sizeof(T), "an image's record is too short");
-  std::vector<T> values(count);
-  std::copy_n(bytes.data(), count * sizeof(T), reinterpret_cast<uint8_t*>(values.data()));
-  bytes = bytes.subspan(count * sizeof(T));
-  return values;
-}
-
 }  // namespace
 
 Entries Entries::parse(std::span<const uint8_t> bytes, Scoring scoring, size_t word_count) {

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "common/error.h"
 #include "features/features.h"
 #include "simd/signatures.h"
 
@@ -21,6 +22,16 @@ void append(Bytes& bytes, std::span<const T> values) {
   bytes.resize(end + values.size_bytes());
   std::copy_n(reinterpret_cast<const uint8_t*>(values.data()), values.size_bytes(),
               bytes.data() + end);
+}
+
+// Reads values from the front of `bytes`, and moves past them.
+template <class T>
+std::vector<T> take(std::span<const uint8_t>& bytes, size_t count) {
+  require_intact(count <= bytes.size() / sizeof(T), "a record is too short");
+  std::vector<T> values(count);
+  std::copy_n(bytes.data(), count * sizeof(T), reinterpret_cast<uint8_t*>(values.data()));
+  bytes = bytes.subspan(count * sizeof(T));
+  return values;
 }
 
 enum class Scoring { kAsmk, kTfIdf };

@@ -13,19 +13,50 @@ namespace {
 // The scan reads whole vectors.
 constexpr size_t kPadding = 16;
 
+constexpr uint32_t kFileVersion = 1;
+
+struct FileHeader {
+  uint32_t version;
+  uint32_t payload_bytes;
+  uint32_t words;
+  uint32_t images;
+};
+
+size_t block_bytes(const Segment& segment) {
+  return (segment.entry_count() + kPadding) * (segment.payload_bytes + sizeof(uint16_t));
+}
+
+void place_lists(Segment& segment, const uint8_t* block) {
+  const size_t places = segment.entry_count() + kPadding;
+  segment.payloads = {block, places * segment.payload_bytes};
+  segment.images = {reinterpret_cast<const uint16_t*>(block + segment.payloads.size()), places};
+}
+
+// The lists of a segment that is being built.
+struct Lists {
+  uint8_t* payloads;
+  uint16_t* images;
+};
+
 // Turns the list lengths in starts[1...] into positions, and makes room for the lists.
-void allocate_lists(Segment& segment) {
+Lists allocate_lists(Segment& segment) {
   std::partial_sum(segment.starts.begin(), segment.starts.end(), segment.starts.begin());
+  const auto memory = std::make_shared<Matrix>(Element::kByte, block_bytes(segment), 1);
+  segment.memory = memory;
+  place_lists(segment, memory->bytes(0));
+  const Lists lists{memory->bytes(0),
+                    reinterpret_cast<uint16_t*>(memory->bytes(segment.payloads.size()))};
   const size_t entries = segment.entry_count();
-  segment.images.reset(entries + kPadding);
-  segment.payloads.reset((entries + kPadding) * segment.payload_bytes);
-  std::fill(segment.payloads.begin() + entries * segment.payload_bytes, segment.payloads.end(), 0);
+  std::fill_n(lists.payloads + entries * segment.payload_bytes, kPadding * segment.payload_bytes,
+              0);
+  std::fill_n(lists.images + entries, kPadding, 0);
+  return lists;
 }
 
 // Fills the lists of the words in [begin, end), a stretch at a time so that writes stay in cache.
 template <size_t kPayloadBytes>
 void scatter(std::span<const Entries> images, size_t begin, size_t end, size_t stretch,
-             Segment& segment) {
+             const Segment& segment, Lists lists) {
   std::vector<uint32_t> next(segment.starts.begin() + static_cast<ptrdiff_t>(begin),
                              segment.starts.begin() + static_cast<ptrdiff_t>(end));
   std::vector<uint32_t> cursors(images.size());
@@ -33,8 +64,6 @@ void scatter(std::span<const Entries> images, size_t begin, size_t end, size_t s
     cursors[i] = static_cast<uint32_t>(std::ranges::lower_bound(images[i].words, begin) -
                                        images[i].words.begin());
   }
-  uint16_t* const numbers = segment.images.data();
-  uint8_t* const payloads = segment.payloads.data();
   for (size_t first = begin; first < end; first += stretch) {
     checkpoint();
     const size_t limit = std::min(end, first + stretch);
@@ -47,8 +76,8 @@ void scatter(std::span<const Entries> images, size_t begin, size_t end, size_t s
       size_t at = cursors[i];
       for (; at < image.words.size() && image.words[at] < limit; ++at) {
         const size_t place = next[image.words[at] - begin]++;
-        numbers[place] = static_cast<uint16_t>(i);
-        std::memcpy(payloads + place * kPayloadBytes, image.payloads + at * kPayloadBytes,
+        lists.images[place] = static_cast<uint16_t>(i);
+        std::memcpy(lists.payloads + place * kPayloadBytes, image.payloads + at * kPayloadBytes,
                     kPayloadBytes);
       }
       cursors[i] = static_cast<uint32_t>(at);
@@ -60,7 +89,45 @@ void scatter(std::span<const Entries> images, size_t begin, size_t end, size_t s
 
 size_t Segment::memory_bytes() const {
   return keys.size() * (sizeof(Key) + sizeof(uint32_t) + 1) + starts.size() * sizeof(uint32_t) +
-         images.size() * sizeof(uint16_t) + payloads.size();
+         block_bytes(*this);
+}
+
+Bytes Segment::serialise_head() const {
+  const FileHeader header{kFileVersion, static_cast<uint32_t>(payload_bytes),
+                          static_cast<uint32_t>(starts.size() - 1),
+                          static_cast<uint32_t>(keys.size())};
+  Bytes head;
+  append<FileHeader>(head, {&header, 1});
+  append<Key>(head, keys);
+  append<uint32_t>(head, sizes);
+  append<uint32_t>(head, starts);
+  head.resize(round_up(head.size(), kVectorBytes));
+  return head;
+}
+
+Segment Segment::parse(std::span<const uint8_t> bytes, std::shared_ptr<const void> file,
+                       Scoring scoring, size_t word_count) {
+  std::span<const uint8_t> rest = bytes;
+  const FileHeader header = take<FileHeader>(rest, 1)[0];
+  require_intact(header.version == kFileVersion && header.words == word_count &&
+                     header.payload_bytes == vw::payload_bytes(scoring) &&
+                     header.images <= kMostImages,
+                 "the stored lists are of another kind");
+  Segment segment{header.payload_bytes, take<Key>(rest, header.images),
+                  take<uint32_t>(rest, header.images), take<uint32_t>(rest, word_count + 1)};
+  const size_t head = round_up(bytes.size() - rest.size(), kVectorBytes);
+  const size_t entries = segment.entry_count();
+  require_intact(segment.starts[0] == 0 && std::ranges::is_sorted(segment.starts) &&
+                     std::reduce(segment.sizes.begin(), segment.sizes.end(), size_t{0},
+                                 std::plus<size_t>()) == entries &&
+                     bytes.size() == head + block_bytes(segment),
+                 "the stored lists have the wrong lengths");
+  segment.file = std::move(file);
+  place_lists(segment, bytes.data() + head);
+  uint16_t highest = 0;
+  for (const uint16_t image : segment.images.first(entries)) highest = std::max(highest, image);
+  require_intact(entries == 0 || highest < header.images, "the stored lists name unknown images");
+  return segment;
 }
 
 LiveSegment::LiveSegment(Segment built)
@@ -74,9 +141,7 @@ Segment build_segment(std::span<const Key> keys, std::span<const Entries> images
   Segment segment{payload_bytes(scoring),
                   {keys.begin(), keys.end()},
                   {},
-                  std::vector<uint32_t>(word_count + 1),
-                  {},
-                  {}};
+                  std::vector<uint32_t>(word_count + 1)};
   size_t total = 0;
   for (const Entries& image : images) {
     segment.sizes.push_back(static_cast<uint32_t>(image.words.size()));
@@ -85,12 +150,13 @@ Segment build_segment(std::span<const Key> keys, std::span<const Entries> images
   }
   require(keys.size() <= Segment::kMostImages && total < size_t{1} << 31,
           "too many images for one segment");
-  allocate_lists(segment);
+  const Lists lists = allocate_lists(segment);
   const size_t stretch = divide_up(word_count, 64);
   const size_t block = total < 100000 ? word_count : 16 * stretch;
   parallel_blocks(word_count, block, [&](size_t begin, size_t end) {
-    (scoring == Scoring::kAsmk ? scatter<sizeof(Signature)>
-                               : scatter<sizeof(uint32_t)>)(images, begin, end, stretch, segment);
+    (scoring == Scoring::kAsmk
+         ? scatter<sizeof(Signature)>
+         : scatter<sizeof(uint32_t)>)(images, begin, end, stretch, segment, lists);
   });
   return segment;
 }
@@ -98,7 +164,7 @@ Segment build_segment(std::span<const Key> keys, std::span<const Entries> images
 Segment merge_segments(std::span<const LiveSegment> parts) {
   const size_t bytes = parts[0].segment->payload_bytes;
   const size_t word_count = parts[0].segment->starts.size() - 1;
-  Segment merged{bytes, {}, {}, std::vector<uint32_t>(word_count + 1), {}, {}};
+  Segment merged{bytes, {}, {}, std::vector<uint32_t>(word_count + 1)};
   std::vector<std::vector<uint16_t>> numbers;
   for (const LiveSegment& part : parts) {
     const Segment& source = *part.segment;
@@ -118,7 +184,7 @@ Segment merge_segments(std::span<const LiveSegment> parts) {
       merged.starts[word + 1] += length;
     }
   }
-  allocate_lists(merged);
+  const Lists lists = allocate_lists(merged);
 
   parallel_blocks(
       word_count, block_for(merged.entry_count() / word_count + 1), [&](size_t begin, size_t end) {
@@ -130,9 +196,9 @@ Segment merge_segments(std::span<const LiveSegment> parts) {
             for (size_t at = source.starts[word], stop = source.starts[word + 1]; at < stop; ++at) {
               const size_t first = at;
               for (; at < stop && !parts[i].removed[source.images[at]]; ++at) {
-                merged.images[place + at - first] = numbers[i][source.images[at]];
+                lists.images[place + at - first] = numbers[i][source.images[at]];
               }
-              std::memcpy(&merged.payloads[place * bytes], &source.payloads[first * bytes],
+              std::memcpy(&lists.payloads[place * bytes], &source.payloads[first * bytes],
                           (at - first) * bytes);
               place += at - first;
             }

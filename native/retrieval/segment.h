@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "common/buffer.h"
+#include "common/matrix.h"
 #include "retrieval/records.h"
 
 namespace vw {
@@ -22,8 +22,19 @@ struct Segment {
   std::vector<Key> keys;
   std::vector<uint32_t> sizes;   // Entries of each image.
   std::vector<uint32_t> starts;  // Of each word's list, and then the end.
-  Buffer<uint16_t> images;
-  Buffer<uint8_t> payloads;
+  std::span<const uint8_t> payloads{};
+  std::span<const uint16_t> images{};
+
+  // Those two lie in one block, which is kept alive by one of these.
+  std::shared_ptr<const Matrix> memory{};
+  std::shared_ptr<const void> file{};
+
+  // A segment's file is this, and then its block. docs/file-formats.md gives the layout.
+  Bytes serialise_head() const;
+
+  // `bytes` is aligned to eight. The lists stay where they are, so `file` must keep them alive.
+  static Segment parse(std::span<const uint8_t> bytes, std::shared_ptr<const void> file,
+                       Scoring scoring, size_t word_count);
 
   size_t entry_count() const { return starts.back(); }
   size_t memory_bytes() const;
@@ -42,6 +53,16 @@ struct LiveSegment {
   size_t live_entries;
 
   explicit LiveSegment(Segment built);
+
+  template <class Test>
+  void remove_if(const Test& is_gone) {
+    for (size_t image = 0; image < removed.size(); ++image) {
+      if (removed[image] || !is_gone(segment->keys[image])) continue;
+      removed[image] = 1;
+      --live_images;
+      live_entries -= segment->sizes[image];
+    }
+  }
 };
 
 Segment build_segment(std::span<const Key> keys, std::span<const Entries> images, Scoring scoring,

@@ -183,7 +183,7 @@ export class Database {
 
   /** Creates the tables, unless another process has just done so. Returns the header in force. */
   create(header: Header): Header {
-    this.exec('PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL; BEGIN IMMEDIATE');
+    this.exec('PRAGMA page_size = 4096; PRAGMA auto_vacuum = INCREMENTAL; BEGIN IMMEDIATE');
     return this.#finish(() => {
       const existing = this.readHeader();
       if (existing) return existing;

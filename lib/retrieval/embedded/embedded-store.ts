@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { VisualWordsError } from '../../runtime/errors.js';
 import { type Condition, toFilter } from '../metadata.js';
-import { entryBytes } from '../ranking.js';
+import { asQuery } from '../ranking.js';
 import type {
   Candidate,
   Encoded,
@@ -15,8 +15,10 @@ import type {
 } from '../store.js';
 import { Database, explain, hasContent } from './database.js';
 import { Follower } from './follower.js';
+import { Housekeeper } from './housekeeper.js';
 import type { Service } from './client.js';
 import { Rows } from './rows.js';
+import { StoredLists } from './stored-lists.js';
 import { takeTurn, Writer } from './writer.js';
 
 const PAGE = 500;
@@ -26,6 +28,7 @@ interface Open {
   rows: Rows;
   writer: Writer;
   follower: Follower;
+  housekeeper: Housekeeper | undefined;
   settings: IndexSettings;
 }
 
@@ -58,12 +61,16 @@ export class EmbeddedStore implements Service {
 
   async #start(database: Database, { settings }: Header, readOnly: boolean): Promise<void> {
     if (!readOnly) await takeTurn(() => database.tryEnableLog());
-    const rows = new Rows(database);
+    const [rows, writer] = [new Rows(database), new Writer(database)];
+    const stored =
+      this.#file === undefined ? undefined : new StoredLists(this.#file, rows, settings);
     this.#state = {
       rows,
       settings,
-      writer: new Writer(database),
-      follower: new Follower(rows, settings),
+      writer,
+      follower: new Follower(rows, settings, stored),
+      housekeeper:
+        stored && !readOnly ? new Housekeeper(rows, settings, stored, writer) : undefined,
     };
   }
 
@@ -101,25 +108,31 @@ export class EmbeddedStore implements Service {
     return header;
   }
 
-  put(
+  /** Commits `apply`, which returns how many images it has added or removed. */
+  async #change(apply: (rows: Rows) => number, patient = false): Promise<number> {
+    const { rows, writer, housekeeper } = this.#open;
+    const count = await writer.write(() => apply(rows), patient);
+    housekeeper?.noteChanges(count);
+    return count;
+  }
+
+  async put(
     record: ImageRecord,
-    { keepMetadata = false, patient = false }: Parameters<Service['put']>[1],
+    { keepMetadata = false, patient }: Parameters<Service['put']>[1],
   ): Promise<void> {
-    const { rows, writer } = this.#open;
-    return writer.write(() => {
+    await this.#change((rows) => {
       rows.put(record, keepMetadata);
+      return 1;
     }, patient);
   }
 
   remove(ids: string[]): Promise<number> {
-    const { rows, writer } = this.#open;
-    return writer.write(() => ids.filter((id) => rows.remove(id)).length);
+    return this.#change((rows) => ids.filter((id) => rows.remove(id)).length);
   }
 
   removeWhere(where: Condition[]): Promise<number> {
-    const { rows, writer } = this.#open;
     const passes = toFilter(where);
-    return writer.write(() => {
+    return this.#change((rows) => {
       let removed = 0;
       for (
         let page = rows.afterKey(0, PAGE);
@@ -155,9 +168,7 @@ export class EmbeddedStore implements Service {
         }
       );
     });
-    return Promise.resolve(
-      record && { ...record, words: record.entries.length / entryBytes(settings) },
-    );
+    return Promise.resolve(record && asQuery(record, settings));
   }
 
   list(after: string): Promise<StoredEntry[]> {
@@ -207,10 +218,15 @@ export class EmbeddedStore implements Service {
     return this.#open.follower.catchUp();
   }
 
+  async settle(): Promise<void> {
+    await this.#open.housekeeper?.settle();
+  }
+
   async close(): Promise<void> {
     const state = this.#state;
     this.#state = undefined;
     await state?.writer.flush();
+    await state?.housekeeper?.close();
     await state?.follower.close();
     this.#database?.close();
   }

@@ -1,17 +1,19 @@
-import { type NativeMatrix, release } from '../../runtime/addon.js';
-import { runJob } from '../../runtime/jobs.js';
-import { createMatrix } from '../../runtime/matrix.js';
-import { calls, type InvertedFile } from '../calls.js';
+import { release } from '../../runtime/addon.js';
+import { calls, type InvertedFile, type Lists, type ListsKind } from '../calls.js';
 import { type Metadata, toFilter } from '../metadata.js';
-import { entryBytes, type Ranked, rankIn, stageEntries } from '../ranking.js';
-import type { IndexSettings, ShortlistQuery } from '../store.js';
+import { changed, type Ranked, rankIn } from '../ranking.js';
+import type { ShortlistQuery } from '../store.js';
 import type { Keyed, Rows } from './rows.js';
+import { listsOf, type StoredLists } from './stored-lists.js';
 
-/** One step of loading, which becomes one segment. */
-const STEP_FEATURES = 6_000_000;
-const STEP_IMAGES = 32_768;
-const PAGE = 512;
 const NO_METADATA: Metadata = {};
+
+interface Added {
+  images: Keyed[];
+  /** Nothing, if their stored lists prove unusable. */
+  lists: Promise<Lists | undefined>;
+  more: boolean;
+}
 
 /**
  * Keeps the inverted lists in memory in step with the file, whichever process changed it.
@@ -19,19 +21,17 @@ const NO_METADATA: Metadata = {};
  */
 export class Follower {
   #file: InvertedFile;
-  /** Reused from step to step, since fresh memory costs more than filling it. */
-  #staging: NativeMatrix | undefined;
   #lastKey = 0;
   #lastRemoval: number;
   #caughtUp: Promise<void> = Promise.resolve();
   readonly #metadata = new Map<number, Metadata>();
-  readonly #rows: Rows;
-  readonly #settings: IndexSettings;
 
-  constructor(rows: Rows, settings: IndexSettings) {
-    this.#rows = rows;
-    this.#settings = settings;
-    this.#file = calls().createInvertedFile(settings);
+  constructor(
+    private readonly rows: Rows,
+    private readonly kind: ListsKind,
+    private readonly stored: StoredLists | undefined,
+  ) {
+    this.#file = calls().createInvertedFile(kind);
     this.#lastRemoval = rows.lastRemoval();
   }
 
@@ -42,77 +42,56 @@ export class Follower {
   /** Resolves once every change that was committed before the call is in memory. */
   catchUp(): Promise<void> {
     const run = async (): Promise<void> => {
-      try {
-        while (await this.#step());
-      } finally {
-        if (this.#staging) release(this.#staging.handle);
-        this.#staging = undefined;
-      }
+      while (await this.#step());
     };
     return (this.#caughtUp = this.#caughtUp.then(run, run));
   }
 
-  #stage(entries: number): NativeMatrix {
-    if (this.#staging && this.#staging.count >= entries) return this.#staging;
-    if (this.#staging) release(this.#staging.handle);
-    this.#staging = undefined;
-    return (this.#staging = createMatrix(
-      Math.ceil(1.01 * entries),
-      entryBytes(this.#settings),
-      false,
-    ));
-  }
-
-  #nextImages(): { images: Keyed[]; features: number; more: boolean } {
-    const images: Keyed[] = [];
-    let features = 0;
-    for (;;) {
-      const page = this.#rows.afterKey(images.at(-1)?.key ?? this.#lastKey, PAGE);
-      for (const image of page) {
-        images.push(image);
-        features += image.features;
-        if (features >= STEP_FEATURES || images.length >= STEP_IMAGES)
-          return { images, features, more: true };
-      }
-      if (page.length < PAGE) return { images, features, more: false };
+  /** The next run of images that is not in memory yet. */
+  #added(): Added | undefined {
+    const [next] = this.rows.afterKey(this.#lastKey, 1);
+    if (next === undefined) return undefined;
+    const record = this.stored
+      ?.usable()
+      .find(({ first, last }) => first > this.#lastKey && last >= next.key);
+    if (this.stored && record && record.first <= next.key) {
+      const { images } = this.rows.run(next.key, record.last);
+      return { images, lists: this.stored.map(record, images), more: true };
     }
+    const run = this.rows.run(next.key, record && record.first - 1);
+    return {
+      images: run.images,
+      lists: listsOf(this.rows, this.kind, run),
+      more: run.full || record !== undefined,
+    };
   }
 
   #removedKeys(): number[] {
-    const logged = this.#rows.removedSince(this.#lastRemoval);
+    const logged = this.rows.removedSince(this.#lastRemoval);
     if (logged) return logged;
-    const present = this.#rows.keys();
+    const present = this.rows.keys();
     return [...this.#metadata.keys()].filter((key) => !present.has(key));
   }
 
   /** Applies the next changes, and resolves with whether there may be more. */
   async #step(): Promise<boolean> {
-    const step = this.#rows.database.read(() => {
-      const removed = this.#removedKeys();
-      const { images, features, more } = this.#nextImages();
-      if (removed.length === 0 && images.length === 0) return undefined;
-      // An image has no more entries than features.
-      const matrix = this.#stage(features);
-      const ends = stageEntries(matrix, images, (image) => this.#rows.blob('entries', image));
-      return { removed, images, more, matrix, ends, lastRemoval: this.#rows.lastRemoval() };
-    });
-    if (step === undefined) return false;
+    const { removed, lastRemoval, added } = this.rows.database.read(() => ({
+      removed: this.#removedKeys(),
+      lastRemoval: this.rows.lastRemoval(),
+      added: this.#added(),
+    }));
+    if (removed.length === 0 && added === undefined) return false;
+    const lists = await added?.lists;
+    if (added && lists === undefined) return true;
 
-    const { removed, images, ends } = step;
-    const change = {
-      file: this.#file.handle,
-      removed: Float64Array.from(removed),
-      added: Float64Array.from(images, ({ key }) => key),
-      ends,
-    };
-    this.#file = await runJob(() => calls().changeInvertedFile({ ...change, rows: step.matrix }));
-    release(change.file);
+    this.#file = await changed(this.#file, removed, lists);
     for (const key of removed) this.#metadata.delete(key);
-    for (const { key, metadata } of images)
+    for (const { key, metadata } of added?.images ?? []) {
       this.#metadata.set(key, Object.keys(metadata).length === 0 ? NO_METADATA : metadata);
-    this.#lastKey = images.at(-1)?.key ?? this.#lastKey;
-    this.#lastRemoval = step.lastRemoval;
-    return step.more;
+      this.#lastKey = key;
+    }
+    this.#lastRemoval = lastRemoval;
+    return added?.more ?? false;
   }
 
   async rank(query: ShortlistQuery): Promise<Ranked[]> {

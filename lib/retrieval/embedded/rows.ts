@@ -17,6 +17,19 @@ export interface Keyed extends StoredEntry {
   key: number;
 }
 
+/** Images with neighbouring keys, which share one set of inverted lists. */
+export interface Run {
+  images: Keyed[];
+  features: number;
+  full: boolean;
+}
+
+/** Longer runs search faster, but building one's lists takes 38 bytes a feature. */
+const fullness = (images: number, features: number): number =>
+  Math.max(images / 2 ** 15, features / 2 ** 22);
+
+const PAGE = 512;
+
 interface ImageRow extends Omit<Keyed, 'metadata' | 'file'> {
   metadata: string;
   file: string | null;
@@ -111,6 +124,30 @@ export class Rows {
 
   afterKey(key: number, limit: number): Keyed[] {
     return this.#select('key > ? ORDER BY key LIMIT ?', key, limit);
+  }
+
+  /** The images with keys from `first` to `last`, up to the first that fills a run. */
+  run(first: number, last = Infinity): Run {
+    const run: Run = { images: [], features: 0, full: false };
+    for (let page: Keyed[], from = first; ; from = (page.at(-1)?.key ?? 0) + 1) {
+      page = this.#select('key BETWEEN ? AND ? ORDER BY key LIMIT ?', from, last, PAGE);
+      for (const image of page) {
+        run.images.push(image);
+        run.features += image.features;
+        if (fullness(run.images.length, run.features) >= 1) return { ...run, full: true };
+      }
+      if (page.length < PAGE) return run;
+    }
+  }
+
+  /** How much of a run the images with keys from `first` to `last` would fill. */
+  fullness(first: number, last = Infinity): number {
+    const [totals] = this.database.all<{ images: number; features: number }>(
+      'SELECT count(*) AS images, total(features) AS features FROM images WHERE key BETWEEN ? AND ?',
+      first,
+      last,
+    );
+    return fullness(totals?.images ?? 0, totals?.features ?? 0);
   }
 
   blob(table: BlobTable, { key, id }: Keyed): Uint8Array {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { chunks } from '../../runtime/streams.js';
 import type { Condition } from '../metadata.js';
-import { entryBytes } from '../ranking.js';
+import { asQuery } from '../ranking.js';
 import type {
   Candidate,
   Encoded,
@@ -104,8 +104,7 @@ export class OpenSearchStore implements Store {
 
   async load(id: string): Promise<(ImageRecord & Encoded) | undefined> {
     const [found] = await this.cluster.read<ImageDocument>([keyOf(id)], RECORD_FIELDS);
-    const record = found && toRecord(found._source);
-    return record && { ...record, words: record.entries.length / entryBytes(this.settings) };
+    return found && asQuery(toRecord(found._source), this.settings);
   }
 
   async list(after: string): Promise<StoredEntry[]> {
@@ -136,6 +135,10 @@ export class OpenSearchStore implements Store {
   }
 
   preload(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  settle(): Promise<void> {
     return Promise.resolve();
   }
 

@@ -1,0 +1,97 @@
+import { release } from '../../runtime/addon.js';
+import type { ListsKind } from '../calls.js';
+import type { Rows } from './rows.js';
+import { listsOf, type StoredLists } from './stored-lists.js';
+import type { Writer } from './writer.js';
+
+/** Looking takes a scan of the images, so it waits for this many changes, except after the first. */
+const CHANGES_PER_LOOK = 256;
+/** A file is written anew once less than this share of it is left. */
+const LEAST_LEFT = 0.8;
+/** Between two files no image is ever added, so a run there need not be full. */
+const LEAST_INNER_FULLNESS = 0.5;
+
+/** Keeps the stored lists in step with the images, in the background of a process that writes. */
+export class Housekeeper {
+  #changes = CHANGES_PER_LOOK;
+  #closing = false;
+  #work: Promise<void> = Promise.resolve();
+
+  constructor(
+    private readonly rows: Rows,
+    private readonly kind: ListsKind,
+    private readonly stored: StoredLists,
+    private readonly writer: Writer,
+  ) {}
+
+  noteChanges(count: number): void {
+    if ((this.#changes += count) >= CHANGES_PER_LOOK) void this.settle();
+  }
+
+  /** Never rejects: without stored lists an index only opens more slowly. */
+  settle(): Promise<void> {
+    if (this.#changes === 0) return this.#work;
+    this.#changes = 0;
+    return (this.#work = this.#work.then(() => this.#tidy()).catch(() => undefined));
+  }
+
+  async #tidy(): Promise<void> {
+    await this.#dropStale();
+    await this.stored.deleteOrphans();
+    while (!this.#closing && (await this.#storeNext()));
+  }
+
+  async #dropStale(): Promise<void> {
+    const { rows, stored, writer } = this;
+    const usable = new Set(stored.usable().map(({ name }) => name));
+    for (const record of stored.records()) {
+      const hollow = rows.fullness(record.first, record.last) < LEAST_LEFT * record.fullness;
+      if (!hollow && usable.has(record.name) && stored.isThere(record)) continue;
+      await writer.write(() => {
+        stored.forget(record);
+      });
+      await stored.delete(record.name);
+    }
+  }
+
+  /** The first keys that have no file, and images enough for one. */
+  #nextGap(): [first: number, last: number] | undefined {
+    let from = 0;
+    for (const { first, last } of this.stored.records()) {
+      if (this.rows.fullness(from, first - 1) >= LEAST_INNER_FULLNESS) return [from, first - 1];
+      from = last + 1;
+    }
+    return this.rows.fullness(from) >= 1 ? [from, Infinity] : undefined;
+  }
+
+  async #storeNext(): Promise<boolean> {
+    const { rows, stored, writer } = this;
+    const next = rows.database.read(() => {
+      const gap = this.#nextGap();
+      if (gap === undefined) return undefined;
+      const run = rows.run(...gap);
+      const [first, last] = [run.images[0]?.key ?? 0, run.images.at(-1)?.key ?? 0];
+      const range = { first, last, fullness: rows.fullness(first, last) };
+      return { range, building: listsOf(rows, this.kind, run) };
+    });
+    if (next === undefined) return false;
+    const lists = await next.building;
+    const file = await stored.write(lists).finally(() => {
+      release(lists);
+    });
+    let recorded = false;
+    try {
+      recorded = await writer.write(() => stored.record({ ...next.range, ...file }));
+    } finally {
+      if (!recorded) await stored.delete(file.name);
+    }
+    // If another process came first, the rest is left to it too.
+    return recorded;
+  }
+
+  /** Lets the file that is being written be finished. */
+  close(): Promise<void> {
+    this.#closing = true;
+    return this.#work;
+  }
+}

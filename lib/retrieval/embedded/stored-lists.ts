@@ -1,0 +1,165 @@
+// The inverted lists of full runs of images, in files beside the index, which opening maps and so
+// need not build. They only repeat what the index holds: one that is missing or damaged is passed over.
+import { randomUUID } from 'node:crypto';
+import { closeSync, openSync, readSync, realpathSync, statSync } from 'node:fs';
+import { mkdir, open, readdir, rm, stat } from 'node:fs/promises';
+import path from 'node:path';
+import { crc32 } from 'node:zlib';
+import { addon, release } from '../../runtime/addon.js';
+import { runJob } from '../../runtime/jobs.js';
+import { calls, type Lists, type ListsKind } from '../calls.js';
+import { buildLists, keysOf } from '../ranking.js';
+import type { Keyed, Rows, Run } from './rows.js';
+
+/** A file of lists, as the index knows it. */
+export interface ListsRecord {
+  /** It has every image with a key from `first` to `last`, and any that were removed since. */
+  first: number;
+  last: number;
+  name: string;
+  bytes: number;
+  checksum: number;
+  /** Of its run, when it was written. */
+  fullness: number;
+}
+
+const SCHEMA = `CREATE TABLE IF NOT EXISTS lists (
+  first INTEGER PRIMARY KEY,
+  last INTEGER NOT NULL,
+  name TEXT NOT NULL,
+  bytes INTEGER NOT NULL,
+  checksum INTEGER NOT NULL,
+  fullness REAL NOT NULL
+) STRICT`;
+
+const NAME = /^[0-9a-f-]{36}\.vwl$/;
+/** A file that the index does not know may be one that another process is about to record. */
+const ORPHAN_AGE_MS = 600_000;
+const CHECKED_PIECE_BYTES = 1 << 18;
+const WRITTEN_PIECE_BYTES = 1 << 22;
+
+/** Builds a run's lists from its rows, which are read before the call returns. */
+export function listsOf(rows: Rows, kind: ListsKind, { images, features }: Run): Promise<Lists> {
+  // An image has no more entries than features.
+  return buildLists(kind, images, features, (image) => rows.blob('entries', image));
+}
+
+function checksumOf(file: string): number {
+  const [handle, piece] = [openSync(file, 'r'), Buffer.allocUnsafe(CHECKED_PIECE_BYTES)];
+  try {
+    let checksum = 0;
+    for (let length; (length = readSync(handle, piece)) > 0;)
+      checksum = crc32(piece.subarray(0, length), checksum);
+    return checksum;
+  } finally {
+    closeSync(handle);
+  }
+}
+
+export class StoredLists {
+  readonly #index: string;
+  readonly #folder: string;
+  readonly #unusable = new Set<string>();
+
+  constructor(
+    index: string,
+    private readonly rows: Rows,
+    private readonly kind: ListsKind,
+  ) {
+    this.#index = realpathSync(index);
+    this.#folder = `${this.#index}-lists`;
+  }
+
+  #pathOf(name: string): string {
+    return path.join(this.#folder, name);
+  }
+
+  /** In the order of their keys. The table is made along with the first file. */
+  records(): ListsRecord[] {
+    const { database } = this.rows;
+    if (database.number("SELECT count(*) FROM sqlite_schema WHERE name = 'lists'") === 0) return [];
+    return database.all<ListsRecord>('SELECT * FROM lists ORDER BY first');
+  }
+
+  /** Those that this process has not found fault with. */
+  usable(): ListsRecord[] {
+    return this.records().filter(({ name }) => NAME.test(name) && !this.#unusable.has(name));
+  }
+
+  isThere({ name, bytes }: ListsRecord): boolean {
+    return statSync(this.#pathOf(name), { throwIfNoEntry: false })?.size === bytes;
+  }
+
+  /** The lists of `images`, or nothing if the file is unusable. */
+  async map({ name, checksum }: ListsRecord, images: Keyed[]): Promise<Lists | undefined> {
+    const file = this.#pathOf(name);
+    try {
+      if (checksumOf(file) === checksum) {
+        const place = { path: path.toNamespacedPath(file), keys: keysOf(images) };
+        return await runJob(() => calls().mapLists({ ...this.kind, ...place }));
+      }
+    } catch {
+      // The rows have all that the file had.
+    }
+    this.#unusable.add(name);
+    return undefined;
+  }
+
+  /** Writes a new file, which counts only once it is recorded. */
+  async write(lists: Lists): Promise<Pick<ListsRecord, 'name' | 'bytes' | 'checksum'>> {
+    const name = `${randomUUID()}.vwl`;
+    await mkdir(this.#folder, { recursive: true });
+    // Whoever may read the index may read it, and nobody may write to it while it is mapped.
+    const file = await open(this.#pathOf(name), 'wx', (await stat(this.#index)).mode & 0o444);
+    const { head, block } = calls().serialiseLists({ lists });
+    try {
+      await file.writeFile(head);
+      let checksum = crc32(head);
+      const buffer = new Uint8Array(WRITTEN_PIECE_BYTES);
+      for (let offset = 0; offset < block.count; offset += buffer.length) {
+        const piece = buffer.subarray(0, block.count - offset);
+        addon().readMatrix({ matrix: block, offset, piece });
+        checksum = crc32(piece, checksum);
+        await file.writeFile(piece);
+      }
+      await file.sync();
+      return { name, checksum, bytes: head.length + block.count };
+    } catch (error) {
+      await this.delete(name);
+      throw error;
+    } finally {
+      release(block.handle);
+      await file.close();
+    }
+  }
+
+  /** Part of a commit. It declines if another process has stored some of those images first. */
+  record({ first, last, name, bytes, checksum, fullness }: ListsRecord): boolean {
+    if (this.records().some((other) => other.first <= last && first <= other.last)) return false;
+    const { database } = this.rows;
+    database.exec(SCHEMA);
+    const values = [first, last, name, bytes, checksum, fullness];
+    database.run('INSERT INTO lists VALUES (?, ?, ?, ?, ?, ?)', ...values);
+    return true;
+  }
+
+  /** Part of a commit. */
+  forget({ name }: ListsRecord): void {
+    this.rows.database.run('DELETE FROM lists WHERE name = ?', name);
+  }
+
+  /** Windows may refuse while the file is mapped; then it goes later, as an orphan. */
+  async delete(name: string): Promise<void> {
+    if (NAME.test(name)) await rm(this.#pathOf(name)).catch(() => undefined);
+  }
+
+  /** Deletes what a kill, or an earlier index of the same name, has left behind. */
+  async deleteOrphans(): Promise<void> {
+    const known = new Set(this.records().map(({ name }) => name));
+    for (const name of await readdir(this.#folder).catch(() => [])) {
+      if (known.has(name)) continue;
+      const stats = statSync(this.#pathOf(name), { throwIfNoEntry: false });
+      if (stats && Date.now() - stats.mtimeMs > ORPHAN_AGE_MS) await this.delete(name);
+    }
+  }
+}

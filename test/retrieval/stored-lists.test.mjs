@@ -1,0 +1,180 @@
+// The oracle is the same index without its files of lists, which then builds them from its rows.
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
+import { before, test } from 'node:test';
+import { crc32 } from 'node:zlib';
+import { DatabaseSync } from '@photostructure/sqlite';
+import { ImageIndex, Vocabulary } from 'visual-words';
+import { random, scratch } from '../support/helpers.mjs';
+
+// A run is full at 2²² features, so 128 of these images make one.
+const [FEATURES, RUN, IMAGES] = [2 ** 15, 128, 260];
+const next = random(5);
+const pool = Uint8Array.from({ length: 128 * 2 * FEATURES }, () => 256 * next());
+const keypoints = new Float32Array(5 * FEATURES).fill(2);
+const image = (n) => ({
+  count: FEATURES,
+  keypoints,
+  descriptors: pool.subarray(128 * 100 * n, 128 * (100 * n + FEATURES)),
+  width: 9,
+  height: 9,
+  settings: { rootSift: true, maxPixels: Infinity },
+});
+const range = (from, to) => Array.from({ length: to - from }, (_, i) => from + i);
+const items = (numbers) =>
+  numbers.map((n) => ({ id: `${n}`, image: image(n), metadata: { odd: n % 2 } }));
+
+const folderOf = (file) => `${file}-lists`;
+const listsOf = (file) =>
+  fs.readdirSync(folderOf(file)).map((name) => path.join(folderOf(file), name));
+
+async function using(file, options, work) {
+  const index = await ImageIndex.open(file, options);
+  try {
+    return await work(index);
+  } finally {
+    await index.close();
+  }
+}
+
+function inDatabase(file, work) {
+  const database = new DatabaseSync(file);
+  try {
+    return work(database);
+  } finally {
+    database.close();
+  }
+}
+
+const rankings = (index) =>
+  Promise.all([
+    index.search({ id: '100' }, { top: Infinity, verify: false }),
+    index.search({ id: '200' }, { top: 9, verify: false, where: { odd: 1 } }),
+  ]);
+const rankingsOf = (file) => using(file, { readOnly: true }, rankings);
+
+async function rankingsFromRows(file) {
+  fs.renameSync(folderOf(file), `${file}-aside`);
+  const result = await rankingsOf(file);
+  assert.ok(!fs.existsSync(folderOf(file)), 'a reader creates nothing');
+  fs.renameSync(`${file}-aside`, folderOf(file));
+  return result;
+}
+
+let original, expected;
+
+function copy() {
+  const folder = path.join(scratch(), 'répertoire');
+  fs.cpSync(path.dirname(original), folder, { recursive: true });
+  return path.join(folder, path.basename(original));
+}
+
+before(async () => {
+  original = path.join(scratch(), 'index.vwi');
+  fs.writeFileSync(original, '', { mode: 0o600 });
+  const vocabulary = await Vocabulary.fromCentroids({ data: pool.slice(0, 128 * 64), dims: 128 });
+  await using(original, { vocabulary }, (index) => index.addAll(items(range(0, IMAGES))));
+  expected = await rankingsFromRows(original);
+  assert.equal(expected[0].length, IMAGES);
+});
+
+test('each full run gets a file as private as the index, and opening uses it', async () => {
+  assert.equal(listsOf(original).length, 2);
+  if (process.platform !== 'win32')
+    for (const lists of listsOf(original)) assert.equal(fs.statSync(lists).mode & 0o777, 0o400);
+  const file = copy();
+  inDatabase(file, (database) => database.exec('DELETE FROM entries WHERE key IN (1, 256)'));
+  assert.deepEqual(await rankingsOf(file), expected);
+  fs.rmSync(folderOf(file), { recursive: true });
+  await assert.rejects(rankingsOf(file), { code: 'DAMAGED' });
+});
+
+test('changes reach mapped images, and a hollow file is written anew under a reader', async () => {
+  const file = copy();
+  const first = listsOf(file);
+  await using(file, { readOnly: true }, async (reader) => {
+    await using(file, { preload: false }, async (writer) => {
+      await writer.remove('3');
+      await writer.rename('4', 'four');
+      await writer.add(image(300), { id: '130' });
+    });
+    assert.deepEqual(listsOf(file), first);
+    const changed = await rankingsFromRows(file);
+    assert.deepEqual(await rankings(reader), changed);
+    assert.deepEqual(await rankingsOf(file), changed);
+
+    await using(file, { preload: false }, (writer) => writer.addAll(items(range(10, 50))));
+    assert.equal(listsOf(file).length, 2);
+    assert.equal(listsOf(file).filter((lists) => first.includes(lists)).length, 1);
+    const hollowed = await rankingsFromRows(file);
+    assert.deepEqual(await rankings(reader), hollowed);
+    assert.deepEqual(await rankingsOf(file), hollowed);
+  });
+});
+
+test('damaged and forged files are passed over, and the next writer replaces them', async () => {
+  const file = copy();
+  const [lists] = listsOf(file);
+  const intact = fs.readFileSync(lists);
+  const edited = (at, value) => Buffer.from(intact).fill(value, at, at + 1);
+  const replace = (bytes, checksum) => {
+    fs.rmSync(lists);
+    fs.writeFileSync(lists, bytes);
+    inDatabase(file, (database) =>
+      database
+        .prepare('UPDATE lists SET checksum = ? WHERE name = ?')
+        .run(crc32(checksum), path.basename(lists)),
+    );
+  };
+  const [keys, starts] = [16, 16 + 12 * RUN];
+  for (const forged of [
+    Buffer.alloc(0),
+    intact.subarray(0, -2),
+    edited(0, 9),
+    edited(12, 255),
+    edited(keys + 3, 1),
+    edited(starts + 7, 1),
+    edited(intact.length - 33, 255),
+  ]) {
+    replace(forged, forged);
+    assert.deepEqual(await rankingsOf(file), expected);
+  }
+  replace(Buffer.from(intact).fill(0, 4000, 9000), intact);
+  assert.deepEqual(await rankingsOf(file), expected);
+
+  await using(file, {}, (index) => index.addAll(items([IMAGES - 1])));
+  assert.equal(listsOf(file).length, 2);
+  assert.ok(!listsOf(file).includes(lists));
+  assert.deepEqual(await rankingsOf(file), expected);
+});
+
+test('an index from before there were such files gets them, also from two writers at once', async () => {
+  const file = copy();
+  inDatabase(file, (database) => database.exec('DROP TABLE lists'));
+  const notes = path.join(folderOf(file), 'notes.txt');
+  fs.writeFileSync(notes, 'mine');
+  const orphans = listsOf(file);
+  for (const each of orphans) fs.utimesSync(each, 0, 0);
+  assert.deepEqual(await rankingsOf(file), expected);
+
+  const add = () => using(file, { preload: false }, (index) => index.addAll(items([IMAGES - 1])));
+  await Promise.all([add(), add()]);
+  assert.equal(listsOf(file).length, 3);
+  assert.deepEqual(
+    listsOf(file).filter((each) => orphans.includes(each)),
+    [notes],
+  );
+  assert.deepEqual(await rankingsOf(file), expected);
+});
+
+test('an index works on where its files of lists cannot be written', async () => {
+  const file = copy();
+  fs.rmSync(folderOf(file), { recursive: true });
+  fs.writeFileSync(folderOf(file), 'in the way');
+  await using(file, {}, async (index) => {
+    assert.deepEqual(await index.addAll(items([IMAGES - 1])), { added: 1, failed: 0 });
+    assert.deepEqual(await rankings(index), expected);
+  });
+  assert.equal(fs.readFileSync(folderOf(file), 'utf8'), 'in the way');
+});
