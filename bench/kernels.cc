@@ -135,7 +135,8 @@ void time_byte_kernels() {
   const auto terms = filled<float>(kCentres * kCentreTerms, 100);
   const auto point = filled<uint8_t>(kDims, 256);
   const std::vector<CodedPoint> tile(layout.tile_rows, {point.data(), 1, 1, 0});
-  Buffer<float> bounds(tile.size() * kCentres), least(tile.size());
+  Buffer<float> bounds(tile.size() * kCentres);
+  std::vector<Least> least(tile.size());
   report("distance bounds: k-means, quantising, matching", peak,
          1.0 * tile.size() * kCentres * kDims, [&] {
            lower_bounds({codes.data(), terms.data(), kDims / 4, kCentres / layout.panel_width},

@@ -57,13 +57,13 @@ export async function time<T>(work: () => PromiseLike<T>): Promise<{ seconds: nu
   };
 }
 
-/** Works through items with as many calls in flight as there are threads. */
+/** Works through items with two calls in flight for each thread, so that none waits for JavaScript. */
 export async function inTurns<T>(
   items: readonly T[],
   work: (item: T) => Promise<unknown>,
 ): Promise<void> {
   const rest = items.values();
-  const lanes = Array.from({ length: runtimeInfo().threads }, async () => {
+  const lanes = Array.from({ length: 2 * runtimeInfo().threads }, async () => {
     for (const item of rest) await work(item);
   });
   await Promise.all(lanes);

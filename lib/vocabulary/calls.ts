@@ -40,8 +40,10 @@ interface VocabularyCalls {
     rows: NativeMatrix;
     given: boolean;
   }): Started<Handle<'kmeans'>>;
-  addToKMeans(args: Trainer & { rows: NativeMatrix; all: boolean }): Started<undefined>;
-  finishKMeansPass(args: Trainer): Started<{ objective: number; settled: boolean }>;
+  addToKMeans(args: Trainer & { rows: NativeMatrix }): Started<undefined>;
+  finishKMeansPass(
+    args: Trainer & { all?: NativeMatrix },
+  ): Started<{ objective: number; settled: boolean }>;
   assignToKMeans(
     args: Trainer & { rows: NativeMatrix },
   ): Started<{ assignments: Int32Array; totalDistance: number }>;

@@ -228,15 +228,17 @@ export class KMeansRun {
   async #iterate(): Promise<void> {
     const { k, algorithm, tolerance, onProgress } = this.#settings;
     const total = this.#settings.iterations ?? (algorithm === 'mini-batch' ? 2 : 20);
-    const trainer = this.#trainer;
-    const all = !(this.#training instanceof PointStream);
+    const [trainer, points] = [this.#trainer, this.#training];
+    const all = points instanceof PointStream ? undefined : points;
     onProgress?.({ stage: 'clustering', done: 0, total });
     for (let previous = Infinity; this.iterations < total;) {
-      for await (const rows of blocksOf(this.#training))
-        await runJob(() => calls().addToKMeans({ trainer, rows, all }), this.#job);
+      if (points instanceof PointStream) {
+        for await (const rows of points.pass())
+          await runJob(() => calls().addToKMeans({ trainer, rows }), this.#job);
+      }
       checkEnough(this.points, k);
       const { objective, settled } = await runJob(
-        () => calls().finishKMeansPass({ trainer }),
+        () => calls().finishKMeansPass({ trainer, all }),
         this.#job,
       );
       this.iterations++;

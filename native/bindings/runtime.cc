@@ -2,6 +2,7 @@
 
 #include "bindings/jobs.h"
 #include "bindings/module.h"
+#include "common/parallel.h"
 #include "common/scheduler.h"
 #include "common/team.h"
 #include "simd/targets.h"
@@ -56,11 +57,16 @@ Napi::Value copy_piece(const Fields& args) {
   const size_t offset = args.size("offset");
   const std::span<const uint8_t> piece = bytes_of(args["piece"]);
   require(offset + piece.size() <= matrix->byte_size(), "the piece lies outside the matrix");
-  if constexpr (kWrite) {
-    std::ranges::copy(piece, matrix->bytes(0) + offset);
-  } else {
-    std::copy_n(matrix->bytes(0) + offset, piece.size(), const_cast<uint8_t*>(piece.data()));
-  }
+  const uint8_t* const from = kWrite ? piece.data() : matrix->bytes(0) + offset;
+  uint8_t* const to = kWrite ? matrix->bytes(0) + offset : const_cast<uint8_t*>(piece.data());
+  // Most of the time goes to touching fresh pages, which other threads can share. This thread is
+  // not counted in the budget, and would be kept waiting by a helper that had no core.
+  constexpr size_t kHugePage = size_t{2} << 20;
+  const size_t block =
+      piece.size() > kHugePage && spare_threads() > 1 ? kHugePage : piece.size() + 1;
+  parallel_blocks(piece.size(), block, [&](size_t begin, size_t end) {
+    std::copy(from + begin, from + end, to + begin);
+  });
   return args.env().Undefined();
 }
 

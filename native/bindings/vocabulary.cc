@@ -100,16 +100,21 @@ Napi::Value create_kmeans(const Fields& args) {
 Napi::Value add_to_kmeans(const Fields& args) {
   return run_on<KMeans>(
       args, "trainer",
-      [rows = args.matrix("rows"), all = args.flag("all")](KMeans& kmeans) {
-        all ? kmeans.add_all(rows->rows()) : kmeans.add(rows->rows());
+      [rows = args.matrix("rows")](KMeans& kmeans) {
+        kmeans.add(rows->rows());
         return true;
       },
       to_nothing);
 }
 
+// With `all`, the whole pass is made here.
 Napi::Value finish_kmeans_pass(const Fields& args) {
   return run_on<KMeans>(
-      args, "trainer", [](KMeans& kmeans) { return kmeans.finish_pass(); },
+      args, "trainer",
+      [all = args.has("all") ? args.matrix("all") : nullptr](KMeans& kmeans) {
+        if (all != nullptr) kmeans.add_all(all->rows());
+        return kmeans.finish_pass();
+      },
       [](Napi::Env env, const PassResult& pass) {
         return to_object(env, {{"objective", pass.objective}, {"settled", pass.settled}});
       });

@@ -80,8 +80,10 @@ void Kernel::add_base(const Samples& a, size_t begin, size_t end, const Samples&
 
 std::vector<float> Kernel::base_diagonal(const Samples& samples, size_t begin, size_t end) const {
   std::vector<float> own(end - begin);
-  for (size_t i = begin; i < end; ++i)
-    add_base(samples, i, i + 1, samples, i, i + 1, &own[i - begin], 1);
+  parallel_blocks(own.size(), block_for(samples.dims() / 4), [&](size_t first, size_t last) {
+    for (size_t i = begin + first; i < begin + last; ++i)
+      add_base(samples, i, i + 1, samples, i, i + 1, &own[i - begin], 1);
+  });
   return own;
 }
 
@@ -98,7 +100,9 @@ void Kernel::evaluate(const Samples& others, size_t begin, size_t end, size_t fi
   if (kind_ == KernelKind::kPrecomputed) return;
   add_base(others, begin, end, samples_, first, last, out, step);
   if (!is_exponential()) return;
-  const std::vector<float> own = base_diagonal(others, begin, end);
+  const std::vector<float> own =
+      &others == &samples_ ? std::vector<float>(&own_[begin], &own_[begin] + (end - begin))
+                           : base_diagonal(others, begin, end);
   for (size_t i = 0; i < own.size(); ++i)
     simd::exponentiate_distances(own[i], &own_[first], gamma_, last - first, out + i * step);
 }
@@ -128,7 +132,12 @@ float Kernel::spread() const {
 
 Matrix Kernel::gram() const {
   const size_t count = samples_.count();
-  Matrix gram = Matrix::zeros(count, round_up(count, 8));
+  Matrix gram(Element::kFloat, count, round_up(count, 8));
+  // This also has each thread fault in pages of its own; by tiles, all would wait for the same
+  // ones.
+  parallel_blocks(count, divide_up(size_t{1} << 20, count), [&](size_t begin, size_t end) {
+    std::fill(gram.floats(begin), gram.floats(end), 0.0f);
+  });
   // Tall tiles share the work of laying out their columns; only those on or below the diagonal are
   // computed.
   constexpr size_t kTall = 2 * kTile;
@@ -167,7 +176,7 @@ const float* KernelRows::operator[](size_t row) {
   }
   places_[row] = recent_.begin();
   float* values = recent_.front().second.data();
-  parallel_blocks(count, 8 * block_for(kernel_.samples().dims()), [&](size_t first, size_t last) {
+  parallel_blocks(count, 32 * block_for(kernel_.samples().dims()), [&](size_t first, size_t last) {
     kernel_.evaluate(kernel_.samples(), row, row + 1, first, last, values + first, count);
   });
   return values;

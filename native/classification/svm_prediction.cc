@@ -8,11 +8,13 @@
 namespace vw {
 
 Samples shifted(const Samples& samples, std::span<const float> origin) {
-  Matrix moved = Matrix::zeros(samples.count(), samples.dims());
-  for (size_t i = 0; i < samples.count(); ++i) {
-    samples.add_to(i, 1, moved.floats(i));
-    simd::add_scaled(origin.data(), -1, origin.size(), moved.floats(i));
-  }
+  Matrix moved(Element::kFloat, samples.count(), samples.dims());
+  parallel_blocks(samples.count(), block_for(samples.dims() / 8), [&](size_t begin, size_t end) {
+    for (size_t i = begin; i < end; ++i) {
+      std::ranges::transform(origin, moved.floats(i), std::negate());
+      samples.add_to(i, 1, moved.floats(i));
+    }
+  });
   return Samples(std::move(moved));
 }
 
@@ -45,7 +47,7 @@ std::pair<Matrix, Matrix> SvmPredictor::predict(Samples samples) const {
   Matrix plain(Element::kFloat, samples.count(), model_.classes);
   // Row by row, so that a sample's result is the same alone and in a batch.
   parallel_blocks_with_progress(
-      samples.count(), 16 * block_for(terms * samples.dims()), [&](size_t begin, size_t end) {
+      samples.count(), 64 * block_for(terms * samples.dims()), [&](size_t begin, size_t end) {
         std::vector<float> values(terms), decisions;
         for (size_t i = begin; i < end; ++i) {
           kernel_.evaluate(samples, i, i + 1, 0, terms, values.data(), terms);

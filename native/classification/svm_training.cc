@@ -6,6 +6,7 @@
 #include "common/error.h"
 #include "common/folds.h"
 #include "common/parallel.h"
+#include "common/random.h"
 #include "common/vectors.h"
 
 namespace vw {
@@ -65,6 +66,22 @@ class Problem {
   std::vector<float> diagonal_;
   Matrix gram_;
 };
+
+// Distances come from products, which floats would round away if the data lay far from zero. This
+// gives the mean of such data, and nothing for other data.
+std::vector<float> distant_centre(Rows rows) {
+  constexpr size_t kLookedAt = 64;
+  const Matrix some =
+      Matrix::gather(rows, Random(0).choose(std::min(kLookedAt, rows.count), rows.count));
+  const std::vector<float> mean = mean_row(some.rows());
+  std::vector<float> spreads;
+  for (size_t i = 0; i < some.count(); ++i)
+    spreads.push_back(
+        simd::squared_distance(some.rows(), i, Rows::of(mean.data(), 1, rows.dims), 0));
+  const bool distant =
+      simd::dot(mean.data(), mean.data(), rows.dims) > 8 * std::ranges::min(spreads);
+  return distant ? mean_row(rows) : std::vector<float>();
+}
 
 std::vector<float> times(std::vector<float> values, float factor) {
   for (float& value : values) value *= factor;
@@ -205,9 +222,8 @@ SvmTraining train_svm(Samples samples, const Targets& targets, const SvmOptions&
                      0,
                      {}};
   if (options.kernel == KernelKind::kRbf && samples.steps.empty()) {
-    // Distances come from products, which floats would round away if the data lay far from zero.
-    result.model.origin = mean_row(samples.matrix->rows());
-    samples = shifted(samples, result.model.origin);
+    result.model.origin = distant_centre(samples.matrix->rows());
+    if (!result.model.origin.empty()) samples = shifted(samples, result.model.origin);
   }
   const bool validate = options.costs.size() != 1 || options.calibrate;
   const size_t trials = options.costs.empty() ? std::size(kUsualCosts) : options.costs.size();

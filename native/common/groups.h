@@ -24,6 +24,7 @@ class Groups {
 
   // Of all groups together.
   size_t size() const { return members_.size(); }
+  std::span<const uint32_t> all() const { return members_; }
 
   std::span<const uint32_t> operator[](size_t group) const {
     return {members_.data() + starts_[group], starts_[group + 1] - starts_[group]};

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "common/buffer.h"
+#include "common/parallel.h"
 
 namespace vw {
 
@@ -79,7 +80,13 @@ class Matrix {
 
   static Matrix gather(Rows source, std::span<const uint32_t> picks) {
     Matrix copy(source.element, picks.size(), source.dims);
-    for (size_t row = 0; row < picks.size(); ++row) copy.set_row(row, source, picks[row]);
+    parallel_blocks(picks.size(), block_for(source.dims), [&](size_t begin, size_t end) {
+      for (size_t row = begin; row < end; ++row) {
+        if (row + 8 < end)
+          prefetch(source.bytes(picks[row + 8]), std::min<size_t>(source.row_bytes(), 256));
+        copy.set_row(row, source, picks[row]);
+      }
+    });
     return copy;
   }
 

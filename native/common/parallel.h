@@ -24,7 +24,7 @@ void parallel_blocks(size_t count, size_t block, const Body& body) {
 
 // The block size at which items that cost `steps` simple operations each make a worthwhile task.
 inline size_t block_for(size_t steps) {
-  return std::max<size_t>(1, (size_t{1} << 18) / std::max<size_t>(1, steps));
+  return std::max<size_t>(1, (size_t{1} << 16) / std::max<size_t>(1, steps));
 }
 
 // For long serial stretches; parallel_for does this between tasks.

@@ -34,6 +34,16 @@ constexpr size_t kMostPausedJobs = 4;
 constexpr auto kRunnerIdleTime = 3s;
 // The team stays in its region between loops: outside it, OpenMP's threads would spin.
 constexpr auto kTeamIdleTime = 200ms;
+// Waking a sleeping thread takes about this long, so a wait that is likely to be shorter is spun
+// out.
+constexpr auto kSpinTime = 60us;
+
+template <class Test>
+void spin_until(const Test& done) {
+  const Clock::time_point end = Clock::now() + kSpinTime;
+  while (!done() && Clock::now() < end) {
+  }
+}
 
 // A thread that runs one job after another.
 struct Runner {
@@ -55,7 +65,7 @@ struct Loop {
   const size_t count;
   Job* const job;
   std::atomic<size_t> next{0};
-  size_t helpers = 0;
+  std::atomic<size_t> helpers{0};
   std::exception_ptr error{};
   std::condition_variable helpers_left{};
 };
@@ -123,10 +133,12 @@ class Scheduler {
   void run(Loop& loop) {
     Lock lock(mutex_);
     loops_.push_back(&loop);
+    ++loops_opened_;
     dispatch();
     lock.unlock();
     while (run_task(loop)) {
     }
+    spin_until([&] { return loop.helpers == 0 || contended_; });
     lock.lock();
     std::erase(loops_, &loop);
     loop.helpers_left.wait(lock, [&] { return loop.helpers == 0; });
@@ -245,6 +257,12 @@ class Scheduler {
       --busy_;
       last_help_ = Clock::now();
       dispatch();
+      if (busy_ >= budget_ || loop_to_help() != nullptr) continue;
+      // One loop is often followed by another.
+      const size_t seen = loops_opened_;
+      lock.unlock();
+      spin_until([&] { return loops_opened_ != seen; });
+      lock.lock();
     }
     team_wake_.notify_all();
   }
@@ -279,6 +297,7 @@ class Scheduler {
   std::vector<Runner*> idle_;
 
   std::vector<Loop*> loops_;
+  std::atomic<size_t> loops_opened_{0};
   std::condition_variable team_wake_;
   bool team_started_ = false;
   size_t helping_ = 0;

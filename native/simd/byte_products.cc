@@ -76,10 +76,12 @@ HWY_NOINLINE void MultiplyRows(const int8_t* codes, size_t groups,
 
 template <bool kRounded>
 HWY_INLINE void BoundPanels(const PanelRange& panels, std::span<const CodedPoint> points,
-                            float* HWY_RESTRICT bounds, float* HWY_RESTRICT least) {
+                            float* HWY_RESTRICT bounds, Least* HWY_RESTRICT least) {
   HWY_ALIGN int32_t products[kTileRows * kWidth];
   V minima[kTileRows];
+  V32 columns[kTileRows];  // Of each lane's minimum, as if it were in its panel's first vector.
   VW_EACH(r, kTileRows) minima[r] = Set(d, kInfinity);
+  VW_EACH(r, kTileRows) columns[r] = Zero(d32);
   for (size_t panel = 0; panel < panels.count; ++panel) {
     MultiplyRows<kTileRows>(panels.codes + panel * panels.groups * 4 * kWidth, panels.groups,
                             points, products);
@@ -102,14 +104,25 @@ HWY_INLINE void BoundPanels(const PanelRange& panels, std::span<const CodedPoint
         Store(bound, d, bounds + (r * panels.count + panel) * kWidth + v * kLanes);
         minimum = Min(minimum, bound);
       }
+      columns[r] = IfThenElse(RebindMask(d32, Lt(minimum, minima[r])), Iota(d32, panel * kWidth),
+                              columns[r]);
       minima[r] = minimum;
     }
   }
-  for (size_t r = 0; r < points.size(); ++r) least[r] = ReduceMin(d, minima[r]);
+  for (size_t r = 0; r < points.size(); ++r) {
+    const V lowest = MinOfLanes(d, minima[r]);
+    const auto first = static_cast<uint32_t>(
+        ReduceMax(d32, IfThenElseZero(RebindMask(d32, Eq(minima[r], lowest)), columns[r])));
+    const float* const row = bounds + r * panels.count * kWidth;
+    uint32_t vectors = 1 << (kVectors - 1);
+    VW_EACH(v, kVectors - 1) vectors |= uint32_t{row[first + v * kLanes] == GetLane(lowest)} << v;
+    least[r] = {GetLane(lowest), static_cast<uint32_t>(
+                                     first + hwy::Num0BitsBelowLS1Bit_Nonzero32(vectors) * kLanes)};
+  }
 }
 
 void LowerBounds(const PanelRange& panels, std::span<const CodedPoint> points, bool rounded,
-                 float* bounds, float* least) {
+                 float* bounds, Least* least) {
   if (rounded) {
     BoundPanels<true>(panels, points, bounds, least);
   } else {
@@ -117,20 +130,27 @@ void LowerBounds(const PanelRange& panels, std::span<const CodedPoint> points, b
   }
 }
 
-size_t SelectBounds(const float* bounds, size_t count, float low, float high, uint32_t* positions) {
+size_t SelectBounds(const float* bounds, size_t count, std::span<const float> limits,
+                    uint32_t* positions) {
   size_t found = 0;
-  for (size_t i = 0; i < count; i += kWidth) {
-    uint64_t bits = 0;
-    VW_EACH(v, kVectors) {
-      const V bound = Load(d, bounds + i + v * kLanes);
-      bits |= BitsFromMask(d, And(Gt(bound, Set(d, low)), Le(bound, Set(d, high)))) << (v * kLanes);
-    }
-    // Most panels have none or one, and which of the two is not predictable.
-    positions[found] =
-        static_cast<uint32_t>(i + hwy::Num0BitsBelowLS1Bit_Nonzero64(bits | uint64_t{1} << 63));
-    found += bits != 0;
-    for (bits &= bits - 1; bits != 0; bits &= bits - 1) {
-      positions[found++] = static_cast<uint32_t>(i + hwy::Num0BitsBelowLS1Bit_Nonzero64(bits));
+  for (size_t row = 0; row < limits.size(); ++row) {
+    if (limits[row] == -kInfinity) continue;
+    const V limit = Set(d, limits[row]);
+    for (size_t i = row * count; i < (row + 1) * count; i += kWidth) {
+      uint64_t bits = 0;
+      VW_EACH(v, kVectors) {
+        const V bound = Load(d, bounds + i + v * kLanes);
+        bits |= BitsFromMask(d, Le(bound, limit)) << (v * kLanes);
+      }
+      // Most panels have none, one or two, and which of those is not predictable.
+      VW_EACH(taken, 2) {
+        positions[found] =
+            static_cast<uint32_t>(i + hwy::Num0BitsBelowLS1Bit_Nonzero64(bits | uint64_t{1} << 63));
+        found += bits != 0;
+        bits &= bits - 1;
+      }
+      for (; bits != 0; bits &= bits - 1)
+        positions[found++] = static_cast<uint32_t>(i + hwy::Num0BitsBelowLS1Bit_Nonzero64(bits));
     }
   }
   return found;
@@ -193,13 +213,13 @@ CodeLayout code_layout() {
 }
 
 void lower_bounds(const PanelRange& panels, std::span<const CodedPoint> points, bool rounded,
-                  float* bounds, float* least) {
+                  float* bounds, Least* least) {
   VW_DISPATCH(LowerBounds, panels, points, rounded, bounds, least);
 }
 
-size_t select_bounds(const float* bounds, size_t count, float low, float high,
+size_t select_bounds(const float* bounds, size_t count, std::span<const float> limits,
                      uint32_t* positions) {
-  VW_DISPATCH(SelectBounds, bounds, count, low, high, positions);
+  VW_DISPATCH(SelectBounds, bounds, count, limits, positions);
 }
 
 float limit_for_rank(const float* bounds, size_t count, float least, size_t rank) {

@@ -46,14 +46,21 @@ struct CodedPoint {
   float error;  // |p - p̂|
 };
 
+// The least of a row of bounds.
+struct Least {
+  float bound;
+  uint32_t column;
+};
+
 // Writes each point's bounds to a row of `bounds`, which is aligned and as wide as the panels, and
 // its least bound to `least`. There are at most tile_rows points; `rounded` is false for bytes.
 void lower_bounds(const PanelRange& panels, std::span<const CodedPoint> points, bool rounded,
-                  float* bounds, float* least);
+                  float* bounds, Least* least);
 
-// The positions of the bounds in (low, high]. `count` is a multiple of the panel width, and
-// `positions` has room for one more than that.
-size_t select_bounds(const float* bounds, size_t count, float low, float high, uint32_t* positions);
+// The positions in `bounds` of those that do not exceed their row's limit. `count`, the length of a
+// row, is a multiple of the panel width. `positions` has room for one more than all bounds.
+size_t select_bounds(const float* bounds, size_t count, std::span<const float> limits,
+                     uint32_t* positions);
 
 // A limit that at least `rank` finite bounds do not exceed, and seldom many more.
 float limit_for_rank(const float* bounds, size_t count, float least, size_t rank);

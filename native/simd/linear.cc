@@ -101,6 +101,12 @@ float SquaredDistance(const Rows& a, size_t i, const Rows& b, size_t j) {
   return Distance(a, i, b, j);
 }
 
+void SquaredDistances(const Rows& given_a, const Rows& given_b, std::span<const RowPair> pairs,
+                      float* out) {
+  const Rows a = given_a, b = given_b;
+  for (const RowPair& pair : pairs) *out++ = Distance(a, pair.a, b, pair.b);
+}
+
 void NearerDistances(const Rows& given, size_t i, const float* limits, float* out) {
   const Rows rows = given;
   for (size_t j = 0; j < rows.count; ++j) out[j] = std::min(limits[j], Distance(rows, i, rows, j));
@@ -251,6 +257,10 @@ void add_scaled(const uint8_t* x, float scale, size_t count, float* y) {
 
 void precise_products(const float* vector, const Rows& rows, double* out) {
   VW_DISPATCH(PreciseProducts, vector, rows, out);
+}
+
+void squared_distances(const Rows& a, const Rows& b, std::span<const RowPair> pairs, float* out) {
+  VW_DISPATCH(SquaredDistances, a, b, pairs, out);
 }
 
 float squared_distance(const Rows& a, size_t i, const Rows& b, size_t j) {

@@ -22,6 +22,14 @@ void add_scaled(const uint8_t* x, float scale, size_t count, float* y);
 // The squared distance from row `i` of `a` to row `j` of `b`, which are equally wide.
 float squared_distance(const Rows& a, size_t i, const Rows& b, size_t j);
 
+struct RowPair {
+  uint32_t a;
+  uint32_t b;
+};
+
+// The same, for each pair.
+void squared_distances(const Rows& a, const Rows& b, std::span<const RowPair> pairs, float* out);
+
 // out[j] = the lesser of limits[j] and the squared distance from row `i` to row j.
 void nearer_distances(const Rows& rows, size_t i, const float* limits, float* out);
 

@@ -108,7 +108,7 @@ Matrix SubspaceClassifier::measure(Rows vectors, size_t kappas) const {
   require(vectors.dims == samples_.dims(), "the vectors are not as wide as the model's");
   require_finite(vectors);
   Matrix distances(Element::kFloat, vectors.count, (starts_.size() - 1) * kappas);
-  parallel_blocks_with_progress(vectors.count, 48, [&](size_t begin, size_t end) {
+  parallel_blocks_with_progress(vectors.count, 2 * simd::kBatch, [&](size_t begin, size_t end) {
     Matrix block = Matrix::floats_of(vectors.slice(begin, end));
     prepare(block);
     sparse_ ? measure_residuals(block.rows(), distances.floats(begin))

@@ -57,7 +57,7 @@ Neighbours CellSearch::find(Rows points, size_t k, size_t checks) const {
                                        std::min(spare_threads() + 1, points.count / 128 + 1)));
   parallel_blocks_with_progress(
       points.count, std::max<size_t>(1, batch), [&](size_t begin, size_t end) {
-        Scanner scanner(points, count_up(begin, end), centres_, origin_, found);
+        Scanner scanner(points, count_up(begin, end), centres_, origin_, found, begin);
         std::vector<int32_t> visits = scanner.shortlist(cells_, probes);
         // Every point sees its nearest cell before the others, most of which it can then dismiss.
         for (size_t i = 0; i < visits.size(); ++i) {

@@ -35,7 +35,7 @@ Neighbours ExactSearch::find(Rows points, size_t k) const {
       simd::nearest_of_few(points.slice(begin, end), few_.rows(), centres_.count,
                            &found.indices[begin], &found.distances[begin]);
     } else {
-      Scanner(points, count_up(begin, end), centres_, origin_, found).scan(panels_);
+      Scanner(points, count_up(begin, end), centres_, origin_, found, begin).scan(panels_);
     }
   });
   return found;

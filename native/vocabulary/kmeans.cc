@@ -1,6 +1,8 @@
 #include "vocabulary/kmeans.h"
 
 #include <algorithm>
+#include <atomic>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -105,9 +107,11 @@ void KMeans::add_all(Rows points) {
   const bool local = options_.algorithm == Algorithm::kAuto && options_.k >= kLocalFrom &&
                      options_.k <= kLocalUpTo && points.count >= 16 * options_.k &&
                      previous_.size() == points.count && points.dims == centres_->dims();
-  // Every so often all centres are considered again, so that no point stays stranded.
-  Neighbours nearest = local && passes_ % 8 != 2 ? assign_locally(points, centres(), previous_)
-                                                 : assign_roughly(points);
+  // All centres are considered again in passes 2, 10, 26, 58 and so on, so that no point stays
+  // stranded. The less the centres move, the fewer are.
+  Neighbours nearest = local && !std::has_single_bit(passes_ + 6)
+                           ? assign_locally(points, centres(), previous_)
+                           : assign_roughly(points);
   // Soon few points change their centre, so the last pass's sums are corrected and not made anew.
   // Every so often they are, since floats of very different sizes could leave rounding behind.
   if (previous_.size() == points.count && passes_ % 8 != 1) {
@@ -135,7 +139,7 @@ void KMeans::clear_sums() {
 void KMeans::add_to_sums(Rows batch, std::span<const int32_t> centres, int sign) {
   // Each centre adds its own points in their order, so no sum depends on the threads.
   const Groups clusters(centres, options_.k);
-  const size_t steps = clusters.size() / options_.k * batch.dims + 1;
+  const size_t steps = clusters.size() * (batch.dims + 64) / options_.k + 1;
   parallel_blocks(options_.k, block_for(steps), [&](size_t begin, size_t end) {
     for (size_t centre = begin; centre < end; ++centre) {
       const std::span<const uint32_t> members = clusters[centre];
@@ -188,16 +192,20 @@ void KMeans::remember_farthest(Rows batch, const std::vector<float>& distances) 
 void KMeans::move_centres() {
   quantizer_.reset();
   const size_t dims = centres_->dims();
-  std::vector<float> mean(dims);
-  for (size_t centre = 0; centre < options_.k; ++centre) {
-    if (counts_[centre] == 0) continue;
-    const double share = 1 / static_cast<double>(counts_[centre]);
-    for (size_t i = 0; i < dims; ++i)
-      mean[i] = static_cast<float>(sums_[centre * dims + i] * share);
-    if (options_.spherical) scale_to_unit(mean.data(), dims);
-    moved_ = moved_ || !std::equal(mean.begin(), mean.end(), centres_->floats(centre));
-    std::ranges::copy(mean, centres_->floats(centre));
-  }
+  std::atomic<bool> moved = moved_;
+  parallel_blocks(options_.k, block_for(4 * dims), [&](size_t begin, size_t end) {
+    std::vector<float> mean(dims);
+    for (size_t centre = begin; centre < end; ++centre) {
+      if (counts_[centre] == 0) continue;
+      const double share = 1 / static_cast<double>(counts_[centre]);
+      for (size_t i = 0; i < dims; ++i)
+        mean[i] = static_cast<float>(sums_[centre * dims + i] * share);
+      if (options_.spherical) scale_to_unit(mean.data(), dims);
+      if (!moved && !std::equal(mean.begin(), mean.end(), centres_->floats(centre))) moved = true;
+      std::ranges::copy(mean, centres_->floats(centre));
+    }
+  });
+  moved_ = moved;
 }
 
 PassResult KMeans::finish_pass() {

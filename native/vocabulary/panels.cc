@@ -19,7 +19,7 @@ CentreCodes::CentreCodes(Rows centres, std::span<const float> origin)
   const size_t dims = centres.dims;
   const float origin_norm = std::sqrt(dot(origin.data(), origin.data(), dims));
   const float largest = code_layout().largest_code;
-  parallel_blocks(centres.count, block_for(dims), [&](size_t begin, size_t end) {
+  parallel_blocks(centres.count, block_for(4 * dims), [&](size_t begin, size_t end) {
     std::vector<float> values(dims);
     for (size_t row = begin; row < end; ++row) {
       codes_[(row + 1) * groups_ - 1] = 0;

@@ -17,11 +17,12 @@ constexpr size_t kMostTileRows = 8;
 }  // namespace
 
 Scanner::Scanner(Rows points, std::vector<uint32_t> picks, Rows centres,
-                 std::span<const float> origin, Neighbours& found)
+                 std::span<const float> origin, Neighbours& found, size_t first_result)
     : points_(points),
       picks_(std::move(picks)),
       centres_(centres),
       found_(found),
+      first_result_(first_result),
       everyone_(count_up(0, picks_.size())),
       coded_(picks_.size()) {
   const size_t width = round_up(points.dims, 4);
@@ -50,16 +51,14 @@ void Scanner::visit_bounds(const simd::PanelRange& range, std::span<const uint32
                            const Visit& visit) {
   const size_t width = range.count * layout_.panel_width;
   bounds_.reset(layout_.tile_rows * width);
-  positions_.reset(width + 1);
+  positions_.reset(layout_.tile_rows * width + 1);
   for (size_t first = 0; first < members.size(); first += layout_.tile_rows) {
     const size_t rows = std::min(layout_.tile_rows, members.size() - first);
     simd::CodedPoint tile[kMostTileRows];
-    float least[kMostTileRows];
+    simd::Least least[kMostTileRows];
     for (size_t r = 0; r < rows; ++r) tile[r] = coded_[members[first + r]];
     simd::lower_bounds(range, {tile, rows}, !points_.is_bytes(), bounds_.data(), least);
-    for (size_t r = 0; r < rows; ++r) {
-      visit(members[first + r], std::span<const float>(&bounds_[r * width], width), least[r]);
-    }
+    visit(Tile{members.subspan(first, rows), width, least});
   }
 }
 
@@ -71,60 +70,94 @@ void Scanner::scan(const Panels& panels, size_t begin, size_t end,
   for (size_t first = begin; first < end; first += stretch) {
     if (first != begin) checkpoint();
     visit_bounds(panels.range(first, std::min(end, first + stretch)), members,
-                 [&](uint32_t member, std::span<const float> bounds, float least) {
-                   settle(member, bounds, least, panels.ids(first));
-                 });
+                 [&](const Tile& tile) { settle(tile, panels.ids(first)); });
   }
 }
 
-void Scanner::settle(uint32_t member, std::span<const float> bounds, float least,
-                     const int32_t* ids) {
-  const size_t row = picks_[member];
+// A centre whose bound exceeds this is no nearer than those already found.
+float Scanner::limit(uint32_t member) const {
   const float own = coded_[member].norm * coded_[member].norm;
-  // A centre whose bound exceeds this is no nearer than those already found.
-  const auto limit = [&] {
-    const float worst = found_.worst(row);
-    return worst == Neighbours::kFar ? worst : worst - own + 1e-5f * (worst + own);
-  };
-  const auto measure = [&](float low, float high) {
-    const size_t count =
-        simd::select_bounds(bounds.data(), bounds.size(), low, high, positions_.data());
-    for (size_t i = 0; i < count; ++i) {
-      if (count > 4 && bounds[positions_[i]] > limit()) continue;
-      const int32_t id = ids[positions_[i]];
-      found_.offer(row, id, simd::squared_distance(points_, row, centres_, id));
+  const float worst = found_.worst(first_result_ + member);
+  return worst == Neighbours::kFar ? worst : worst - own + 1e-5f * (worst + own);
+}
+
+// Measures the first `count` of positions_, and strikes their bounds out. Done in groups, the
+// distances do not wait for one another.
+void Scanner::measure(const Tile& tile, size_t count, const int32_t* ids) {
+  constexpr size_t kGroup = 32;
+  const auto width = static_cast<uint32_t>(tile.width);
+  for (size_t next = 0; next < count;) {
+    simd::RowPair pairs[kGroup];
+    uint32_t owners[kGroup];
+    size_t size = 0;
+    for (const bool later = next > 0; next < count && size < kGroup; ++next) {
+      const uint32_t position = positions_[next];
+      const uint32_t member = tile.members[position / width];
+      const float bound = std::exchange(bounds_[position], kInfinity);
+      if (later && bound > limit(member)) continue;
+      owners[size] = member;
+      pairs[size++] = {picks_[member], static_cast<uint32_t>(ids[position % width])};
     }
+    float distances[kGroup];
+    simd::squared_distances(points_, centres_, {pairs, size}, distances);
+    for (size_t i = 0; i < size; ++i)
+      found_.offer(first_result_ + owners[i], static_cast<int32_t>(pairs[i].b), distances[i]);
+  }
+}
+
+void Scanner::settle(const Tile& tile, const int32_t* ids) {
+  const size_t rows = tile.members.size();
+  float limits[kMostTileRows];
+  const auto select = [&] {
+    return simd::select_bounds(bounds_.data(), tile.width, {limits, rows}, positions_.data());
   };
 
-  if (least > limit()) return;
-  float done = -kInfinity;
-  if (found_.worst(row) == Neighbours::kFar) {
-    done =
-        found_.k == 1 ? least : simd::limit_for_rank(bounds.data(), bounds.size(), least, found_.k);
-    measure(-kInfinity, done);
+  // A point that lacks neighbours first takes the likeliest, which give it a limit.
+  size_t lacking = 0;
+  for (size_t r = 0; r < rows; ++r) {
+    const auto [least, column] = tile.least[r];
+    limits[r] = -kInfinity;
+    if (found_.worst(first_result_ + tile.members[r]) != Neighbours::kFar || least == kInfinity)
+      continue;
+    positions_[lacking++] = static_cast<uint32_t>(r * tile.width + column);
+    if (found_.k > 1)
+      limits[r] = simd::limit_for_rank(&bounds_[r * tile.width], tile.width, least, found_.k);
   }
-  measure(done, limit());
+  if (lacking > 0) measure(tile, found_.k > 1 ? select() : lacking, ids);
+
+  bool any = false;
+  for (size_t r = 0; r < rows; ++r) {
+    const float most = limit(tile.members[r]);
+    const bool open = tile.least[r].bound <= most;
+    limits[r] = open ? most : -kInfinity;
+    any |= open;
+  }
+  if (any) measure(tile, select(), ids);
+}
+
+void Scanner::write_shortlist(const float* bounds, size_t width, simd::Least least,
+                              const int32_t* ids, std::span<int32_t> list) {
+  const float most = simd::limit_for_rank(bounds, width, least.bound, list.size());
+  uint32_t* const first = positions_.data();
+  uint32_t* last = first + simd::select_bounds(bounds, width, {&most, 1}, first);
+  if (last > first + list.size()) {
+    std::ranges::nth_element(first, first + list.size(), last, {},
+                             [&](uint32_t at) { return std::pair(bounds[at], at); });
+    last = first + list.size();
+  }
+  std::iter_swap(first, std::ranges::find(first, last - 1, least.bound,
+                                          [&](uint32_t at) { return bounds[at]; }));
+  std::transform(first, last, list.begin(), [&](uint32_t at) { return ids[at]; });
 }
 
 std::vector<int32_t> Scanner::shortlist(const Panels& panels, size_t count) {
   std::vector<int32_t> lists(everyone_.size() * count, -1);
-  visit_bounds(panels.range(0, panels.count()), everyone_,
-               [&](uint32_t member, std::span<const float> bounds, float least) {
-                 const float limit =
-                     simd::limit_for_rank(bounds.data(), bounds.size(), least, count);
-                 uint32_t* const first = positions_.data();
-                 uint32_t* last = first + simd::select_bounds(bounds.data(), bounds.size(),
-                                                              -kInfinity, limit, first);
-                 const auto bound_at = [&](uint32_t position) { return bounds[position]; };
-                 if (last > first + count) {
-                   std::ranges::nth_element(first, first + count, last, {},
-                                            [&](uint32_t at) { return std::pair(bounds[at], at); });
-                   last = first + count;
-                 }
-                 std::iter_swap(first, std::ranges::find(first, last - 1, least, bound_at));
-                 std::transform(first, last, &lists[member * count],
-                                [&](uint32_t at) { return panels.ids(0)[at]; });
-               });
+  visit_bounds(panels.range(0, panels.count()), everyone_, [&](const Tile& tile) {
+    for (size_t r = 0; r < tile.members.size(); ++r) {
+      write_shortlist(&bounds_[r * tile.width], tile.width, tile.least[r], panels.ids(0),
+                      std::span(lists).subspan(tile.members[r] * count, count));
+    }
+  });
   return lists;
 }
 

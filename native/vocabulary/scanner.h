@@ -13,9 +13,10 @@ namespace vw {
 // Byte products rule out nearly all centres, and the true distance decides among the rest.
 class Scanner {
  public:
-  // The batch is the rows `picks` of `points`. Results go to the same rows of `found`.
+  // The batch is the rows `picks` of `points`. Results go to the rows of `found` from
+  // `first_result` on.
   Scanner(Rows points, std::vector<uint32_t> picks, Rows centres, std::span<const float> origin,
-          Neighbours& found);
+          Neighbours& found, size_t first_result);
 
   // `members` are positions in the batch. No member may be shown one centre twice.
   void scan(const Panels& panels, size_t begin, size_t end, std::span<const uint32_t> members);
@@ -25,15 +26,27 @@ class Scanner {
   std::vector<int32_t> shortlist(const Panels& panels, size_t count);
 
  private:
+  // A few members, whose rows of `width` bounds are in bounds_.
+  struct Tile {
+    std::span<const uint32_t> members;
+    size_t width;
+    const simd::Least* least;
+  };
+
   template <class Visit>
   void visit_bounds(const simd::PanelRange& range, std::span<const uint32_t> members,
                     const Visit& visit);
-  void settle(uint32_t member, std::span<const float> bounds, float least, const int32_t* ids);
+  float limit(uint32_t member) const;
+  void measure(const Tile& tile, size_t count, const int32_t* ids);
+  void settle(const Tile& tile, const int32_t* ids);
+  void write_shortlist(const float* bounds, size_t width, simd::Least least, const int32_t* ids,
+                       std::span<int32_t> list);
 
   Rows points_;
   std::vector<uint32_t> picks_;
   Rows centres_;
   Neighbours& found_;
+  size_t first_result_;
   simd::CodeLayout layout_ = simd::code_layout();
   std::vector<uint32_t> everyone_;
   std::vector<simd::CodedPoint> coded_;
