@@ -89,8 +89,9 @@ export function valuesOf(value: unknown): Scalar[] {
 export function toFilter(conditions: readonly Condition[]): (metadata: Metadata) => boolean {
   const tests = conditions.map(({ field, values, negated }) => {
     const wanted = new Set<unknown>(values);
-    return (metadata: Metadata): boolean =>
-      valuesOf(metadata[field]).some((item) => wanted.has(item)) !== negated;
+    const isWanted = (item: unknown): boolean => wanted.has(item);
+    return ({ [field]: value }: Metadata): boolean =>
+      (Array.isArray(value) ? value.some(isWanted) : isWanted(value)) !== negated;
   });
   return (metadata) => tests.every((test) => test(metadata));
 }

@@ -138,8 +138,10 @@ export interface Place {
 /** A store's refusal of one record, after which it may well take the next. */
 export class Refusal extends VisualWordsError {}
 
+export const NO_SUCH_INDEX = 'there is no such index';
+
 export function noSuchIndex(name: string | undefined): VisualWordsError {
-  return new VisualWordsError('NOT_FOUND', 'there is no such index', { file: name });
+  return new VisualWordsError('NOT_FOUND', NO_SUCH_INDEX, { file: name });
 }
 
 export function checkFormatVersion(version: number, known: number, name?: string): void {

@@ -10,6 +10,7 @@ import { random, scratch } from '../support/helpers.mjs';
 
 // A run is full at 2²² features, so 128 of these images make one.
 const [FEATURES, RUN, IMAGES] = [2 ** 15, 128, 260];
+const POSIX = process.platform !== 'win32';
 const next = random(5);
 const pool = Uint8Array.from({ length: 128 * 2 * FEATURES }, () => 256 * next());
 const keypoints = new Float32Array(5 * FEATURES).fill(2);
@@ -81,7 +82,7 @@ before(async () => {
 
 test('each full run gets a file as private as the index, and opening uses it', async () => {
   assert.equal(listsOf(original).length, 2);
-  if (process.platform !== 'win32')
+  if (POSIX)
     for (const lists of listsOf(original)) assert.equal(fs.statSync(lists).mode & 0o777, 0o400);
   const file = copy();
   inDatabase(file, (database) => database.exec('DELETE FROM entries WHERE key IN (1, 256)'));
@@ -104,9 +105,13 @@ test('changes reach mapped images, and a hollow file is written anew under a rea
     assert.deepEqual(await rankings(reader), changed);
     assert.deepEqual(await rankingsOf(file), changed);
 
-    await using(file, { preload: false }, (writer) => writer.addAll(items(range(10, 50))));
-    assert.equal(listsOf(file).length, 2);
-    assert.equal(listsOf(file).filter((lists) => first.includes(lists)).length, 1);
+    await using(file, { preload: false }, async (writer) => {
+      for (const n of [...range(10, 40), ...range(140, 170)]) await writer.remove(`${n}`);
+    });
+    const kept = listsOf(file).filter((lists) => first.includes(lists));
+    assert.equal(listsOf(file).length - kept.length, 1);
+    // Windows deletes no file while it is mapped.
+    if (POSIX) assert.deepEqual(kept, []);
     const hollowed = await rankingsFromRows(file);
     assert.deepEqual(await rankings(reader), hollowed);
     assert.deepEqual(await rankingsOf(file), hollowed);
@@ -177,4 +182,26 @@ test('an index works on where its files of lists cannot be written', async () =>
     assert.deepEqual(await rankings(index), expected);
   });
   assert.equal(fs.readFileSync(folderOf(file), 'utf8'), 'in the way');
+});
+
+test('a new index deletes the files that an earlier one of its name has left', async () => {
+  const file = copy();
+  fs.rmSync(file);
+  await using(file, {}, () => assert.deepEqual(listsOf(file), []));
+});
+
+test('the folder follows the owner and permissions of its index', { skip: !POSIX }, async () => {
+  const file = copy();
+  const add = () => using(file, { preload: false }, (index) => index.addAll(items([IMAGES - 1])));
+  fs.rmSync(folderOf(file), { recursive: true });
+  fs.chmodSync(file, 0o660);
+  if (process.getuid() === 0) fs.chownSync(file, 65534, 65534);
+  await add();
+  assert.equal(listsOf(file).length, 2);
+  assert.equal(fs.statSync(folderOf(file)).mode & 0o777, 0o770);
+  for (const each of [folderOf(file), ...listsOf(file)])
+    assert.equal(fs.statSync(each).uid, fs.statSync(file).uid);
+  fs.chmodSync(file, 0o600);
+  await add();
+  assert.equal(fs.statSync(folderOf(file)).mode & 0o777, 0o700);
 });

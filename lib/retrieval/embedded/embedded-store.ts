@@ -105,6 +105,7 @@ export class EmbeddedStore implements Service {
     const database = (this.#database ??= new Database(this.#file, false));
     const header = database.create(proposed);
     await this.#start(database, header, false);
+    if (header === proposed) await this.#open.housekeeper?.startAfresh();
     return header;
   }
 

@@ -6,14 +6,15 @@ import type { Writer } from './writer.js';
 
 /** Looking takes a scan of the images, so it waits for this many changes, except after the first. */
 const CHANGES_PER_LOOK = 256;
-/** A file is written anew once less than this share of it is left. */
+/** A file is written anew once less than this share of its run is left. */
 const LEAST_LEFT = 0.8;
 /** Between two files no image is ever added, so a run there need not be full. */
 const LEAST_INNER_FULLNESS = 0.5;
 
 /** Keeps the stored lists in step with the images, in the background of a process that writes. */
 export class Housekeeper {
-  #changes = CHANGES_PER_LOOK;
+  #changes = 0;
+  #looked = false;
   #closing = false;
   #work: Promise<void> = Promise.resolve();
 
@@ -25,33 +26,49 @@ export class Housekeeper {
   ) {}
 
   noteChanges(count: number): void {
-    if ((this.#changes += count) >= CHANGES_PER_LOOK) void this.settle();
+    if ((this.#changes += count) >= CHANGES_PER_LOOK || !this.#looked) void this.settle();
   }
 
   /** Never rejects: without stored lists an index only opens more slowly. */
   settle(): Promise<void> {
     if (this.#changes === 0) return this.#work;
     this.#changes = 0;
+    this.#looked = true;
     return (this.#work = this.#work.then(() => this.#tidy()).catch(() => undefined));
   }
 
-  async #tidy(): Promise<void> {
-    await this.#dropStale();
-    await this.stored.deleteOrphans();
-    while (!this.#closing && (await this.#storeNext()));
+  /** An index that has just been made has no files, whatever an earlier one has left. */
+  async startAfresh(): Promise<void> {
+    await this.stored.deleteOrphans(-Infinity).catch(() => undefined);
   }
 
-  async #dropStale(): Promise<void> {
+  async #tidy(): Promise<void> {
+    const { stored } = this;
+    await stored.copyPermissions().catch(() => undefined);
+    // Closing waits for the hollow files to be replaced, but not for all that an index may lack.
+    let owed = Math.max(1, await this.#dropStale());
+    await stored.deleteOrphans();
+    while (owed-- > 0 || !this.#closing) {
+      const wanted = this.#nextGap() !== undefined && (await stored.getReady());
+      if (!wanted || !(await this.#storeNext())) return;
+    }
+  }
+
+  /** Drops the files that are hollow, missing or damaged, and counts the first kind. */
+  async #dropStale(): Promise<number> {
     const { rows, stored, writer } = this;
     const usable = new Set(stored.usable().map(({ name }) => name));
+    let hollows = 0;
     for (const record of stored.records()) {
       const hollow = rows.fullness(record.first, record.last) < LEAST_LEFT * record.fullness;
       if (!hollow && usable.has(record.name) && stored.isThere(record)) continue;
+      hollows += Number(hollow);
       await writer.write(() => {
         stored.forget(record);
       });
       await stored.delete(record.name);
     }
+    return hollows;
   }
 
   /** The first keys that have no file, and images enough for one. */
@@ -89,9 +106,8 @@ export class Housekeeper {
     return recorded;
   }
 
-  /** Lets the file that is being written be finished. */
   close(): Promise<void> {
     this.#closing = true;
-    return this.#work;
+    return this.settle();
   }
 }

@@ -1,8 +1,19 @@
 // The inverted lists of full runs of images, in files beside the index, which opening maps and so
 // need not build. They only repeat what the index holds: one that is missing or damaged is passed over.
 import { randomUUID } from 'node:crypto';
-import { closeSync, openSync, readSync, realpathSync, statSync } from 'node:fs';
-import { mkdir, open, readdir, rm, stat } from 'node:fs/promises';
+import { closeSync, constants, openSync, readSync, realpathSync, statSync } from 'node:fs';
+import {
+  access,
+  chmod,
+  lchown,
+  lstat,
+  mkdir,
+  open,
+  readdir,
+  rm,
+  stat,
+  statfs,
+} from 'node:fs/promises';
 import path from 'node:path';
 import { crc32 } from 'node:zlib';
 import { addon, release } from '../../runtime/addon.js';
@@ -35,6 +46,8 @@ const SCHEMA = `CREATE TABLE IF NOT EXISTS lists (
 const NAME = /^[0-9a-f-]{36}\.vwl$/;
 /** A file that the index does not know may be one that another process is about to record. */
 const ORPHAN_AGE_MS = 600_000;
+/** A file takes up to 76 MB, and must never take the room that the index itself needs. */
+const LEAST_FREE_BYTES = 400e6;
 const CHECKED_PIECE_BYTES = 1 << 18;
 const WRITTEN_PIECE_BYTES = 1 << 22;
 
@@ -105,14 +118,39 @@ export class StoredLists {
     return undefined;
   }
 
+  /** Gives the folder, if there is one, the index's permissions. */
+  async copyPermissions(): Promise<void> {
+    const [folder, { mode }] = await Promise.all([lstat(this.#folder), stat(this.#index)]);
+    const wanted = (mode & 0o666) | ((mode & 0o444) >> 2);
+    if (folder.isDirectory() && (folder.mode & 0o777) !== wanted) await chmod(this.#folder, wanted);
+  }
+
+  /** As SQLite does for its log, or one write by root would lock the owner out. Others may be refused. */
+  async #copyOwner(place: string): Promise<void> {
+    const { uid, gid } = await stat(this.#index);
+    await lchown(place, uid, gid).catch(() => undefined);
+  }
+
+  /** Whether the disk has room for a file. It rejects if the folder cannot be written to. */
+  async getReady(): Promise<boolean> {
+    const { bavail, bsize } = await statfs(this.#index);
+    if (bavail * bsize < LEAST_FREE_BYTES) return false;
+    if (await mkdir(this.#folder, { recursive: true })) {
+      await this.copyPermissions().catch(() => undefined);
+      await this.#copyOwner(this.#folder);
+    }
+    await access(this.#folder, constants.W_OK);
+    return true;
+  }
+
   /** Writes a new file, which counts only once it is recorded. */
   async write(lists: Lists): Promise<Pick<ListsRecord, 'name' | 'bytes' | 'checksum'>> {
     const name = `${randomUUID()}.vwl`;
-    await mkdir(this.#folder, { recursive: true });
-    // Whoever may read the index may read it, and nobody may write to it while it is mapped.
+    // Nobody may write to it while it is mapped.
     const file = await open(this.#pathOf(name), 'wx', (await stat(this.#index)).mode & 0o444);
     const { head, block } = calls().serialiseLists({ lists });
     try {
+      await this.#copyOwner(this.#pathOf(name));
       await file.writeFile(head);
       let checksum = crc32(head);
       const buffer = new Uint8Array(WRITTEN_PIECE_BYTES);
@@ -154,12 +192,12 @@ export class StoredLists {
   }
 
   /** Deletes what a kill, or an earlier index of the same name, has left behind. */
-  async deleteOrphans(): Promise<void> {
+  async deleteOrphans(leastAgeMs = ORPHAN_AGE_MS): Promise<void> {
     const known = new Set(this.records().map(({ name }) => name));
     for (const name of await readdir(this.#folder).catch(() => [])) {
       if (known.has(name)) continue;
       const stats = statSync(this.#pathOf(name), { throwIfNoEntry: false });
-      if (stats && Date.now() - stats.mtimeMs > ORPHAN_AGE_MS) await this.delete(name);
+      if (stats && Date.now() - stats.mtimeMs > leastAgeMs) await this.delete(name);
     }
   }
 }

@@ -88,7 +88,7 @@ export class BulkWriter {
       });
     } catch (error) {
       if (faults.length === 0) throw error;
-      faults.forEach((fault, i) => open[i]?.reject(this.#refusal(fault)));
+      faults.forEach((fault, i) => open[i]?.reject(this.cluster.error(fault, Refusal)));
       return true;
     }
   }
@@ -120,12 +120,8 @@ export class BulkWriter {
     else {
       const fault = serverFault(reply?.status ?? 500, reply?.error);
       if (fault.retryable) return fault;
-      reject(this.#refusal(fault));
+      reject(this.cluster.error(fault, Refusal));
     }
     return undefined;
-  }
-
-  #refusal({ code, message }: Fault): Refusal {
-    return new Refusal(code, message, { file: this.cluster.shown });
   }
 }

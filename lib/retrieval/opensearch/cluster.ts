@@ -28,7 +28,6 @@ export interface Found<Source> extends Revision {
 
 export interface SearchHit extends Revision {
   fields: Record<string, string[] | undefined>;
-  sort: unknown[];
 }
 
 export interface SearchReply {
@@ -54,8 +53,11 @@ export class Cluster {
     private readonly closeClient?: () => Promise<unknown>,
   ) {}
 
-  error({ code, message }: Pick<Fault, 'code' | 'message'>): VisualWordsError {
-    return new VisualWordsError(code, message, { file: this.shown });
+  error(
+    { code, message }: Pick<Fault, 'code' | 'message'>,
+    Kind = VisualWordsError,
+  ): VisualWordsError {
+    return new Kind(code, message, { file: this.shown });
   }
 
   /** One request to one node, which the client then avoids if it has failed. It rejects with a `Fault`. */

@@ -1,6 +1,7 @@
 // What the server's and the client's failures mean. Their own errors are never passed on, since
 // those hold the request and its credentials.
 import { type ErrorCode, toError } from '../../runtime/errors.js';
+import { NO_SUCH_INDEX } from '../store.js';
 
 /** How the server describes a failure. */
 export interface ServerError {
@@ -43,8 +44,7 @@ export function serverFault(status: number, error?: ServerError): Fault {
   if (error?.type === 'cluster_block_exception' && status !== 503)
     return fault(status === 429 ? 'DISK_FULL' : 'READ_ONLY', `the index is blocked (${said})`);
   if (status === 403) return fault('DENIED', 'this user may not do that to the index');
-  if (error?.type === 'index_not_found_exception')
-    return fault('NOT_FOUND', 'there is no such index');
+  if (error?.type === 'index_not_found_exception') return fault('NOT_FOUND', NO_SUCH_INDEX);
   if (status === 413)
     return fault('LIMIT', "the request is over the server's http.max_content_length");
   return RETRYABLE_STATUSES.includes(status) || LOST_NODE.test(said)
