@@ -23,10 +23,19 @@ constexpr size_t kLanes = MaxLanes(d);
 using V = Vec<decltype(d)>;
 using V32 = Vec<decltype(d32)>;
 
-// Older x86 has only a pairwise product that saturates, unless one side keeps to seven bits.
-constexpr bool kPairwise = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3_DL;
+// Without an instruction for four products at once, two are summed in 16 bits, which overflow
+// unless one side keeps to seven bits.
+#if HWY_ARCH_X86
+constexpr bool kPairwise = HWY_TARGET > HWY_AVX3_DL;
+#elif defined(__ARM_FEATURE_DOTPROD)
+constexpr bool kPairwise = false;
+#else
+constexpr bool kPairwise = HWY_TARGET != HWY_NEON_BF16;
+#endif
+// x86 multiplies unsigned bytes by signed ones. Arm needs both signed, so there points lose 128.
+constexpr bool kSignedPoints = !HWY_ARCH_X86;
 constexpr size_t kVectors = HWY_REGISTERS >= 32 ? 4 : 2;
-constexpr size_t kTileRows = HWY_REGISTERS >= 32 ? 6 : 4;
+constexpr size_t kTileRows = HWY_REGISTERS >= 32 && !(kSignedPoints && kPairwise) ? 6 : 4;
 constexpr size_t kWidth = kVectors * kLanes;
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
@@ -35,9 +44,16 @@ CodeLayout Layout() {
 }
 
 HWY_INLINE V32 AddProducts(V32 point, Vec<decltype(d8)> centres, V32 sum) {
+  const ScalableTag<int16_t> d16;
   const auto unsigned_codes = BitCast(RebindToUnsigned<decltype(d8)>(), point);
-  if constexpr (kPairwise) {
-    const ScalableTag<int16_t> d16;
+  const auto signed_codes = Xor(BitCast(d8, point), Set(d8, -128));
+  if constexpr (kSignedPoints && kPairwise) {
+    const auto even = Mul(PromoteEvenTo(d16, signed_codes), PromoteEvenTo(d16, centres));
+    const auto pairs = MulAdd(PromoteOddTo(d16, signed_codes), PromoteOddTo(d16, centres), even);
+    return Add(sum, SumsOf2(pairs));
+  } else if constexpr (kSignedPoints) {
+    return SumOfMulQuadAccumulate(d32, signed_codes, centres, sum);
+  } else if constexpr (kPairwise) {
     const auto pairs = SatWidenMulPairwiseAdd(d16, unsigned_codes, centres);
     return Add(sum, WidenMulPairwiseAdd(d32, pairs, Set(d16, 1)));
   } else {
@@ -95,8 +111,11 @@ HWY_INLINE void BoundPanels(const PanelRange& panels, std::span<const CodedPoint
         V bound = MulAdd(Set(d, points[r].norm), term(kErrorTerm),
                          term(kRounded ? kFloatBiasTerm : kByteBiasTerm));
         V scale = term(kScaleTerm);
+        // Rounded points are stored with 128 added, and bytes as they are.
+        const V32 correction = BitCast(d32, term(kCodeSumTerm));
+        if constexpr (kRounded && !kSignedPoints) product = Add(product, correction);
+        if constexpr (!kRounded && kSignedPoints) product = Sub(product, correction);
         if constexpr (kRounded) {
-          product = Add(product, BitCast(d32, term(kCodeSumTerm)));
           scale = Mul(scale, Set(d, points[r].step));
           bound = MulAdd(Set(d, points[r].error), term(kNormTerm), bound);
         }

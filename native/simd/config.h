@@ -1,9 +1,15 @@
 #pragma once
 
 // Included before any Highway header, so that every file agrees on the targets.
-// x86 keeps SSE2, SSE4, AVX2, AVX3 and AVX3_DL (VNNI); Arm keeps NEON, whose width is fixed.
+// x86 keeps SSE2, SSE4, AVX2, AVX3 and AVX3_DL (VNNI). Arm keeps NEON, whose width is fixed, and on
+// Linux NEON_BF16 for its dot products, which every Mac has anyway.
+#ifdef __linux__
+#define VW_UNUSED_ARM_TARGETS HWY_ALL_SVE
+#else
+#define VW_UNUSED_ARM_TARGETS (HWY_ALL_SVE | HWY_NEON_BF16)
+#endif
 #define HWY_DISABLED_TARGETS \
-  (HWY_SSSE3 | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | HWY_AVX10_2 | HWY_ALL_SVE | HWY_NEON_BF16)
+  (HWY_SSSE3 | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | HWY_AVX10_2 | VW_UNUSED_ARM_TARGETS)
 #define HWY_WANT_AVX3_DL
 
 #include "hwy/detect_targets.h"

@@ -9,15 +9,17 @@
 
 #if HWY_ARCH_X86
 #include <cpuid.h>
+#elif HWY_ARCH_ARM_A64 && defined(__linux__)
+#include <sys/auxv.h>
 #endif
 
 namespace {
 
-#if HWY_ARCH_X86
-bool has_all(unsigned bits, unsigned wanted) {
+[[maybe_unused]] bool has_all(uint64_t bits, uint64_t wanted) {
   return (bits & wanted) == wanted;
 }
 
+#if HWY_ARCH_X86
 // From CPUID itself: Zig's runtime library lacks what __builtin_cpu_supports reads.
 int64_t x86_targets() {
   unsigned eax = 0, ebx = 0, ecx = 0, edx = 0, basic = 0, saved = 0;
@@ -47,6 +49,12 @@ int64_t detect_targets() {
   int64_t targets = HWY_STATIC_TARGET;
 #if HWY_ARCH_X86
   targets |= x86_targets();
+#elif HWY_ARCH_ARM_A64 && defined(__linux__)
+  // The bits of the kernel's elf_hwcaps, which older C libraries do not name.
+  constexpr uint64_t kAes = 1 << 3, kHalfFloats = 1 << 10, kDotProducts = 1 << 20, kBf16 = 1 << 14;
+  if (has_all(getauxval(AT_HWCAP), kAes | kHalfFloats | kDotProducts) &&
+      has_all(getauxval(AT_HWCAP2), kBf16))
+    targets |= HWY_NEON_BF16;
 #endif
   return targets & HWY_TARGETS;
 }
