@@ -101,8 +101,10 @@ export function checkClasses<L extends Label>(classes: unknown): L[] {
   return classes as L[];
 }
 
-export function indexOfLargest(values: ArrayLike<number>): number {
+/** With a `sign` of -1, of the smallest. */
+export function indexOfLargest(values: ArrayLike<number>, sign: 1 | -1 = 1): number {
   let best = 0;
-  for (let i = 1; i < values.length; i++) if ((values[i] ?? 0) > (values[best] ?? 0)) best = i;
+  for (let i = 1; i < values.length; i++)
+    if (sign * (values[i] ?? 0) > sign * (values[best] ?? 0)) best = i;
   return best;
 }

@@ -89,8 +89,14 @@ export async function* storeAll(
   keepMetadata: boolean,
   signal?: AbortSignal,
 ): AsyncGenerator<AddResult, void, undefined> {
+  let settled = Promise.resolve();
+  async function* untilSettled(): typeof records {
+    yield* records;
+    // The last records need not wait for company. Each reports its own fault.
+    settled = store.settle().catch(() => undefined);
+  }
   yield* mapInOrder(
-    records,
+    untilSettled(),
     WRITES_IN_FLIGHT,
     async ({ id, record, error }): Promise<AddResult> => {
       if (error) return { id, error };
@@ -104,5 +110,5 @@ export async function* storeAll(
     },
     signal,
   );
-  await abortable(store.settle(), signal);
+  await abortable(settled, signal);
 }

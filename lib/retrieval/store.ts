@@ -113,7 +113,7 @@ export interface Store {
   statistics(): Promise<StoreStatistics>;
   /** Gets ready to search, which the first search would otherwise do. */
   preload(): Promise<void>;
-  /** Ends the housekeeping that a batch of writes has set off. */
+  /** Ends a batch: commits the patient writes now, and finishes any housekeeping. */
   settle(): Promise<void>;
   close(): Promise<void>;
 }

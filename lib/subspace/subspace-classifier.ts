@@ -232,9 +232,7 @@ export class SubspaceClassifier<L extends Label = Label> {
         ),
     );
     return {
-      labels: rowsOf(distances).map(
-        (row) => this.classes[indexOfLargest(row.map((distance) => -distance))] as L,
-      ),
+      labels: rowsOf(distances).map((row) => this.classes[indexOfLargest(row, -1)] as L),
       distances,
     };
   }

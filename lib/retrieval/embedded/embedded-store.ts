@@ -220,7 +220,9 @@ export class EmbeddedStore implements Service {
   }
 
   async settle(): Promise<void> {
-    await this.#open.housekeeper?.settle();
+    const { writer, housekeeper } = this.#open;
+    await writer.flush();
+    await housekeeper?.settle();
   }
 
   async close(): Promise<void> {

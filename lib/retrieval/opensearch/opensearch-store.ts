@@ -36,6 +36,8 @@ const CLOSING_PATIENCE_MS = 700;
 export class OpenSearchStore implements Store {
   readonly #writer: BulkWriter;
   readonly #shortlister: Shortlister;
+  /** Those that writes wait for before they join the queue. */
+  #reads = Promise.resolve();
 
   constructor(
     private readonly cluster: Cluster,
@@ -52,7 +54,9 @@ export class OpenSearchStore implements Store {
     record: ImageRecord,
     { keepMetadata, patient }: Parameters<Store['put']>[1],
   ): Promise<void> {
-    const { metadata } = (keepMetadata ? (await this.get([record.id]))[0] : undefined) ?? record;
+    const reading = keepMetadata ? this.get([record.id]) : undefined;
+    if (reading) this.#reads = Promise.allSettled([this.#reads, reading]).then(() => undefined);
+    const { metadata } = (reading && (await reading)[0]) ?? record;
     const source = toDocument({ ...record, metadata });
     await this.#writer.write({ action: 'index', key: keyOf(record.id), source }, patient);
   }
@@ -138,8 +142,9 @@ export class OpenSearchStore implements Store {
     return Promise.resolve();
   }
 
-  settle(): Promise<void> {
-    return Promise.resolve();
+  async settle(): Promise<void> {
+    await this.#reads;
+    await this.#writer.flush();
   }
 
   async close(): Promise<void> {
