@@ -107,9 +107,10 @@ void SquaredDistances(const Rows& given_a, const Rows& given_b, std::span<const 
   for (const RowPair& pair : pairs) *out++ = Distance(a, pair.a, b, pair.b);
 }
 
-void NearerDistances(const Rows& given, size_t i, const float* limits, float* out) {
-  const Rows rows = given;
-  for (size_t j = 0; j < rows.count; ++j) out[j] = std::min(limits[j], Distance(rows, i, rows, j));
+void NearerDistances(const Rows& given_a, size_t i, const Rows& given_b, const float* limits,
+                     float* out) {
+  const Rows a = given_a, b = given_b;
+  for (size_t j = 0; j < b.count; ++j) out[j] = std::min(limits[j], Distance(a, i, b, j));
 }
 
 void SubtractRows(const Rows& a, size_t i, const Rows& b, size_t j, float* out) {
@@ -267,8 +268,8 @@ float squared_distance(const Rows& a, size_t i, const Rows& b, size_t j) {
   VW_DISPATCH(SquaredDistance, a, i, b, j);
 }
 
-void nearer_distances(const Rows& rows, size_t i, const float* limits, float* out) {
-  VW_DISPATCH(NearerDistances, rows, i, limits, out);
+void nearer_distances(const Rows& a, size_t i, const Rows& b, const float* limits, float* out) {
+  VW_DISPATCH(NearerDistances, a, i, b, limits, out);
 }
 
 void subtract_rows(const Rows& a, size_t i, const Rows& b, size_t j, float* out) {

@@ -30,8 +30,8 @@ struct RowPair {
 // The same, for each pair.
 void squared_distances(const Rows& a, const Rows& b, std::span<const RowPair> pairs, float* out);
 
-// out[j] = the lesser of limits[j] and the squared distance from row `i` to row j.
-void nearer_distances(const Rows& rows, size_t i, const float* limits, float* out);
+// out[j] = the lesser of limits[j] and the squared distance from row `i` of `a` to row j of `b`.
+void nearer_distances(const Rows& a, size_t i, const Rows& b, const float* limits, float* out);
 
 // out = row `i` of the bytes `a`, less row `j` of `b`.
 void subtract_rows(const Rows& a, size_t i, const Rows& b, size_t j, float* out);

@@ -28,9 +28,10 @@ ExactSearch::ExactSearch(Rows centres)
 }
 
 Neighbours ExactSearch::find(Rows points, size_t k) const {
-  constexpr size_t kBatch = 384;
+  // Large batches load the panels less often, and small ones leave no thread idle at the end.
+  const size_t batch = points.count >= 16384 ? 384 : 96;
   Neighbours found(points.count, k);
-  parallel_blocks_with_progress(points.count, kBatch, [&](size_t begin, size_t end) {
+  parallel_blocks_with_progress(points.count, batch, [&](size_t begin, size_t end) {
     if (k == 1 && few_.count() > 0) {
       simd::nearest_of_few(points.slice(begin, end), few_.rows(), centres_.count,
                            &found.indices[begin], &found.distances[begin]);

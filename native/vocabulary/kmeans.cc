@@ -115,14 +115,7 @@ void KMeans::add_all(Rows points) {
   // Soon few points change their centre, so the last pass's sums are corrected and not made anew.
   // Every so often they are, since floats of very different sizes could leave rounding behind.
   if (previous_.size() == points.count && passes_ % 8 != 1) {
-    std::vector<int32_t> joined = nearest.indices;
-    for (size_t i = 0; i < points.count; ++i) {
-      const int32_t stays = -(joined[i] == previous_[i]);
-      joined[i] |= stays;
-      previous_[i] |= stays;
-    }
-    add_to_sums(points, previous_, -1);
-    add_to_sums(points, joined, 1);
+    correct_sums(points, nearest.indices);
   } else {
     clear_sums();
     add_to_sums(points, nearest.indices, 1);
@@ -136,7 +129,22 @@ void KMeans::clear_sums() {
   std::ranges::fill(counts_, 0);
 }
 
-void KMeans::add_to_sums(Rows batch, std::span<const int32_t> centres, int sign) {
+void KMeans::correct_sums(Rows points, std::span<const int32_t> centres) {
+  std::vector<uint32_t> movers;
+  std::vector<int32_t> left, joined;
+  for (uint32_t i = 0; i < points.count; ++i) {
+    if (centres[i] == previous_[i]) continue;
+    movers.push_back(i);
+    left.push_back(previous_[i]);
+    joined.push_back(centres[i]);
+  }
+  add_to_sums(points, left, -1, movers);
+  add_to_sums(points, joined, 1, movers);
+}
+
+void KMeans::add_to_sums(Rows batch, std::span<const int32_t> centres, int sign,
+                         std::span<const uint32_t> rows) {
+  const auto row_of = [&](uint32_t member) { return rows.empty() ? member : rows[member]; };
   // Each centre adds its own points in their order, so no sum depends on the threads.
   const Groups clusters(centres, options_.k);
   const size_t steps = clusters.size() * (batch.dims + 64) / options_.k + 1;
@@ -145,8 +153,9 @@ void KMeans::add_to_sums(Rows batch, std::span<const int32_t> centres, int sign)
       const std::span<const uint32_t> members = clusters[centre];
       counts_[centre] += sign * members.size();
       for (size_t i = 0; i < members.size(); ++i) {
-        if (i + 8 < members.size()) prefetch(batch.bytes(members[i + 8]), batch.row_bytes());
-        simd::add_row(batch, members[i], sign, &sums_[centre * batch.dims]);
+        if (i + 8 < members.size())
+          prefetch(batch.bytes(row_of(members[i + 8])), batch.row_bytes());
+        simd::add_row(batch, row_of(members[i]), sign, &sums_[centre * batch.dims]);
       }
     }
   });
@@ -159,7 +168,8 @@ void KMeans::accumulate(Rows batch, const Neighbours& nearest) {
 
 void KMeans::tally(Rows batch, const Neighbours& nearest) {
   total_distance_ =
-      std::accumulate(nearest.distances.begin(), nearest.distances.end(), total_distance_);
+      std::transform_reduce(nearest.distances.begin(), nearest.distances.end(), total_distance_,
+                            std::plus(), [](float distance) { return double{distance}; });
   points_ += batch.count;
   if (std::ranges::find(counts_, 0) != counts_.end()) remember_farthest(batch, nearest.distances);
 }

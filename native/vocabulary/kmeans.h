@@ -63,7 +63,10 @@ class KMeans {
   Neighbours assign_roughly(Rows batch);
   void accumulate(Rows batch, const Neighbours& nearest);
   void clear_sums();
-  void add_to_sums(Rows batch, std::span<const int32_t> centres, int sign);
+  void correct_sums(Rows points, std::span<const int32_t> centres);
+  // `centres` are those of the batch's `rows`, or of all its rows.
+  void add_to_sums(Rows batch, std::span<const int32_t> centres, int sign,
+                   std::span<const uint32_t> rows = {});
   void tally(Rows batch, const Neighbours& nearest);
   void remember_farthest(Rows batch, const std::vector<float>& distances);
   void move_centres();

@@ -29,8 +29,10 @@ Scanner::Scanner(Rows points, std::vector<uint32_t> picks, Rows centres,
   const bool in_place = points.is_bytes() && width == points.dims;
   if (!in_place) codes_.reset(picks_.size() * width);
   const Rows origin_row = Rows::of(origin.data(), 1, origin.size());
+  const size_t ahead = std::min(picks_.size(), divide_up(4096, points.row_bytes()));
+  for (size_t i = 0; i < ahead; ++i) prefetch(points.bytes(picks_[i]), points.row_bytes());
   for (size_t i = 0; i < picks_.size(); ++i) {
-    if (i + 8 < picks_.size()) prefetch(points.bytes(picks_[i + 8]), points.row_bytes());
+    if (i + ahead < picks_.size()) prefetch(points.bytes(picks_[i + ahead]), points.row_bytes());
     const size_t row = picks_[i];
     uint8_t* const own = in_place ? nullptr : &codes_[i * width];
     if (!in_place) std::fill_n(own + width - 4, 4, 0);

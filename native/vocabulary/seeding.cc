@@ -37,14 +37,22 @@ uint32_t draw_greedily(Rows points, std::vector<float>& distances, size_t trials
   const WeightedDraw draw(distances);
   std::vector<uint32_t> candidates(trials);
   for (uint32_t& candidate : candidates) candidate = draw(random);
-  std::vector<std::vector<float>> lowered(trials, distances);
-  std::vector<double> totals(trials);
-  parallel_for(trials, [&](size_t trial) {
-    simd::nearer_distances(points, candidates[trial], distances.data(), lowered[trial].data());
-    totals[trial] = std::reduce(lowered[trial].begin(), lowered[trial].end(), 0.0);
+  // Each block of points stays in the cache for all the trials.
+  const size_t block = std::max<size_t>(16, 65536 / points.row_bytes());
+  Matrix lowered(Element::kFloat, trials, points.count);
+  std::vector<double> sums(trials * divide_up(points.count, block));
+  parallel_blocks(points.count, block, [&](size_t begin, size_t end) {
+    for (size_t trial = 0; trial < trials; ++trial) {
+      float* const own = lowered.floats(trial);
+      simd::nearer_distances(points, candidates[trial], points.slice(begin, end), &distances[begin],
+                             own + begin);
+      sums[begin / block * trials + trial] = std::reduce(own + begin, own + end, 0.0);
+    }
   });
-  const auto best = std::ranges::min_element(totals) - totals.begin();
-  distances = std::move(lowered[best]);
+  std::vector<double> totals(trials);
+  for (size_t i = 0; i < sums.size(); ++i) totals[i % trials] += sums[i];
+  const auto best = static_cast<size_t>(std::ranges::min_element(totals) - totals.begin());
+  std::copy_n(lowered.floats(best), points.count, distances.begin());
   return candidates[best];
 }
 
@@ -73,7 +81,7 @@ Matrix seed_plus_plus(Rows points, size_t k, Random& random) {
       static_cast<double>(k * trials * points.count) * static_cast<double>(points.dims + 32) < 3e9;
   std::vector<uint32_t> chosen{static_cast<uint32_t>(random.below(points.count))};
   std::vector<float> distances(points.count, Neighbours::kFar);
-  simd::nearer_distances(points, chosen[0], distances.data(), distances.data());
+  simd::nearer_distances(points, chosen[0], points, distances.data(), distances.data());
   while (greedy && chosen.size() < k)
     chosen.push_back(draw_greedily(points, distances, trials, random));
   while (chosen.size() < k) {
