@@ -109,10 +109,10 @@ async function copiesOf(
       const hits = await lookUp(context, query, {
         ...options,
         top,
-        sketches: top,
+        verified: top,
         minScore,
         mirrored,
-        skip: (other) => judged.has(other),
+        judged,
       });
       for (const hit of hits) judged.add(hit.id);
       copies.push(...hits.filter(({ verified }) => verified));

@@ -4,15 +4,13 @@ import { RECTANGLE, type Rectangle } from '../image/geometry.js';
 import type { ImageInput } from '../image/input.js';
 import { discard } from '../runtime/addon.js';
 import { misuse } from '../runtime/errors.js';
-import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
+import { JOB_OPTIONS, type JobOptions } from '../runtime/jobs.js';
 import { flag, isPlainObject, pick, type Settled, whole } from '../runtime/options.js';
-import { calls } from './calls.js';
 import { type Context, loadRecord } from './context.js';
 import { WHERE, type Where } from './metadata.js';
 import type { Encoded, Entry, ShortlistQuery } from './store.js';
 import {
   isStronger,
-  NO_VERDICT,
   toVerdict,
   type Verdict,
   VERIFY_SETTINGS,
@@ -75,59 +73,33 @@ const AMBIGUOUS_SHARE = 0.7;
 
 interface Lookup
   extends
-    Pick<ShortlistQuery, 'top' | 'where' | 'sketches' | 'minScore'>,
+    Pick<ShortlistQuery, 'top' | 'where' | 'verified' | 'judged' | 'minScore'>,
     VerifySettings,
     JobOptions {
   mirrored: boolean;
   origin?: { x: number; y: number };
-  /** Candidates that need no verdict. */
-  skip?: (id: string) => boolean;
 }
 
 /** Shortlists and verifies one encoded query. Hits are in the order of their scores. */
 export async function lookUp(
   { store }: Context,
-  { entries, words, margins, sketch }: Encoded,
+  { entries, sketch, words, margins }: Encoded,
   lookup: Lookup,
 ): Promise<Hit[]> {
-  const { top, where, sketches, minScore, mirrored, origin, skip, signal } = lookup;
+  const { top, where, verified, judged, minScore, mirrored, origin, signal } = lookup;
+  signal?.throwIfAborted();
   const shortlist = await store.shortlist({
-    entries,
-    words,
-    margins,
-    top,
-    where,
-    sketches,
-    minScore,
+    ...{ entries, sketch, words, margins },
+    ...{ top, where, verified, judged, minScore },
+    verification: { ...(pick(VERIFY_SETTINGS, lookup) as VerifySettings), mirrored },
   });
-  const checked = shortlist.filter(
-    (candidate) => candidate.sketch !== undefined && skip?.(candidate.id) !== true,
-  );
-  const candidates = checked.map((candidate) => candidate.sketch as Uint8Array);
-  const verdicts =
-    checked.length === 0
-      ? []
-      : await runJob(
-          () =>
-            calls().verifySketches({
-              ...pick(VERIFY_SETTINGS, lookup),
-              query: sketch,
-              candidates,
-              mirrored,
-            }),
-          { signal },
-        );
-  discard(shortlist.map((candidate) => candidate.sketch));
-  const verdictOf = new Map(
-    checked.map(({ id }, i) => [id, toVerdict(verdicts[i], mirrored, origin)]),
-  );
-  return shortlist.map(({ id, score, metadata, width, height }) => ({
+  return shortlist.map(({ id, score, metadata, width, height, verdict }) => ({
     id,
     score,
     metadata,
     width,
     height,
-    ...(verdictOf.get(id) ?? NO_VERDICT),
+    ...toVerdict(verdict, mirrored, origin),
   }));
 }
 
@@ -180,12 +152,12 @@ export async function search(
     );
     if (!isFeatures(query)) discard([found.keypoints, found.descriptors]);
   }
-  const sketches = verify ? shortlist : 0;
+  const verified = verify ? shortlist : 0;
   const origin = region && {
     x: Math.max(0, Math.round(region.x)),
     y: Math.max(0, Math.round(region.y)),
   };
-  const lookup = { ...options, top: Math.max(top, sketches), sketches, origin };
+  const lookup = { ...options, top: Math.max(top, verified), verified, origin };
   const hits = await Promise.all(
     encodings.map((encoded, side) => lookUp(context, encoded, { ...lookup, mirrored: side > 0 })),
   );

@@ -1,8 +1,9 @@
-// What an index asks of the place that keeps it. Extraction, encoding and verification stay outside.
+// What an index asks of the place that keeps it. Extraction and encoding stay outside.
 import type { SiftSettings } from '../features/sift.js';
 import { VisualWordsError } from '../runtime/errors.js';
 import type { SearchMethod } from '../vocabulary/calls.js';
 import type { Condition, Metadata } from './metadata.js';
+import type { NativeVerdict, VerifySettings } from './verdict.js';
 
 export type Scoring = 'asmk' | 'tfidf';
 
@@ -70,18 +71,21 @@ export function stillApplies({ file }: Move, source: StoredEntry): boolean {
   return source.file?.hash === file?.hash;
 }
 
-export interface ShortlistQuery extends Omit<Encoded, 'sketch'> {
+export interface ShortlistQuery extends Encoded {
   top: number;
   where?: Condition[];
-  /** The first so many candidates come with their sketches. */
-  sketches: number;
+  /** The first so many candidates are verified, except those that are `judged` already. */
+  verified: number;
+  judged?: ReadonlySet<string>;
+  verification: VerifySettings & { mirrored: boolean };
   /** Candidates that score less are left out. */
   minScore?: number;
 }
 
 export interface Candidate extends Entry {
   score: number;
-  sketch?: Uint8Array;
+  /** Absent if it was not verified, or no map was found. */
+  verdict?: NativeVerdict;
 }
 
 export interface StoreStatistics {

@@ -53,7 +53,7 @@ export const VERIFY_SETTINGS = {
   minCoverage: real(0.35, 0, 1, 'least share of the overlap that a verified match explains'),
 };
 
-export const NO_VERDICT: Readonly<Verdict> = {
+const NO_VERDICT: Readonly<Verdict> = {
   verified: false,
   inliers: 0,
   coverage: 0,

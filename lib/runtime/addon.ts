@@ -44,7 +44,7 @@ interface RuntimeCalls {
   setThreads(args: { threads: number }): void;
   describe(args: object): RuntimeInfo;
   release(args: { handle: Handle }): void;
-  detach(args: { buffer: ArrayBuffer }): void;
+  detach(args: { buffer: ArrayBufferLike }): void;
   cancel(args: { job: Handle<'job'> }): void;
   progress(args: { job: Handle<'job'> }): number;
   acquireDecodeSlot(args: object): Promise<void>;
@@ -103,21 +103,13 @@ export function release(handle: Handle): void {
   addon().release({ handle });
 }
 
-type MaybeArray = ArrayBufferView | undefined;
-
-/** The buffers of those arrays that share theirs with nothing else. */
-export function soleBuffers(arrays: MaybeArray[]): ArrayBuffer[] {
-  return arrays.flatMap((array) =>
-    array && array.byteLength > 0 && array.byteLength === array.buffer.byteLength
-      ? (array.buffer as ArrayBuffer)
-      : [],
-  );
-}
-
 /**
  * Frees arrays now, which must be the library's own. Left to the garbage collector, they would bring
- * on several full collections a second.
+ * on several full collections a second. One that shares its buffer is left alone.
  */
-export function discard(arrays: MaybeArray[]): void {
-  for (const buffer of soleBuffers(arrays)) addon().detach({ buffer });
+export function discard(arrays: (ArrayBufferView | undefined)[]): void {
+  for (const array of arrays) {
+    if (array && array.byteLength > 0 && array.byteLength === array.buffer.byteLength)
+      addon().detach({ buffer: array.buffer });
+  }
 }

@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { VisualWordsError } from '../../runtime/errors.js';
 import { type Condition, toFilter } from '../metadata.js';
-import { asQuery } from '../ranking.js';
+import { asQuery, needsVerdict, type Sketched, verify } from '../ranking.js';
 import type {
   Candidate,
   Encoded,
@@ -185,19 +185,21 @@ export class EmbeddedStore implements Service {
       // If ranking again does not settle it, the replacement takes its place.
       const last = attempt === RANKING_ATTEMPTS;
       const candidates = rows.database.read(() =>
-        ranking.flatMap(({ key, score }, rank): Candidate[] => {
+        ranking.flatMap(({ key, score }, rank): Sketched[] => {
           const image = rows.byKey(key) ?? (last ? rows.successorOf(key) : undefined);
           if (image === undefined || !passes(image.metadata)) return [];
           return [
             {
               ...image,
               score,
-              sketch: rank < query.sketches ? rows.blob('sketches', image) : undefined,
+              sketch: needsVerdict(query, image.id, rank)
+                ? rows.blob('sketches', image)
+                : undefined,
             },
           ];
         }),
       );
-      if (last || candidates.length === ranking.length) return candidates;
+      if (last || candidates.length === ranking.length) return verify(query, candidates);
     }
   }
 

@@ -3,7 +3,7 @@
 import { overLimit } from '../../runtime/limits.js';
 import { chunks, mapAll } from '../../runtime/streams.js';
 import { toFilter } from '../metadata.js';
-import { rankAmong } from '../ranking.js';
+import { needsVerdict, rankAmong, verify } from '../ranking.js';
 import type { Candidate, IndexSettings, ShortlistQuery } from '../store.js';
 import type { Cluster, SearchHit } from './cluster.js';
 import { fieldOf, fromBase64, type ImageDocument, keyOf, toClauses, toEntry } from './documents.js';
@@ -111,15 +111,19 @@ export class Shortlister {
       images[key] ? { ...images[key].entry, score } : [],
     );
 
-    const best = ranked.slice(0, query.sketches);
-    const documents = await inBatches(
-      best.map(({ id }) => id),
-      (keys) => this.cluster.read<ImageDocument>(keys, ['entry', 'sketch']),
+    const best = ranked.filter(({ id }, rank) => needsVerdict(query, id, rank)).map(({ id }) => id);
+    const documents = await inBatches(best, (keys) =>
+      this.cluster.read<ImageDocument>(keys, ['entry', 'sketch']),
     );
-    const sketched = best.flatMap(({ score }, i) => {
-      const source = documents[i]?._source;
+    const sources = new Map(best.map((id, i) => [id, documents[i]?._source]));
+    const sketched = ranked.flatMap((candidate) => {
+      if (!sources.has(candidate.id)) return candidate;
+      const [{ score }, source] = [candidate, sources.get(candidate.id)];
       return source ? { ...toEntry(source.entry), score, sketch: fromBase64(source.sketch) } : [];
     });
-    return [...sketched.filter(({ metadata }) => passes(metadata)), ...ranked.slice(best.length)];
+    return verify(
+      query,
+      sketched.filter(({ metadata }) => passes(metadata)),
+    );
   }
 }
