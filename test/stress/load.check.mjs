@@ -1,45 +1,61 @@
 // Mixed searches, adds and removals, 64 at a time, for LOAD_SECONDS. It prints the event loop's delay.
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
 import path from 'node:path';
-import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { test } from 'node:test';
 import { ImageIndex, kmeans } from 'visual-words';
-import { blobs, photo, PHOTOS, QUERY, random, scratch } from '../support/helpers.mjs';
+import { blobs, photo, PHOTOS, QUERY, random, runScript, scratch } from '../support/helpers.mjs';
 
-test('a busy index gives right answers in level memory, and training does not starve it', async (t) => {
-  const seconds = Number(process.env.LOAD_SECONDS ?? 600);
-  const index = await ImageIndex.open(path.join(scratch(), 'index.vwi'));
-  await index.add(photo('astronaut'));
-  const [query, others] = [readFileSync(QUERY), PHOTOS.slice(1).map((file) => readFileSync(file))];
-  const [next, delay, began] = [
-    random(1),
-    monitorEventLoopDelay({ resolution: 1 }),
-    performance.now(),
-  ];
-  const [peaks, counts] = [[0, 0, 0, 0], { search: 0, add: 0, remove: 0 }];
+// It has a process of its own, since the test runner hooks every promise and would be measured too.
+const LOAD = `
+  import { readFileSync } from 'node:fs';
+  import { monitorEventLoopDelay } from 'node:perf_hooks';
+  const index = await vw.ImageIndex.open(input.file);
+  await index.add(input.wanted);
+  const [query, ...others] = [input.query, ...input.others].map((file) => readFileSync(file));
+  const next = (${random})(1);
+  const [peaks, counts] = [[0, 0, 0, 0], { search: 0, add: 0, remove: 0, wrong: 0 }];
   const calls = {
-    search: async () => assert.equal((await index.search(query))[0].id, photo('astronaut')),
-    add: (id) => index.add(others[id % others.length], { id: `${id}` }),
-    remove: (id) => index.remove(`${id}`),
+    search: async () => {
+      if ((await index.search(query))[0].id !== input.wanted) counts.wrong++;
+    },
+    add: (id) => index.add(others[id % others.length], { id: String(id) }),
+    remove: (id) => index.remove(String(id)),
   };
+  const [delay, began] = [monitorEventLoopDelay({ resolution: 1 }), performance.now()];
   const client = async () => {
-    for (let quarter; (quarter = Math.floor((performance.now() - began) / 250 / seconds)) < 4;) {
+    for (let quarter; (quarter = Math.floor((performance.now() - began) / 250 / input.seconds)) < 4; ) {
       const kind = Object.keys(calls)[Math.floor(3 * next())];
       await calls[kind](Math.floor(600 * next()));
       counts[kind]++;
-      peaks[quarter] = Math.max(peaks[quarter], process.memoryUsage.rss() / 2 ** 20);
+      peaks[quarter] = Math.max(peaks[quarter], Math.round(process.memoryUsage.rss() / 2 ** 20));
     }
   };
   delay.enable();
   await Promise.all(Array.from({ length: 64 }, client));
-  t.diagnostic(`${JSON.stringify(counts)}; peak MB by quarter ${peaks.map(Math.round).join(', ')}`);
-  t.diagnostic(
-    `event-loop delay: 99.9% within ${(delay.percentile(99.9) / 1e6).toFixed(1)} ms, longest ${(delay.max / 1e6).toFixed(1)} ms`,
-  );
+  const delays = [99.9, 99.99, 100].map((share) => (delay.percentile(share) / 1e6).toFixed(1));
+  await index.close();
+  console.log(JSON.stringify({ counts, peaks, delays }));`;
+
+test('a busy index gives right answers in level memory', async (t) => {
+  const seconds = Number(process.env.LOAD_SECONDS ?? 600);
+  const { counts, peaks, delays } = await runScript(LOAD, {
+    file: path.join(scratch(), 'index.vwi'),
+    wanted: photo('astronaut'),
+    query: QUERY,
+    others: PHOTOS.slice(1),
+    seconds,
+  });
+  t.diagnostic(`${JSON.stringify(counts)}; peak MB by quarter ${peaks.join(', ')}`);
+  t.diagnostic(`event-loop delay in ms, of 99.9%, 99.99% and all turns: ${delays.join(', ')}`);
+  assert.ok(counts.search > 0);
+  assert.equal(counts.wrong, 0);
   // Memory needs a minute or so to reach its level.
   if (seconds >= 120) assert.ok(peaks[3] < 1.15 * peaks[1]);
+});
 
+test('training does not starve a search', async (t) => {
+  const index = await ImageIndex.open();
+  await index.addAll(PHOTOS);
   const stop = new AbortController();
   const points = blobs({ count: 30_000, dims: 64, clusters: 1, spread: 39 });
   const training = (async () => {
@@ -49,7 +65,7 @@ test('a busy index gives right answers in level memory, and training does not st
   const times = [];
   for (let i = 0; i < 10; i++) {
     const start = performance.now();
-    await calls.search();
+    assert.equal((await index.search(QUERY))[0].id, photo('astronaut'));
     times.push(Math.round(performance.now() - start));
   }
   stop.abort();
