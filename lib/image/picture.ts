@@ -63,7 +63,7 @@ export async function withPicture<T>(
   const run = async (): Promise<T> => {
     const decoded = await loadPixels(image, options);
     const picture = await toPicture(decoded);
-    discard([decoded.pixels.data]);
+    discard([decoded.pixels.data, image === input ? undefined : image.bytes]);
     return use(picture);
   };
   return abortable(withinPipeline(run), options.signal);

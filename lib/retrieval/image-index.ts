@@ -27,7 +27,7 @@ import {
   findDuplicates,
 } from './duplicates.js';
 import { embeddedPlace } from './embedded/client.js';
-import { type AddResult, prepare, toRecord } from './ingest.js';
+import { type AddResult, prepare, putRecord, toRecord } from './ingest.js';
 import { checkId, checkMetadata, type Metadata, toFilter, WHERE, type Where } from './metadata.js';
 import { OPEN_OPTIONS, openContext, type OpenOptions } from './open.js';
 import {
@@ -239,7 +239,7 @@ export class ImageIndex implements AsyncDisposable {
         job,
       );
       const record = await toRecord(context, id, prepared, job);
-      await context.store.put(record, {});
+      await putRecord(context.store, record, {});
       return publicEntry(record);
     });
   }

@@ -13,7 +13,7 @@ import { abortable, type JobOptions } from '../runtime/jobs.js';
 import { mapInOrder } from '../runtime/streams.js';
 import type { Context } from './context.js';
 import { checkId, checkMetadata, type Metadata } from './metadata.js';
-import { type FileStamp, type ImageRecord, Refusal } from './store.js';
+import { type FileStamp, type ImageRecord, Refusal, type Store } from './store.js';
 
 /** An image that is ready to be encoded. */
 export interface Prepared {
@@ -59,6 +59,7 @@ export async function prepare(
     hashOf(image),
     onFile(item.id, stat(path.dirname(item.id))),
   ]);
+  discard([image.bytes]);
   return { features, metadata, file: stampOf(image.stats, folder, hash), extracted: true };
 }
 
@@ -82,6 +83,16 @@ export async function toRecord(
   };
 }
 
+/** Stores a record, and uses up its arrays. */
+export async function putRecord(
+  store: Store,
+  record: ImageRecord,
+  options: Parameters<Store['put']>[1],
+): Promise<void> {
+  await store.put(record, options);
+  discard([record.entries, record.sketch]);
+}
+
 /** Stores records in their order, and yields each once it is durable. A fault of the whole store ends it. */
 export async function* storeAll(
   { store }: Context,
@@ -101,7 +112,7 @@ export async function* storeAll(
     async ({ id, record, error }): Promise<AddResult> => {
       if (error) return { id, error };
       try {
-        await store.put(record, { keepMetadata, patient: true });
+        await putRecord(store, record, { keepMetadata, patient: true });
         return { id, features: record.features };
       } catch (fault) {
         if (fault instanceof Refusal) return { id, error: fault };

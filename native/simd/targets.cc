@@ -48,7 +48,9 @@ int64_t x86_targets() {
 int64_t detect_targets() {
   int64_t targets = HWY_STATIC_TARGET;
 #if HWY_ARCH_X86
-  targets |= x86_targets();
+  // A virtual machine traps CPUID, which makes it slow.
+  static const int64_t found = x86_targets();
+  targets |= found;
 #elif HWY_ARCH_ARM_A64 && defined(__linux__)
   // The bits of the kernel's elf_hwcaps, which older C libraries do not name.
   constexpr uint64_t kAes = 1 << 3, kHalfFloats = 1 << 10, kDotProducts = 1 << 20, kBf16 = 1 << 14;
