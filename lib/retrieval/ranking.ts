@@ -1,9 +1,9 @@
-// Scores images by their entries and verifies them by their sketches, for every store.
+// Scores images by their entries, for every store.
 import { addon, discard, release } from '../runtime/addon.js';
 import { runJob } from '../runtime/jobs.js';
 import { createMatrix } from '../runtime/matrix.js';
 import { calls, type InvertedFile, type Lists, type ListsKind } from './calls.js';
-import type { Candidate, Encoded, ImageRecord, ShortlistQuery } from './store.js';
+import type { Encoded, ImageRecord, ShortlistQuery } from './store.js';
 
 export interface Ranked {
   key: number;
@@ -95,30 +95,4 @@ export async function rankAmong(
   } finally {
     release(file.handle);
   }
-}
-
-/** A candidate, with its sketch if it is to be verified. */
-export interface Sketched extends Candidate {
-  sketch?: Uint8Array;
-}
-
-export function needsVerdict(
-  { verified, judged }: ShortlistQuery,
-  id: string,
-  rank: number,
-): boolean {
-  return rank < verified && judged?.has(id) !== true;
-}
-
-/** Gives verdicts in place of the sketches, which it uses up. */
-export async function verify(query: ShortlistQuery, shortlist: Sketched[]): Promise<Candidate[]> {
-  const candidates = shortlist.flatMap(({ sketch }) => sketch ?? []);
-  if (candidates.length === 0) return shortlist;
-  const verifying = runJob(() =>
-    calls().verifySketches({ ...query.verification, query: query.sketch, candidates }),
-  );
-  discard(candidates);
-  const verdicts = await verifying;
-  let next = 0;
-  return shortlist.map(({ sketch, ...rest }) => ({ ...rest, verdict: sketch && verdicts[next++] }));
 }

@@ -89,8 +89,15 @@ export async function lookUp(
   const { top, where, verified, judged, minScore, mirrored, origin, signal } = lookup;
   signal?.throwIfAborted();
   const shortlist = await store.shortlist({
-    ...{ entries, sketch, words, margins },
-    ...{ top, where, verified, judged, minScore },
+    entries,
+    sketch,
+    words,
+    margins,
+    top,
+    where,
+    verified,
+    judged,
+    minScore,
     verification: { ...(pick(VERIFY_SETTINGS, lookup) as VerifySettings), mirrored },
   });
   return shortlist.map(({ id, score, metadata, width, height, verdict }) => ({

@@ -4,8 +4,6 @@
 
 #ifdef _WIN32
 #include <windows.h>
-
-#include <filesystem>
 #else
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -18,7 +16,8 @@ namespace vw {
 #ifdef _WIN32
 
 MappedFile::MappedFile(const std::string& path) {
-  const std::filesystem::path wide(std::u8string(path.begin(), path.end()));
+  std::wstring wide(path.size() + 1, L'\0');
+  MultiByteToWideChar(CP_UTF8, 0, path.c_str(), -1, wide.data(), static_cast<int>(wide.size()));
   const HANDLE file = CreateFileW(wide.c_str(), GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_DELETE,
                                   nullptr, OPEN_EXISTING, FILE_ATTRIBUTE_NORMAL, nullptr);
   if (file == INVALID_HANDLE_VALUE) throw std::runtime_error("the file cannot be opened");

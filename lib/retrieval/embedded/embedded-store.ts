@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { VisualWordsError } from '../../runtime/errors.js';
 import { type Condition, toFilter } from '../metadata.js';
-import { asQuery, needsVerdict, type Sketched, verify } from '../ranking.js';
+import { asQuery } from '../ranking.js';
 import type {
   Candidate,
   Encoded,
@@ -13,6 +13,7 @@ import type {
   StoredEntry,
   StoreStatistics,
 } from '../store.js';
+import { needsVerdict, type Sketched, verify } from '../verify.js';
 import { Database, explain, hasContent } from './database.js';
 import { Follower } from './follower.js';
 import { Housekeeper } from './housekeeper.js';

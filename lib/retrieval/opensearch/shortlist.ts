@@ -3,8 +3,9 @@
 import { overLimit } from '../../runtime/limits.js';
 import { chunks, mapAll } from '../../runtime/streams.js';
 import { toFilter } from '../metadata.js';
-import { needsVerdict, rankAmong, verify } from '../ranking.js';
+import { rankAmong } from '../ranking.js';
 import type { Candidate, IndexSettings, ShortlistQuery } from '../store.js';
+import { needsVerdict, verify } from '../verify.js';
 import type { Cluster, SearchHit } from './cluster.js';
 import { fieldOf, fromBase64, type ImageDocument, keyOf, toClauses, toEntry } from './documents.js';
 import { Fault } from './faults.js';
