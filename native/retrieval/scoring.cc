@@ -35,6 +35,8 @@ float inverse_root(double squares) {
 
 // Tolias, Avrithis and Jégou 2013.
 InvertedFile::Scores InvertedFile::score_asmk(const Query& query, size_t part) const {
+  // Lists are too short for the CPU to prefetch by itself, except past this many entries.
+  constexpr size_t kMostFetched = 256;
   constexpr size_t kAhead = 4;
   const Segment& segment = *parts_[part].segment;
   const std::span<const uint32_t> words = query.entries.words;
@@ -42,7 +44,8 @@ InvertedFile::Scores InvertedFile::score_asmk(const Query& query, size_t part) c
   for (size_t i = 0; i < words.size(); ++i) {
     if (i + kAhead < words.size()) {
       const size_t first = segment.starts[words[i + kAhead]];
-      const size_t count = std::min<size_t>(segment.starts[words[i + kAhead] + 1] - first, 64);
+      const size_t count =
+          std::min<size_t>(segment.starts[words[i + kAhead] + 1] - first, kMostFetched);
       prefetch(segment.payloads_from<Signature>(first), count * sizeof(Signature));
       prefetch(&segment.images[first], count * sizeof(uint16_t));
     }
