@@ -4,7 +4,7 @@ import type { Rows } from './rows.js';
 import { listsOf, type StoredLists } from './stored-lists.js';
 import type { Writer } from './writer.js';
 
-/** Looking takes a scan of the images, so it waits for this many changes, except after the first. */
+/** Looking takes a scan of the images, so it waits for this many changes, a batch's end or closing. */
 const CHANGES_PER_LOOK = 256;
 /** A file is written anew once less than this share of its run is left. */
 const LEAST_LEFT = 0.8;
@@ -14,7 +14,6 @@ const LEAST_INNER_FULLNESS = 0.5;
 /** Keeps the stored lists in step with the images, in the background of a process that writes. */
 export class Housekeeper {
   #changes = 0;
-  #looked = false;
   #closing = false;
   #work: Promise<void> = Promise.resolve();
 
@@ -26,14 +25,13 @@ export class Housekeeper {
   ) {}
 
   noteChanges(count: number): void {
-    if ((this.#changes += count) >= CHANGES_PER_LOOK || !this.#looked) void this.settle();
+    if ((this.#changes += count) >= CHANGES_PER_LOOK) void this.settle();
   }
 
   /** Never rejects: without stored lists an index only opens more slowly. */
   settle(): Promise<void> {
     if (this.#changes === 0) return this.#work;
     this.#changes = 0;
-    this.#looked = true;
     return (this.#work = this.#work.then(() => this.#tidy()).catch(() => undefined));
   }
 
