@@ -1,8 +1,8 @@
 # The development build, driven by cmake-js. Releases and source installs use binding.gyp.
 cmake_minimum_required(VERSION 3.19)
-project(visual_words CXX)
+project(visual_words C CXX)
 
-foreach(list sources includes defines cflags ldflags)
+foreach(list sources includes defines cflags cxxflags ldflags)
   execute_process(
     COMMAND node scripts/build-config.cjs ${list}
     WORKING_DIRECTORY ${CMAKE_SOURCE_DIR}
@@ -15,7 +15,8 @@ add_library(visual_words SHARED ${sources} ${CMAKE_JS_SRC})
 set_target_properties(visual_words PROPERTIES PREFIX "" SUFFIX ".node")
 target_include_directories(visual_words PRIVATE ${includes} ${CMAKE_JS_INC})
 target_compile_definitions(visual_words PRIVATE ${defines})
-target_compile_options(visual_words PRIVATE ${cflags})
+target_compile_options(visual_words PRIVATE "$<$<COMPILE_LANGUAGE:C>:${cflags}>"
+                                            "$<$<COMPILE_LANGUAGE:CXX>:${cxxflags}>")
 target_link_options(visual_words PRIVATE ${ldflags})
 target_link_libraries(visual_words PRIVATE ${CMAKE_JS_LIB})
 
@@ -26,7 +27,7 @@ foreach(main fuzz/parsers.cc bench/kernels.cc)
   add_executable(${program} EXCLUDE_FROM_ALL ${main} ${sources})
   target_include_directories(${program} PRIVATE ${includes})
   target_compile_definitions(${program} PRIVATE ${defines})
-  target_compile_options(${program} PRIVATE ${cflags})
+  target_compile_options(${program} PRIVATE ${cxxflags})
   target_link_options(${program} PRIVATE ${ldflags})
 endforeach()
 target_link_options(parsers PRIVATE -fsanitize=fuzzer)

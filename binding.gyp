@@ -6,13 +6,15 @@
       "include_dirs": ["<!@(node scripts/build-config.cjs includes)"],
       "defines": ["<!@(node scripts/build-config.cjs defines)"],
       "cflags_cc!": ["-fno-exceptions", "-fno-rtti", "-std=gnu++17"],
-      "cflags_cc": ["<!@(node scripts/build-config.cjs cflags)"],
+      "cflags_c": ["<!@(node scripts/build-config.cjs cflags)"],
+      "cflags_cc": ["<!@(node scripts/build-config.cjs cxxflags)"],
       "ldflags": ["<!@(node scripts/build-config.cjs ldflags)"],
       "xcode_settings": {
         "GCC_ENABLE_CPP_EXCEPTIONS": "YES",
         "GCC_ENABLE_CPP_RTTI": "YES",
         "MACOSX_DEPLOYMENT_TARGET": "11.0",
-        "OTHER_CPLUSPLUSFLAGS": ["<!@(node scripts/build-config.cjs cflags)"]
+        "OTHER_CFLAGS": ["<!@(node scripts/build-config.cjs cflags)"],
+        "OTHER_CPLUSPLUSFLAGS": ["<!@(node scripts/build-config.cjs cxxflags)"]
       }
     }
   ]

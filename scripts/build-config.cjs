@@ -1,5 +1,5 @@
 // The one list of sources and flags, for binding.gyp, CMakeLists.txt and the prebuilds.
-// Usage: node scripts/build-config.cjs sources|includes|defines|cflags|ldflags
+// Usage: node scripts/build-config.cjs sources|includes|defines|cflags|cxxflags|ldflags
 const { existsSync, readdirSync } = require('node:fs');
 const path = require('node:path');
 
@@ -15,22 +15,24 @@ const shared = [
   ...(VISUAL_WORDS_SANITIZE ? [`-fsanitize=${VISUAL_WORDS_SANITIZE}`] : []),
 ];
 
-/** A packed tarball carries Highway in vendor/; a checkout has it as a development dependency. */
-function highway() {
+/** A packed tarball carries Highway and SQLite in vendor/. */
+function thirdParty() {
   const packed = path.join(root, 'vendor');
-  return existsSync(packed) ? packed : require('@img/sharp-libvips-dev/include');
+  return existsSync(packed) ? [packed] : Object.values(require('./third-party.cjs'));
 }
 
 const lists = {
   sources: () =>
     readdirSync(path.join(root, 'native'), { recursive: true })
-      .filter((file) => file.endsWith('.cc'))
+      .filter((file) => /\.cc?$/.test(file))
       .map((file) => path.join('native', file))
       .sort(),
   includes: () =>
-    [path.join(root, 'native'), highway(), path.dirname(require.resolve('node-addon-api'))].map(
-      (folder) => path.relative(root, folder),
-    ),
+    [
+      path.join(root, 'native'),
+      ...thirdParty(),
+      path.dirname(require.resolve('node-addon-api')),
+    ].map((folder) => path.relative(root, folder)),
   defines: () => [
     'NAPI_VERSION=8',
     'NAPI_CPP_EXCEPTIONS',
@@ -38,7 +40,9 @@ const lists = {
     'HWY_HEADER_ONLY',
     'HWY_STATIC_DEFINE',
   ],
-  cflags: () => [
+  // The only C is SQLite's, whose names must not meet those of Node's own copy.
+  cflags: () => ['-O2', '-w', '-fvisibility=hidden'],
+  cxxflags: () => [
     '-std=c++20',
     ...(VISUAL_WORDS_SANITIZE ? ['-O1', '-g1', '-fno-sanitize-recover=all'] : ['-O3']),
     '-fexceptions',

@@ -3,12 +3,24 @@ import { cpSync, existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import path from 'node:path';
 
-// Building from source needs Highway's headers, and nothing else of the large package that has them.
-const headers = createRequire(import.meta.url)('@img/sharp-libvips-dev/include') as string;
-cpSync(path.join(headers, 'hwy'), 'vendor/hwy', { recursive: true, preserveTimestamps: true });
+// Building from source needs these files, and nothing else of the large packages that have them.
+const { highway, sqlite } = createRequire(import.meta.url)('./third-party.cjs') as Record<
+  'highway' | 'sqlite',
+  string
+>;
+for (const [folder, name] of [
+  [highway, 'hwy'],
+  [sqlite, 'sqlite3.c'],
+  [sqlite, 'sqlite3.h'],
+] as const)
+  cpSync(path.join(folder, name), path.join('vendor', name), {
+    recursive: true,
+    preserveTimestamps: true,
+  });
 writeFileSync(
   'vendor/README.md',
-  'The headers of Google Highway (https://github.com/google/highway), under Apache-2.0 or BSD-3-Clause.\n',
+  'The headers of Google Highway (https://github.com/google/highway), under Apache-2.0 or BSD-3-Clause,\n' +
+    'and SQLite (https://www.sqlite.org), which is in the public domain.\n',
 );
 
 // An install from git has just compiled the addon, and would otherwise have to do so again.

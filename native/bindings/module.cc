@@ -10,6 +10,7 @@ Napi::Object initialise(Napi::Env, Napi::Object exports) {
   define_features(exports);
   define_vocabulary(exports);
   define_retrieval(exports);
+  define_storage(exports);
   define_encoding(exports);
   define_classification(exports);
   define_topics(exports);

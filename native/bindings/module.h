@@ -12,7 +12,7 @@ void define_runtime(Napi::Object exports);
 void define_features(Napi::Object exports);
 void define_vocabulary(Napi::Object exports);
 void define_retrieval(Napi::Object exports);
-
+void define_storage(Napi::Object exports);
 void define_encoding(Napi::Object exports);
 void define_classification(Napi::Object exports);
 void define_topics(Napi::Object exports);

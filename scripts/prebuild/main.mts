@@ -19,8 +19,8 @@ async function build(name: string, target: Target): Promise<void> {
   const list = (which: string): string[] =>
     run([process.execPath, 'scripts/build-config.cjs', which], env).split(' ').filter(Boolean);
   const [command = '', ...system] = target.compiler();
+  const [c, cxx] = [['-x', 'c', ...list('cflags')], list('cxxflags')];
   const flags = [
-    ...list('cflags'),
     ...(target.cflags ?? []),
     '-fPIC',
     ...[...list('includes'), NODE_HEADERS].map((folder) => `-I${folder}`),
@@ -38,6 +38,7 @@ async function build(name: string, target: Target): Promise<void> {
         (
           await promisify(execFile)(command, [
             ...system,
+            ...(source.endsWith('.c') ? c : cxx),
             ...flags,
             '-c',
             source,

@@ -10,7 +10,6 @@ import {
 } from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
-import { DatabaseSync } from '@photostructure/sqlite';
 import { evaluateRetrieval, ImageIndex, sift, Vocabulary } from 'visual-words';
 import {
   finish,
@@ -20,20 +19,16 @@ import {
   PHOTO_FOLDER,
   PHOTOS,
   QUERY,
+  runScript,
   scratch,
   script,
   start,
 } from '../support/helpers.mjs';
+import { runSql } from '../support/sql.mjs';
 
 const vocabulary = await Vocabulary.train(PHOTO_FOLDER, { words: 500, iterations: 3 });
 const cat = await sift(photo('cat'));
 const newFile = () => path.join(scratch(), 'index.vwi');
-
-function edit(file, sql) {
-  const database = new DatabaseSync(file);
-  database.exec(sql);
-  database.close();
-}
 
 test('what is not an index is refused and left as it is', async () => {
   const missing = newFile();
@@ -43,7 +38,7 @@ test('what is not an index is refused and left as it is', async () => {
 
   const [picture, foreign] = [newFile(), newFile()];
   copyFileSync(photo('cat'), picture);
-  edit(foreign, 'CREATE TABLE notes (text)');
+  runSql(foreign, 'CREATE TABLE notes (text)');
   for (const file of [picture, foreign]) {
     const before = readFileSync(file);
     await assert.rejects(ImageIndex.open(file), { code: 'WRONG_KIND', file });
@@ -62,15 +57,18 @@ test('a damaged or later index says so', async () => {
   await index.close();
   const good = readFileSync(file);
   const faults = [
-    [() => edit(file, 'PRAGMA user_version = 99'), 'NEWER_VERSION'],
+    [() => runSql(file, 'PRAGMA user_version = 99'), 'NEWER_VERSION'],
     [() => truncateSync(file, good.length / 2), 'DAMAGED'],
-    [() => edit(file, 'UPDATE entries SET data = zeroblob(length(data)) WHERE key = 2'), 'DAMAGED'],
     [
-      () => edit(file, 'UPDATE sketches SET data = (SELECT data FROM sketches WHERE key = 2)'),
+      () => runSql(file, 'UPDATE entries SET data = zeroblob(length(data)) WHERE key = 2'),
       'DAMAGED',
     ],
-    [() => edit(file, 'UPDATE images SET width = 1'), 'DAMAGED'],
-    [() => edit(file, "UPDATE header SET settings = '{}'"), 'DAMAGED'],
+    [
+      () => runSql(file, 'UPDATE sketches SET data = (SELECT data FROM sketches WHERE key = 2)'),
+      'DAMAGED',
+    ],
+    [() => runSql(file, 'UPDATE images SET width = 1'), 'DAMAGED'],
+    [() => runSql(file, "UPDATE header SET settings = '{}'"), 'DAMAGED'],
   ];
   for (const [damage, code] of faults) {
     writeFileSync(file, good);
@@ -190,3 +188,31 @@ test('a reader that has missed more removals than the log keeps still catches up
   );
   await Promise.all([writer.close(), reader.close()]);
 });
+
+test(
+  "a process that reads its open index's files keeps its locks, and so its later changes",
+  { skip: process.platform !== 'linux' && 'only Linux has such locks' },
+  async () => {
+    const file = newFile();
+    const [first, second] = [
+      await ImageIndex.open(file, { vocabulary }),
+      await ImageIndex.open(file),
+    ];
+    const countElsewhere = () =>
+      runScript(
+        `const index = await vw.ImageIndex.open(input.file);
+        console.log((await index.info()).images);
+        await index.close();`,
+        { file },
+      );
+    await first.add(cat, { id: 'a' });
+    await first.close();
+    for (const suffix of ['', '-wal', '-shm']) readFileSync(file + suffix);
+    runSql(file, 'SELECT count(*) FROM images');
+    assert.equal(await countElsewhere(), 1);
+    await second.add(cat, { id: 'b' });
+    assert.equal(await countElsewhere(), 2);
+    await second.close();
+    assert.equal(existsSync(`${file}-wal`), false);
+  },
+);

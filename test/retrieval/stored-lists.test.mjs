@@ -4,9 +4,9 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { before, test } from 'node:test';
 import { crc32 } from 'node:zlib';
-import { DatabaseSync } from '@photostructure/sqlite';
 import { ImageIndex, Vocabulary } from 'visual-words';
 import { random, scratch } from '../support/helpers.mjs';
+import { runSql } from '../support/sql.mjs';
 
 // A run is full at 2²² features, so 128 of these images make one.
 const [FEATURES, RUN, IMAGES] = [2 ** 15, 128, 260];
@@ -36,15 +36,6 @@ async function using(file, options, work) {
     return await work(index);
   } finally {
     await index.close();
-  }
-}
-
-function inDatabase(file, work) {
-  const database = new DatabaseSync(file);
-  try {
-    return work(database);
-  } finally {
-    database.close();
   }
 }
 
@@ -85,7 +76,7 @@ test('each full run gets a file as private as the index, and opening uses it', a
   if (POSIX)
     for (const lists of listsOf(original)) assert.equal(fs.statSync(lists).mode & 0o777, 0o400);
   const file = copy();
-  inDatabase(file, (database) => database.exec('DELETE FROM entries WHERE key IN (1, 256)'));
+  runSql(file, 'DELETE FROM entries WHERE key IN (1, 256)');
   assert.deepEqual(await rankingsOf(file), expected);
   fs.rmSync(folderOf(file), { recursive: true });
   await assert.rejects(rankingsOf(file), { code: 'DAMAGED' });
@@ -126,10 +117,9 @@ test('damaged and forged files are passed over, and the next writer replaces the
   const replace = (bytes, checksum) => {
     fs.rmSync(lists);
     fs.writeFileSync(lists, bytes);
-    inDatabase(file, (database) =>
-      database
-        .prepare('UPDATE lists SET checksum = ? WHERE name = ?')
-        .run(crc32(checksum), path.basename(lists)),
+    runSql(
+      file,
+      `UPDATE lists SET checksum = ${crc32(checksum)} WHERE name = '${path.basename(lists)}'`,
     );
   };
   const [keys, starts] = [16, 16 + 12 * RUN];
@@ -156,7 +146,7 @@ test('damaged and forged files are passed over, and the next writer replaces the
 
 test('an index from before there were such files gets them, also from two writers at once', async () => {
   const file = copy();
-  inDatabase(file, (database) => database.exec('DROP TABLE lists'));
+  runSql(file, 'DROP TABLE lists');
   const notes = path.join(folderOf(file), 'notes.txt');
   fs.writeFileSync(notes, 'mine');
   const orphans = listsOf(file);

@@ -99,6 +99,8 @@ for (const [Kind, model, use] of MODELS) {
 
 test('every native call throws or rejects when it is given nonsense', async () => {
   const native = addon();
+  // Some of it is a good name for a database.
+  process.chdir(scratch());
   const matrix = native.createMatrix({ count: 0, dims: 3, floats: true });
   const values = [
     undefined,

@@ -14,7 +14,7 @@ test('import and require give the same objects', () => {
   for (const [name, value] of Object.entries(required)) assert.equal(imported[name], value, name);
 });
 
-async function terminateWorkers(busyIndex) {
+test('workers can be terminated in the middle of their jobs, 50 times', async () => {
   const worker = `
     const { parentPort, workerData } = require('node:worker_threads');
     const vw = require('visual-words');
@@ -26,9 +26,8 @@ async function terminateWorkers(busyIndex) {
       if (workerData.round % 5 === 0) {
         const index = await vw.ImageIndex.open({ vocabulary: await vw.Vocabulary.fromCentroids({ data: data.subarray(0, 1280), dims: 128 }) });
         const features = await index.extract(workerData.photo);
-        const repeat = ${busyIndex} ? (work) => void forever(work) : (work) => work();
-        await repeat(() => index.add(features, { id: 'a' }));
-        await repeat(() => index.search(features));
+        forever(() => index.add(features, { id: 'a' }));
+        forever(() => index.search(features));
       }
       await vw.sift(workerData.photo);
       parentPort.postMessage('busy');
@@ -51,16 +50,61 @@ async function terminateWorkers(busyIndex) {
     code: 0,
     signal: null,
   });
+});
+
+/** Keeps the thread of an index inside SQLite nearly all the time, and then runs `end`. */
+const inSqlite = (file, end) => `
+  const vw = require('visual-words');
+  (async () => {
+    const index = await vw.ImageIndex.open(${JSON.stringify(file)});
+    for (let i = 0; i < 4; i++) (async () => { for (;;) await index.remove({ where: { absent: 1 } }); })();
+    setTimeout(() => ${end}, 20);
+  })();`;
+
+async function smallIndex() {
+  const file = path.join(scratch(), 'index.vwi');
+  const vocabulary = await imported.Vocabulary.fromCentroids({
+    data: new Uint8Array(128),
+    dims: 128,
+  });
+  const index = await imported.ImageIndex.open(file, { vocabulary });
+  const image = { data: new Uint8Array(64), width: 8, height: 8, channels: 1 };
+  await index.addAll(Array.from({ length: 200 }, (_, i) => ({ id: `${i}`, image })));
+  await index.close();
+  return file;
 }
 
-test('workers can be terminated in the middle of their jobs, 50 times', () =>
-  terminateWorkers(false));
+test('a worker that is terminated inside a commit leaves the process alive and the index unlocked', async () => {
+  const worker = inSqlite(
+    await smallIndex(),
+    "require('node:worker_threads').parentPort.postMessage(0)",
+  );
+  const ended = await runScript(
+    `
+    import { once } from 'node:events';
+    import { Worker } from 'node:worker_threads';
+    let ended = 0;
+    for (; ended < 8; ended++) {
+      const worker = new Worker(input.worker, { eval: true, execArgv: [] });
+      await once(worker, 'message');
+      await worker.terminate();
+    }
+    console.log(ended);`,
+    { worker },
+  );
+  assert.equal(ended, 8);
+});
 
-test(
-  'so they can while their index is being read and written',
-  { todo: 'the SQLite driver aborts the process if its thread is stopped inside a call' },
-  () => terminateWorkers(true),
-);
+test('process.exit() inside a commit exits with its code', async () => {
+  const script = inSqlite(await smallIndex(), 'process.exit(7)');
+  for (let round = 0; round < 4; round++)
+    assert.deepEqual(await finish(start(['-e', script])), {
+      stdout: '',
+      stderr: '',
+      code: 7,
+      signal: null,
+    });
+});
 
 test(
   '8 workers with 50 calls each share one budget, and files can still be read',

@@ -3,11 +3,7 @@ import { statSync } from 'node:fs';
 import path from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { crc32 } from 'node:zlib';
-import {
-  DatabaseSync,
-  type DatabaseSyncInstance,
-  type StatementSyncInstance,
-} from '@photostructure/sqlite';
+import { callsOf, type Handle, release } from '../../runtime/addon.js';
 import {
   codeOf,
   type ErrorCode,
@@ -42,36 +38,40 @@ const SCHEMA = `
   PRAGMA user_version = ${FORMAT_VERSION};
 `;
 
-const LOCKED = 'database is locked';
+type Connection = Handle<'database'>;
+type Value = number | string | Uint8Array | null;
 
-/** By SQLite's own texts for its result codes, since the driver does not always give the number. */
-const SQLITE_FAULTS: Record<string, [ErrorCode, string] | undefined> = {
-  [LOCKED]: ['BUSY', 'another process has kept the index locked for too long'],
-  'out of memory': ['OUT_OF_MEMORY', 'there is not enough memory'],
-  'attempt to write a readonly database': [
-    'READ_ONLY',
-    'the index or its folder cannot be written to',
-  ],
-  'disk I/O error': ['IO', 'the disk could not be read or written; it may be full'],
-  'database disk image is malformed': ['DAMAGED', 'the index is damaged or truncated'],
-  'database or disk is full': ['DISK_FULL', 'the disk is full'],
-  'unable to open database file': [
-    'IO',
-    'the index cannot be opened; check that its folder exists and may be written to',
-  ],
-  'string or blob too big': ['LIMIT', 'the vocabulary is too large to be stored in an index'],
-  'file is not a database': ['WRONG_KIND', 'this is not a visual-words index'],
+const calls = callsOf<{
+  openDatabase(args: { name: string }): Connection;
+  executeSql(args: { database: Connection; sql: string }): void;
+  querySql(args: { database: Connection; sql: string; values: Value[] }): unknown[];
+  inTransaction(args: { database: Connection }): boolean;
+}>();
+
+/** By SQLite's result codes: https://www.sqlite.org/rescode.html */
+const SQLITE_FAULTS: Record<number, [ErrorCode, string] | undefined> = {
+  5: ['BUSY', 'another process has kept the index locked for too long'],
+  7: ['OUT_OF_MEMORY', 'there is not enough memory'],
+  8: ['READ_ONLY', 'the index or its folder cannot be written to'],
+  10: ['IO', 'the disk could not be read or written; it may be full'],
+  11: ['DAMAGED', 'the index is damaged or truncated'],
+  13: ['DISK_FULL', 'the disk is full'],
+  14: ['IO', 'the index cannot be opened; check that its folder exists and may be written to'],
+  18: ['LIMIT', 'the vocabulary is too large to be stored in an index'],
+  26: ['WRONG_KIND', 'this is not a visual-words index'],
 };
 
-function faultOf(error: unknown): string | undefined {
-  return Object.keys(SQLITE_FAULTS).find((text) => toError(error).message.includes(text));
+function faultOf(error: unknown): [ErrorCode, string] {
+  const { resultCode = 0, message }: Error & { resultCode?: number } = toError(error);
+  return SQLITE_FAULTS[resultCode] ?? ['IO', message];
 }
+
+const isLocked = (error: unknown): boolean => faultOf(error)[0] === 'BUSY';
 
 export function explain(error: unknown, file: string | undefined): VisualWordsError {
   if (error instanceof VisualWordsError)
     return new VisualWordsError(error.code, error.reason, { file: error.file ?? file });
-  const [code, reason] = SQLITE_FAULTS[faultOf(error) ?? ''] ?? ['IO', toError(error).message];
-  return new VisualWordsError(code, reason, { file });
+  return new VisualWordsError(...faultOf(error), { file });
 }
 
 /** Whether there is anything to open. SQLite would create a missing file. */
@@ -89,44 +89,40 @@ export function hasContent(file: string): boolean {
 }
 
 export class Database {
-  readonly #connection: DatabaseSyncInstance;
-  readonly #statements = new Map<string, StatementSyncInstance>();
+  readonly #connection: Connection;
 
   /** With `frozen`, SQLite is promised that nothing changes the file, and so needs no log beside it. */
   constructor(file: string | undefined, readOnly: boolean, frozen = false) {
     // An absolute path is never taken for ":memory:" or a URI.
-    this.#connection = new DatabaseSync(
-      file === undefined
-        ? ':memory:'
-        : frozen
-          ? `${pathToFileURL(file).href}?immutable=1`
-          : path.resolve(file),
-    );
+    this.#connection = calls().openDatabase({
+      name:
+        file === undefined
+          ? ':memory:'
+          : frozen
+            ? `${pathToFileURL(file).href}?immutable=1`
+            : path.resolve(file),
+    });
     // A connection that was opened read-only could not clear the log's files away when it closes.
     this.exec(`PRAGMA busy_timeout = ${READ_PATIENCE_MS}; PRAGMA query_only = ${Number(readOnly)}`);
   }
 
   exec(sql: string): void {
-    this.#connection.exec(sql);
+    calls().executeSql({ database: this.#connection, sql });
   }
 
-  #prepare(sql: string): StatementSyncInstance {
-    const statement = this.#statements.get(sql) ?? this.#connection.prepare(sql);
-    this.#statements.set(sql, statement);
-    return statement;
+  /** Runs one statement, and returns its rows. */
+  run<Row>(sql: string, ...values: Value[]): Row[] {
+    return calls().querySql({ database: this.#connection, sql, values }) as Row[];
   }
 
-  /** Returns the row id of an insert. */
-  run(sql: string, ...values: unknown[]): number {
-    return Number(this.#prepare(sql).run(...values).lastInsertRowid);
-  }
-
-  all<Row>(sql: string, ...values: unknown[]): Row[] {
-    return this.#prepare(sql).all(...values) as Row[];
+  /** Returns the new row's id. */
+  insert(sql: string, ...values: Value[]): number {
+    this.run(sql, ...values);
+    return this.number('SELECT last_insert_rowid()');
   }
 
   number(sql: string): number {
-    return Number(Object.values(this.all<object>(sql)[0] ?? {})[0] ?? 0);
+    return Number(Object.values(this.run<object>(sql)[0] ?? {})[0] ?? 0);
   }
 
   /** Runs `work` in the transaction that is already open, and ends it. */
@@ -136,7 +132,7 @@ export class Database {
       this.exec('COMMIT');
       return result;
     } catch (error) {
-      if (this.#connection.isTransaction) this.exec('ROLLBACK');
+      if (calls().inTransaction({ database: this.#connection })) this.exec('ROLLBACK');
       throw error;
     }
   }
@@ -153,7 +149,7 @@ export class Database {
     try {
       this.exec('BEGIN IMMEDIATE');
     } catch (error) {
-      if (faultOf(error) === LOCKED) return false;
+      if (isLocked(error)) return false;
       throw error;
     } finally {
       this.exec(`PRAGMA busy_timeout = ${READ_PATIENCE_MS}`);
@@ -173,7 +169,7 @@ export class Database {
         'this is an SQLite database, but not a visual-words index',
       );
     checkFormatVersion(this.number('PRAGMA user_version'), FORMAT_VERSION);
-    const [row] = this.all<{ settings: string; checksum: number; model: Uint8Array }>(
+    const [row] = this.run<{ settings: string; checksum: number; model: Uint8Array }>(
       'SELECT * FROM header',
     );
     if (row === undefined || crc32(row.settings) !== row.checksum)
@@ -202,13 +198,12 @@ export class Database {
       );
       return true;
     } catch (error) {
-      if (faultOf(error) === LOCKED) return false;
+      if (isLocked(error)) return false;
       throw error;
     }
   }
 
   close(): void {
-    this.#statements.clear();
-    this.#connection.close();
+    release(this.#connection);
   }
 }

@@ -206,7 +206,7 @@ export class EmbeddedStore implements Service {
 
   statistics(): Promise<StoreStatistics> {
     const { rows, follower } = this.#open;
-    const [totals] = rows.database.all<{ images: number; features: number }>(
+    const [totals] = rows.database.run<{ images: number; features: number }>(
       'SELECT count(*) AS images, total(features) AS features FROM images',
     );
     return Promise.resolve({

@@ -96,9 +96,9 @@ function fromRow(row: ImageRow): Keyed {
 export class Rows {
   constructor(readonly database: Database) {}
 
-  #select(condition: string, ...values: unknown[]): Keyed[] {
+  #select(condition: string, ...values: (number | string)[]): Keyed[] {
     return this.database
-      .all<ImageRow>(`SELECT * FROM images WHERE ${condition}`, ...values)
+      .run<ImageRow>(`SELECT * FROM images WHERE ${condition}`, ...values)
       .map(fromRow);
   }
 
@@ -142,7 +142,7 @@ export class Rows {
 
   /** How much of a run the images with keys from `first` to `last` would fill. */
   fullness(first: number, last = Infinity): number {
-    const [totals] = this.database.all<{ images: number; features: number }>(
+    const [totals] = this.database.run<{ images: number; features: number }>(
       'SELECT count(*) AS images, total(features) AS features FROM images WHERE key BETWEEN ? AND ?',
       first,
       last,
@@ -151,7 +151,7 @@ export class Rows {
   }
 
   blob(table: BlobTable, { key, id }: Keyed): Uint8Array {
-    const [row] = this.database.all<{ checksum: number; data: Uint8Array }>(
+    const [row] = this.database.run<{ checksum: number; data: Uint8Array }>(
       `SELECT checksum, data FROM ${table} WHERE key = ?`,
       key,
     );
@@ -166,7 +166,7 @@ export class Rows {
 
   /** The keys removed after a sequence number, or nothing if the log no longer reaches back. */
   removedSince(sequence: number): number[] | undefined {
-    const rows = this.database.all<{ sequence: number; key: number }>(
+    const rows = this.database.run<{ sequence: number; key: number }>(
       'SELECT sequence, key FROM removals WHERE sequence > ? ORDER BY sequence',
       sequence,
     );
@@ -181,13 +181,13 @@ export class Rows {
 
   keys(): Set<number> {
     return new Set(
-      this.database.all<{ key: number }>('SELECT key FROM images').map(({ key }) => key),
+      this.database.run<{ key: number }>('SELECT key FROM images').map(({ key }) => key),
     );
   }
 
   #insertImage(entry: StoredEntry, key: number | null): number {
     const { id, width, height, features, checksum, file, metadata } = toColumns(entry);
-    return this.database.run(
+    return this.database.insert(
       'INSERT INTO images VALUES (?, ?, ?, ?, ?, ?, ?, ?)',
       key,
       id,
@@ -208,9 +208,8 @@ export class Rows {
       ['entries', record.entries],
       ['sketches', record.sketch],
     ] as const) {
-      // An empty array is bound as NULL.
       this.database.run(
-        `INSERT INTO ${table} VALUES (?, ?, coalesce(?, x''))`,
+        `INSERT INTO ${table} VALUES (?, ?, ?)`,
         key,
         blobChecksum(data, key),
         data,
@@ -220,14 +219,18 @@ export class Rows {
 
   /** Works on a damaged row too. */
   remove(id: string): boolean {
-    const [row] = this.database.all<{ key: number }>(
+    const [row] = this.database.run<{ key: number }>(
       'DELETE FROM images WHERE id = ? RETURNING key',
       id,
     );
     if (row === undefined) return false;
     this.database.run('DELETE FROM entries WHERE key = ?', row.key);
     this.database.run('DELETE FROM sketches WHERE key = ?', row.key);
-    const sequence = this.database.run('INSERT INTO removals (key, id) VALUES (?, ?)', row.key, id);
+    const sequence = this.database.insert(
+      'INSERT INTO removals (key, id) VALUES (?, ?)',
+      row.key,
+      id,
+    );
     this.database.run('DELETE FROM removals WHERE sequence <= ?', sequence - REMOVALS_KEPT);
     return true;
   }

@@ -91,7 +91,7 @@ export class StoredLists {
   records(): ListsRecord[] {
     const { database } = this.rows;
     if (database.number("SELECT count(*) FROM sqlite_schema WHERE name = 'lists'") === 0) return [];
-    return database.all<ListsRecord>('SELECT * FROM lists ORDER BY first');
+    return database.run<ListsRecord>('SELECT * FROM lists ORDER BY first');
   }
 
   /** Those that this process has not found fault with. */

@@ -1,0 +1,52 @@
+#include "storage/connection.h"
+
+#include <mutex>
+
+#include "common/error.h"
+#include "storage/locks.h"
+
+namespace vw {
+
+Connection::Connection(const std::string& name) {
+  static std::once_flag prepared;
+  std::call_once(prepared, use_private_locks);
+  sqlite3* opened = nullptr;
+  const int result = sqlite3_open_v2(
+      name.c_str(), &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_URI, nullptr);
+  database_.reset(opened);
+  check(result);
+  // An index may come from anyone.
+  check(sqlite3_db_config(opened, SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr));
+}
+
+void Connection::check(int result) const {
+  if (result != SQLITE_OK) throw SqliteError(result, sqlite3_errmsg(database_.get()));
+}
+
+void Connection::execute(const std::string& sql) {
+  check(sqlite3_exec(database_.get(), sql.c_str(), nullptr, nullptr, nullptr));
+}
+
+Connection::Statement Connection::prepare(const std::string& sql) {
+  auto& kept = statements_[sql];
+  if (kept == nullptr) {
+    sqlite3_stmt* statement = nullptr;
+    check(sqlite3_prepare_v3(database_.get(), sql.c_str(), -1, SQLITE_PREPARE_PERSISTENT,
+                             &statement, nullptr));
+    require(statement != nullptr, "expected an SQL statement");
+    kept.reset(statement);
+  }
+  return Statement(kept.get());
+}
+
+bool Connection::step(const Statement& statement) {
+  const int result = sqlite3_step(statement.get());
+  if (result != SQLITE_ROW && result != SQLITE_DONE) check(result);
+  return result == SQLITE_ROW;
+}
+
+bool Connection::in_transaction() const {
+  return sqlite3_get_autocommit(database_.get()) == 0;
+}
+
+}  // namespace vw
