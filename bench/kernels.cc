@@ -212,10 +212,14 @@ void time_streaming_kernels() {
                      rate_of([&] { VW_DISPATCH(ReadPeak, memory.data(), 2 * kEntries); })};
   auto scores = filled<float>(5000, 1);
   const auto* signatures = reinterpret_cast<const Signature*>(memory.data());
+  std::vector<ListPiece> pieces;
+  for (uint32_t first = 0; first < kStep; first += kPieceEntries)
+    pieces.push_back({first, kPieceEntries, 0});
+  const uint8_t query[sizeof(Signature)] = {1, 2};
   size_t at = 0;
   report("signature scan: search", reading, kStep * (sizeof(Signature) + 2), [&] {
     at = (at + kStep) % kEntries;
-    score_signatures({1, 2}, signatures + at, &images[at], kStep, scores.data());
+    score_signatures(query, pieces, signatures + at, &images[at], scores.data());
   });
   const auto samples = filled<float>(4 * kEntries, 2);
   report("dot product: linear SVM", reading, 4 * kStep, [&] {

@@ -35,26 +35,31 @@ float inverse_root(double squares) {
 
 // Tolias, Avrithis and Jégou 2013.
 InvertedFile::Scores InvertedFile::score_asmk(const Query& query, size_t part) const {
-  // Lists are too short for the CPU to prefetch by itself, except past this many entries.
-  constexpr size_t kMostFetched = 256;
-  constexpr size_t kAhead = 4;
   const Segment& segment = *parts_[part].segment;
   const std::span<const uint32_t> words = query.entries.words;
   std::vector<float> scores(segment.keys.size());
-  for (size_t i = 0; i < words.size(); ++i) {
-    if (i + kAhead < words.size()) {
-      const size_t first = segment.starts[words[i + kAhead]];
-      const size_t count =
-          std::min<size_t>(segment.starts[words[i + kAhead] + 1] - first, kMostFetched);
-      prefetch(segment.payloads_from<Signature>(first), count * sizeof(Signature));
-      prefetch(&segment.images[first], count * sizeof(uint16_t));
+  constexpr size_t kBatch = 2048;
+  constexpr size_t kUsual = 8;  // Most lists have at most this many pieces.
+  simd::ListPiece pieces[kBatch + kUsual];
+  size_t count = 0;
+  const auto flush = [&] {
+    simd::score_signatures(query.entries.payloads, {pieces, std::exchange(count, 0)},
+                           segment.payloads_from<Signature>(0), segment.images.data(),
+                           scores.data());
+  };
+  for (uint32_t i = 0; i < words.size(); ++i) {
+    const uint32_t end = segment.starts[words[i] + 1];
+    for (uint32_t at = segment.starts[words[i]]; at < end; at += kUsual * simd::kPieceEntries) {
+      // Writing more pieces than the list has is quicker than a branch on how many it has.
+      for (uint32_t j = 0; j < kUsual; ++j) {
+        const uint32_t first = at + j * simd::kPieceEntries;
+        pieces[count + j] = {first, end - first, i};
+      }
+      count += std::min(kUsual, divide_up(end - at, simd::kPieceEntries));
+      if (count >= kBatch) flush();
     }
-    const size_t first = segment.starts[words[i]];
-    simd::score_signatures(
-        read_unaligned<Signature>(query.entries.payloads + i * sizeof(Signature)),
-        segment.payloads_from<Signature>(first), &segment.images[first],
-        segment.starts[words[i] + 1] - first, scores.data());
   }
+  flush();
   for (size_t image = 0; image < scores.size(); ++image) {
     scores[image] *= inverse_root(static_cast<double>(query.own_size) * segment.sizes[image]);
   }
@@ -140,7 +145,9 @@ std::vector<Ranked> InvertedFile::search(const Query& query) const {
       const Candidate candidate{scores.main[image],
                                 scores.tie_break.empty() ? 0 : scores.tie_break[image],
                                 parts_[part].segment->keys[image]};
-      if (!is_better(candidate, floor) || parts_[part].removed[image]) continue;
+      if (candidate.score < floor.score || !is_better(candidate, floor) ||
+          parts_[part].removed[image])
+        continue;
       if (query.allowed != nullptr && !std::ranges::binary_search(*query.allowed, candidate.key))
         continue;
       best[part].push_back(candidate);

@@ -10,8 +10,9 @@
 namespace vw {
 namespace {
 
-// The scan reads whole vectors.
+// The scan reads whole pieces.
 constexpr size_t kPadding = 16;
+static_assert(kPadding >= simd::kPieceEntries);
 
 constexpr uint32_t kFileVersion = 1;
 
@@ -125,7 +126,7 @@ Segment Segment::parse(std::span<const uint8_t> bytes, std::shared_ptr<const voi
   segment.file = std::move(file);
   place_lists(segment, bytes.data() + head);
   uint16_t highest = 0;
-  for (const uint16_t image : segment.images.first(entries)) highest = std::max(highest, image);
+  for (const uint16_t image : segment.images) highest = std::max(highest, image);
   require_intact(entries == 0 || highest < header.images, "the stored lists name unknown images");
   return segment;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/buffer.h"
 #include "simd/config.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -33,29 +34,37 @@ void HammingDistances(Signature query, const Signature* signatures, size_t count
   }
 }
 
-void ScoreSignatures(Signature query, const Signature* signatures, const uint16_t* images,
-                     size_t count, float* scores) {
-  const auto pattern = Dup128VecFromValues(d64, query.low, query.high);
-  // Each vector holds kLanes / 4 signatures, as two 64-bit halves each.
-  const auto halves = [&](size_t first) HWY_ATTR {
-    const auto bits = LoadU(d64, reinterpret_cast<const uint64_t*>(signatures + first));
-    return BitCast(d32, PopulationCount(Xor(bits, pattern)));
-  };
-  constexpr size_t kBlock = 256;
-  HWY_ALIGN float weights[kBlock];
-  for (size_t begin = 0; begin < count; begin += kBlock) {
-    const size_t size = std::min(kBlock, count - begin);
-    for (size_t i = 0; i < size; i += kLanes) {
-      const size_t at = begin + i;
-      const auto first = ConcatEven(d32, halves(at + kLanes / 4), halves(at));
-      const auto second = ConcatEven(d32, halves(at + 3 * kLanes / 4), halves(at + kLanes / 2));
-      const auto distance = Add(ConcatEven(d32, second, first), ConcatOdd(d32, second, first));
+void ScoreSignatures(const uint8_t* queries, std::span<const ListPiece> pieces,
+                     const Signature* signatures, const uint16_t* images, float* scores) {
+  // Lists are too short for the CPU to prefetch by itself. Asking for one piece while scoring
+  // another keeps the memory and the arithmetic busy together.
+  constexpr size_t kAhead = 48;
+  for (size_t i = 0; i < pieces.size(); ++i) {
+    const size_t coming = pieces[std::min(i + kAhead, pieces.size() - 1)].first;
+    prefetch(signatures + coming, sizeof(Signature) * kPieceEntries + 1);
+    prefetch(images + coming, 1);
+    prefetch(images + coming + kPieceEntries - 1, 1);
+
+    const size_t first = pieces[i].first;
+    const auto query = read_unaligned<Signature>(queries + pieces[i].query * sizeof(Signature));
+    const auto pattern = Dup128VecFromValues(d64, query.low, query.high);
+    // Each vector holds kLanes / 4 signatures, as two 64-bit halves each.
+    const auto halves = [&](size_t at) HWY_ATTR {
+      const auto bits = LoadU(d64, &signatures[first + at].low);
+      return BitCast(d32, PopulationCount(Xor(bits, pattern)));
+    };
+    HWY_ALIGN float weights[kPieceEntries];
+    VW_EACH(v, kPieceEntries / kLanes) {
+      const size_t at = v * kLanes;
+      const auto low = ConcatEven(d32, halves(at + kLanes / 4), halves(at));
+      const auto high = ConcatEven(d32, halves(at + 3 * kLanes / 4), halves(at + kLanes / 2));
+      const auto distance = Add(ConcatEven(d32, high, low), ConcatOdd(d32, high, low));
       const auto h = ConvertTo(d, BitCast(RebindToSigned<decltype(d)>(), distance));
       const auto u = Max(NegMulAdd(h, Set(d, 1.0f / 64), Set(d, 1.0f)), Zero(d));
-      Store(Mul(u, Mul(u, u)), d, weights + i);
+      const auto listed = RebindMask(d, Lt(Iota(d32, at), Set(d32, pieces[i].left)));
+      Store(IfThenElseZero(listed, Mul(u, Mul(u, u))), d, weights + at);
     }
-    HWY_UNROLL(4)
-    for (size_t i = 0; i < size; ++i) scores[images[begin + i]] += weights[i];
+    VW_EACH(j, kPieceEntries) scores[images[first + j]] += weights[j];
   }
 }
 
@@ -73,9 +82,9 @@ void hamming_distances(Signature query, const Signature* signatures, size_t coun
   VW_DISPATCH(HammingDistances, query, signatures, count, out);
 }
 
-void score_signatures(Signature query, const Signature* signatures, const uint16_t* images,
-                      size_t count, float* scores) {
-  VW_DISPATCH(ScoreSignatures, query, signatures, images, count, scores);
+void score_signatures(const uint8_t* queries, std::span<const ListPiece> pieces,
+                      const Signature* signatures, const uint16_t* images, float* scores) {
+  VW_DISPATCH(ScoreSignatures, queries, pieces, signatures, images, scores);
 }
 
 }  // namespace vw::simd
