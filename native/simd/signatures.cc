@@ -46,8 +46,8 @@ void ScoreSignatures(const uint8_t* queries, std::span<const ListPiece> pieces,
     prefetch(images + coming + kPieceEntries - 1, 1);
 
     const size_t first = pieces[i].first;
-    const auto query = read_unaligned<Signature>(queries + pieces[i].query * sizeof(Signature));
-    const auto pattern = Dup128VecFromValues(d64, query.low, query.high);
+    const auto pattern = BitCast(
+        d64, LoadDup128(ScalableTag<uint8_t>(), queries + pieces[i].query * sizeof(Signature)));
     // Each vector holds kLanes / 4 signatures, as two 64-bit halves each.
     const auto halves = [&](size_t at) HWY_ATTR {
       const auto bits = LoadU(d64, &signatures[first + at].low);
