@@ -4,6 +4,7 @@ import { addon, type NativeMatrix, release } from './addon.js';
 import { invalid, misuse, VisualWordsError } from './errors.js';
 import { LIMITS } from './limits.js';
 import { whole } from './options.js';
+import { mapAll } from './streams.js';
 
 /** Rows of `dims` numbers, end to end. */
 export interface Matrix<Data extends Uint8Array | Float32Array = Uint8Array | Float32Array> {
@@ -16,6 +17,11 @@ export type MatrixInput = Matrix | readonly ArrayLike<number>[];
 
 /** The most that is copied or summed without letting the event loop run. */
 const PIECE_BYTES = 8 << 20;
+/** Of rows that pass through the core in turn. Blocks this small use the same memory again. */
+export const BLOCK_BYTES = 4 << 20;
+/** Enough to share among many threads. */
+const LEAST_BLOCK_ROWS = 16_384;
+const BLOCKS_IN_FLIGHT = 3;
 
 export function rowsOf<Data extends Uint8Array | Float32Array>({
   data,
@@ -77,6 +83,11 @@ export function withWidth(matrix: Matrix, dims: number, name: string): Matrix {
   return { data: matrix.data, dims };
 }
 
+function checkUnmoved(array: ArrayLike<number>, length: number): void {
+  if (array.length !== length)
+    throw misuse(TypeError, 'an array was transferred or resized while it was being read');
+}
+
 /** Visits an array in pieces, and lets the event loop run between them. */
 export async function eachPiece(
   view: ArrayBufferView,
@@ -86,8 +97,7 @@ export async function eachPiece(
   const { length } = bytes;
   for (let offset = 0; offset < length; offset += PIECE_BYTES) {
     if (offset > 0) await nextTurn();
-    if (bytes.length !== length)
-      throw misuse(TypeError, 'an array was transferred or resized while it was being read');
+    checkUnmoved(bytes, length);
     visit(bytes.subarray(offset, offset + PIECE_BYTES), offset);
   }
 }
@@ -126,6 +136,29 @@ export async function withMatrix<T>(
   } finally {
     release(matrix.handle);
   }
+}
+
+/**
+ * Runs `work` on a block of rows at a time, and copies the next ones meanwhile. `first` is the number
+ * of a block's first row.
+ */
+export async function withBlocks(
+  source: Matrix,
+  work: (block: NativeMatrix, first: number) => Promise<void>,
+): Promise<void> {
+  const { data, dims } = source;
+  const count = rowCount(source);
+  const run = async (first: number, size: number): Promise<void> => {
+    checkUnmoved(data, count * dims);
+    const block = { data: data.subarray(first * dims, (first + size) * dims), dims };
+    await withMatrix(block, (rows) => work(rows, first));
+  };
+  if (data.byteLength <= PIECE_BYTES) return run(0, count);
+  const size = Math.max(LEAST_BLOCK_ROWS, Math.ceil((BLOCK_BYTES * count) / data.byteLength));
+  // One row goes ahead, so that what the work builds on first use is built only once.
+  await run(0, 1);
+  const firsts = Array.from({ length: Math.ceil((count - 1) / size) }, (_, i) => 1 + i * size);
+  await mapAll(firsts, BLOCKS_IN_FLIGHT, (first) => run(first, size));
 }
 
 function emptyLike({ count, dims, floats }: NativeMatrix): Matrix {

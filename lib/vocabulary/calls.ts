@@ -37,13 +37,14 @@ interface VocabularyCalls {
     batchSize: number;
     trees: number;
     checks: number;
+    tolerance: number;
     rows: NativeMatrix;
     given: boolean;
   }): Started<Handle<'kmeans'>>;
   addToKMeans(args: Trainer & { rows: NativeMatrix }): Started<undefined>;
-  finishKMeansPass(
-    args: Trainer & { all?: NativeMatrix },
-  ): Started<{ objective: number; settled: boolean }>;
+  finishKMeansPasses(
+    args: Trainer & { all?: NativeMatrix; most: number },
+  ): Started<{ passes: number; settled: boolean }>;
   assignToKMeans(
     args: Trainer & { rows: NativeMatrix },
   ): Started<{ assignments: Int32Array; totalDistance: number }>;

@@ -1,11 +1,13 @@
 import type { Handle, NativeMatrix } from '../runtime/addon.js';
 import { invalid } from '../runtime/errors.js';
-import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
+import { JOB_OPTIONS, type JobOptions, type Progress, runJob } from '../runtime/jobs.js';
 import { LIMITS } from '../runtime/limits.js';
 import {
   type Matrix,
   type MatrixInput,
+  rowCount,
   toMatrix,
+  withBlocks,
   withMatrix,
   withWidth,
 } from '../runtime/matrix.js';
@@ -51,14 +53,31 @@ export async function findNearest(
     method,
     k,
     checks = 0,
-    ...job
+    signal,
+    onProgress,
   }: JobOptions & { method: SearchMethod; k: number; checks?: number },
 ): Promise<Neighbours> {
   if (k > count) throw invalid('k', `at most ${count}`, k, RangeError);
-  const found = await withMatrix(withWidth(queries, dims, 'the queries'), (points) =>
-    runJob(() => calls().findNearest({ quantizer, points, method, k, checks }), job, 'searching'),
-  );
-  return { ...found, k };
+  const total = rowCount(queries);
+  const found = { indices: new Int32Array(total * k), distances: new Float32Array(total * k), k };
+  let searched = 0;
+  await withBlocks(withWidth(queries, dims, 'the queries'), async (points, first) => {
+    let counted = 0;
+    const report = (progress: Progress): void => {
+      const rows = Math.floor(progress.done * points.count);
+      searched += rows - counted;
+      counted = rows;
+      onProgress?.({ ...progress, done: total === 0 ? 1 : searched / total });
+    };
+    const { indices, distances } = await runJob(
+      () => calls().findNearest({ quantizer, points, method, k, checks }),
+      { signal, onProgress: onProgress && report },
+      'searching',
+    );
+    found.indices.set(indices, first * k);
+    found.distances.set(distances, first * k);
+  });
+  return found;
 }
 
 /**

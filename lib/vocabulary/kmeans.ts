@@ -185,6 +185,7 @@ export class KMeansRun {
       metric,
       algorithm,
       trees,
+      tolerance,
       checks = 0,
       batchSize = Math.max(1024, 4 * k),
     } = this.#settings;
@@ -215,6 +216,7 @@ export class KMeansRun {
       batchSize,
       trees,
       checks,
+      tolerance,
       spherical: metric === 'cosine',
       randomStart: init === 'random',
     };
@@ -226,25 +228,25 @@ export class KMeansRun {
   }
 
   async #iterate(): Promise<void> {
-    const { k, algorithm, tolerance, onProgress } = this.#settings;
+    const { k, algorithm, onProgress } = this.#settings;
     const total = this.#settings.iterations ?? (algorithm === 'mini-batch' ? 2 : 20);
     const [trainer, points] = [this.#trainer, this.#training];
     const all = points instanceof PointStream ? undefined : points;
     onProgress?.({ stage: 'clustering', done: 0, total });
-    for (let previous = Infinity; this.iterations < total;) {
+    while (this.iterations < total) {
       if (points instanceof PointStream) {
         for await (const rows of points.pass())
           await runJob(() => calls().addToKMeans({ trainer, rows }), this.#job);
       }
       checkEnough(this.points, k);
-      const { objective, settled } = await runJob(
-        () => calls().finishKMeansPass({ trainer, all }),
+      const most = all === undefined || onProgress ? 1 : total - this.iterations;
+      const { passes, settled } = await runJob(
+        () => calls().finishKMeansPasses({ trainer, all, most }),
         this.#job,
       );
-      this.iterations++;
+      this.iterations += passes;
       onProgress?.({ stage: 'clustering', done: this.iterations, total });
-      if (settled || Math.abs(previous - objective) < tolerance * objective) break;
-      previous = objective;
+      if (settled) break;
     }
   }
 

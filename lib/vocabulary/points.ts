@@ -1,7 +1,14 @@
 import { type Handle, type NativeMatrix, release } from '../runtime/addon.js';
 import { invalid, misuse } from '../runtime/errors.js';
 import { abortable, type JobOptions, runJob } from '../runtime/jobs.js';
-import { isBytes, type Matrix, type MatrixInput, toMatrix, upload } from '../runtime/matrix.js';
+import {
+  BLOCK_BYTES,
+  isBytes,
+  type Matrix,
+  type MatrixInput,
+  toMatrix,
+  upload,
+} from '../runtime/matrix.js';
 import { type AnyIterable, isIterable } from '../runtime/streams.js';
 import { calls } from './calls.js';
 
@@ -10,8 +17,6 @@ export type BatchSource = () => AnyIterable<MatrixInput>;
 
 /** Points in the native core, one block at a time. A block is freed when the next is asked for. */
 export type Blocks = AsyncGenerator<NativeMatrix, void, undefined>;
-
-const BLOCK_BYTES = 4 << 20;
 
 /** Uploads and checks points, and scales them to unit length if asked. */
 export async function admit(

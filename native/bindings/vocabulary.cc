@@ -46,8 +46,10 @@ Napi::Value create_quantizer(const Fields& args) {
 Napi::Value find_nearest(const Fields& args) {
   const SearchOptions options{search_method(args), args.size("k", 1), args.size("checks")};
   const auto work = [quantizer = args.handle<const Quantizer>("quantizer"),
-                     points = args.matrix("points"),
-                     options] { return quantizer->find(points->rows(), options); };
+                     points = args.matrix("points"), options] {
+    require_finite(points->rows());
+    return quantizer->find(points->rows(), options);
+  };
   return run_job(args, work, to_neighbours);
 }
 
@@ -85,7 +87,8 @@ Napi::Value create_kmeans(const Fields& args) {
                               .random_start = args.flag("randomStart"),
                               .batch_size = args.size("batchSize", 1),
                               .trees = args.size("trees", 1),
-                              .checks = args.size("checks")};
+                              .checks = args.size("checks"),
+                              .tolerance = args.number("tolerance")};
   const auto work = [options, rows = args.matrix("rows"), given = args.flag("given")] {
     auto trainer = std::make_shared<Exclusive<KMeans>>(options);
     trainer->use([&](KMeans& kmeans) {
@@ -107,16 +110,20 @@ Napi::Value add_to_kmeans(const Fields& args) {
       to_nothing);
 }
 
-// With `all`, the whole pass is made here.
-Napi::Value finish_kmeans_pass(const Fields& args) {
+// Ends the pass of a stream, or makes up to `most` whole passes over `all`.
+Napi::Value finish_kmeans_passes(const Fields& args) {
   return run_on<KMeans>(
       args, "trainer",
-      [all = args.has("all") ? args.matrix("all") : nullptr](KMeans& kmeans) {
-        if (all != nullptr) kmeans.add_all(all->rows());
-        return kmeans.finish_pass();
+      [all = args.has("all") ? args.matrix("all") : nullptr,
+       most = args.size("most", 1)](KMeans& kmeans) {
+        for (size_t passes = 1;; ++passes) {
+          if (all != nullptr) kmeans.add_all(all->rows());
+          const bool settled = kmeans.finish_pass();
+          if (settled || passes == most) return std::pair(passes, settled);
+        }
       },
-      [](Napi::Env env, const PassResult& pass) {
-        return to_object(env, {{"objective", pass.objective}, {"settled", pass.settled}});
+      [](Napi::Env env, const auto& result) {
+        return to_object(env, {{"passes", result.first}, {"settled", result.second}});
       });
 }
 
@@ -155,7 +162,7 @@ void define_vocabulary(Napi::Object exports) {
   define(exports, "seedingSize", seeding_size);
   define(exports, "createKMeans", create_kmeans);
   define(exports, "addToKMeans", add_to_kmeans);
-  define(exports, "finishKMeansPass", finish_kmeans_pass);
+  define(exports, "finishKMeansPasses", finish_kmeans_passes);
   define(exports, "assignToKMeans", assign_to_kmeans);
   define(exports, "kMeansCentres", kmeans_centres);
 }

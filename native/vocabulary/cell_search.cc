@@ -38,7 +38,7 @@ CellSearch::CellSearch(Rows centres, std::span<const int32_t> cell_of)
     first_panel_.push_back(ids.size() / width);
   }
   means.truncate(first_panel_.size() - 1);
-  cells_ = pack_all(means.rows(), origin_);
+  cells_ = pack_all({means.rows(), origin_});
   members_.assign(CentreCodes(centres, origin_), ids);
 }
 

@@ -9,14 +9,14 @@
 
 namespace vw {
 
-Panels pack_all(Rows centres, std::span<const float> origin) {
-  std::vector<int32_t> ids(centres.count);
+Panels pack_all(const CentreCodes& codes) {
+  std::vector<int32_t> ids(codes.count());
   std::iota(ids.begin(), ids.end(), 0);
-  return {CentreCodes(centres, origin), ids};
+  return {codes, ids};
 }
 
 ExactSearch::ExactSearch(Rows centres)
-    : centres_(centres), origin_(mean_row(centres)), panels_(pack_all(centres, origin_)) {
+    : centres_(centres), origin_(mean_row(centres)), panels_(pack_all({centres, origin_})) {
   if (!simd::are_few(centres.count, centres.dims)) return;
   few_ = Matrix(Element::kFloat, centres.dims, round_up(centres.count, 16));
   for (size_t dim = 0; dim < centres.dims; ++dim) {

@@ -22,6 +22,6 @@ class ExactSearch {
 };
 
 // Panels of all the centres, in order.
-Panels pack_all(Rows centres, std::span<const float> origin);
+Panels pack_all(const CentreCodes& codes);
 
 }  // namespace vw

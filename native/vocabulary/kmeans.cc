@@ -80,12 +80,14 @@ Neighbours KMeans::assign_roughly(Rows batch) {
 }
 
 Neighbours KMeans::assign(Rows batch) {
+  require_finite(batch);
   if (options_.algorithm == Algorithm::kForest && options_.k >= kCellsFrom)
     return assign_roughly(batch);
   return quantizer().find(batch, {SearchMethod::kExact, 1, 0});
 }
 
 void KMeans::add(Rows batch) {
+  require_finite(batch);
   if (options_.algorithm != Algorithm::kMiniBatch) return accumulate(batch, assign_roughly(batch));
   // Sculley 2010: each centre is the mean of all the points that it has ever won.
   for (size_t begin = 0; begin < batch.count; begin += options_.batch_size) {
@@ -104,6 +106,7 @@ void KMeans::add_all(Rows points) {
     }
     return;
   }
+  if (previous_.empty()) require_finite(points);
   const bool local = options_.algorithm == Algorithm::kAuto && options_.k >= kLocalFrom &&
                      options_.k <= kLocalUpTo && points.count >= 16 * options_.k &&
                      previous_.size() == points.count && points.dims == centres_->dims();
@@ -130,13 +133,17 @@ void KMeans::clear_sums() {
 }
 
 void KMeans::correct_sums(Rows points, std::span<const int32_t> centres) {
-  std::vector<uint32_t> movers;
-  std::vector<int32_t> left, joined;
+  Buffer<uint32_t> places(points.count + 1);
+  size_t count = 0;
   for (uint32_t i = 0; i < points.count; ++i) {
-    if (centres[i] == previous_[i]) continue;
-    movers.push_back(i);
-    left.push_back(previous_[i]);
-    joined.push_back(centres[i]);
+    places[count] = i;
+    count += centres[i] != previous_[i];
+  }
+  const std::span<const uint32_t> movers(places.data(), count);
+  std::vector<int32_t> left(count), joined(count);
+  for (size_t i = 0; i < count; ++i) {
+    left[i] = previous_[movers[i]];
+    joined[i] = centres[movers[i]];
   }
   add_to_sums(points, left, -1, movers);
   add_to_sums(points, joined, 1, movers);
@@ -218,7 +225,7 @@ void KMeans::move_centres() {
   moved_ = moved;
 }
 
-PassResult KMeans::finish_pass() {
+bool KMeans::finish_pass() {
   require(points_ > 0, "the pass had no points");
   move_centres();
   for (size_t centre = 0, used = 0; centre < options_.k && used < farthest_.count(); ++centre) {
@@ -226,7 +233,9 @@ PassResult KMeans::finish_pass() {
     centres_->set_row(centre, farthest_.rows(), used++);
     moved_ = true;
   }
-  const PassResult result{total_distance_ / static_cast<double>(points_), !moved_};
+  const double objective = total_distance_ / static_cast<double>(points_);
+  const double gain = std::abs(std::exchange(objective_, objective) - objective);
+  const bool settled = !moved_ || gain < options_.tolerance * objective;
   if (previous_.empty()) clear_sums();
   if (options_.algorithm == Algorithm::kMiniBatch) {
     // Old points would weigh on the means for ever, so each pass starts from a small memory of
@@ -242,7 +251,7 @@ PassResult KMeans::finish_pass() {
   points_ = 0;
   moved_ = false;
   farthest_ = Matrix();
-  return result;
+  return settled;
 }
 
 Matrix cluster(Rows points, size_t k, size_t passes, uint64_t seed) {
@@ -250,7 +259,7 @@ Matrix cluster(Rows points, size_t k, size_t passes, uint64_t seed) {
   trainer.seed_from(points);
   for (size_t pass = 0; pass < passes; ++pass) {
     trainer.add(points);
-    if (trainer.finish_pass().settled) break;
+    if (trainer.finish_pass()) break;
   }
   return Matrix::copy_of(trainer.centres());
 }

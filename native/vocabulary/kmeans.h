@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -21,11 +22,7 @@ struct KMeansOptions {
   size_t batch_size = 0;
   size_t trees = 4;
   size_t checks = 0;
-};
-
-struct PassResult {
-  double objective;  // The mean squared distance to the centres as they were during the pass.
-  bool settled;      // No centre moved.
+  double tolerance = 0;
 };
 
 // How many points seeding wants to see.
@@ -50,8 +47,8 @@ class KMeans {
   void add_all(Rows points);
 
   // Moves the centres to the means of the pass, and those with no points to the worst-served
-  // points.
-  PassResult finish_pass();
+  // points. Returns whether none has moved, or the pass has gained less than the tolerance.
+  bool finish_pass();
 
   // The nearest centres, exactly unless the algorithm is approximate and the centres many.
   Neighbours assign(Rows batch);
@@ -78,6 +75,7 @@ class KMeans {
   std::vector<double> sums_;
   std::vector<uint64_t> counts_;
   size_t passes_ = 0;
+  double objective_ = HUGE_VAL;    // The mean squared distance during the last pass.
   std::vector<int32_t> previous_;  // Each point's centre in the last pass of add_all.
 
   // Of the current pass.

@@ -1,6 +1,7 @@
 #include "vocabulary/local_assignment.h"
 
 #include <algorithm>
+#include <optional>
 #include <vector>
 
 #include "common/groups.h"
@@ -12,10 +13,17 @@ namespace vw {
 
 Neighbours assign_locally(Rows points, Rows centres, std::span<const int32_t> previous) {
   constexpr size_t kBatch = 1024;
-  const Groups clusters(previous, centres.count);
-  const std::vector<float> origin = mean_row(centres);
-  const CentreCodes codes(centres, origin);
-  const Panels all = pack_all(centres, origin);
+  // Neither of the two is worth splitting, so they run side by side.
+  std::optional<Groups> grouped;
+  std::vector<float> origin;
+  std::optional<CentreCodes> codes;
+  Panels all;
+  parallel_for(2, [&](size_t task) {
+    if (task == 0) return void(grouped.emplace(previous, centres.count));
+    origin = mean_row(centres);
+    all = pack_all(codes.emplace(centres, origin));
+  });
+  const Groups& clusters = *grouped;
   const size_t reach = centres.count > 4096 ? 256 : 128;
   // By cluster, so that no two threads write to one cache line.
   Neighbours found(points.count, 1);
@@ -26,7 +34,7 @@ Neighbours assign_locally(Rows points, Rows centres, std::span<const int32_t> pr
     for (size_t centre = begin; centre < end; ++centre) {
       std::span<const uint32_t> members = clusters[centre];
       if (members.empty()) continue;
-      nearby.assign(codes, std::span(lists).subspan((centre - begin) * reach, reach));
+      nearby.assign(*codes, std::span(lists).subspan((centre - begin) * reach, reach));
       while (!members.empty()) {
         const auto batch = members.first(std::min(kBatch, members.size()));
         const auto place = static_cast<size_t>(batch.data() - clusters.all().data());
@@ -37,11 +45,14 @@ Neighbours assign_locally(Rows points, Rows centres, std::span<const int32_t> pr
     }
   });
   Neighbours by_point(points.count, 1);
-  for (size_t place = 0; place < clusters.size(); ++place) {
-    const uint32_t point = clusters.all()[place];
-    by_point.indices[point] = found.indices[place];
-    by_point.distances[point] = found.distances[place];
-  }
+  const auto unsort = [&](const auto& from, auto& to) {
+    for (size_t place = 0; place < clusters.size(); ++place)
+      to[clusters.all()[place]] = from[place];
+  };
+  parallel_for(2, [&](size_t task) {
+    task == 0 ? unsort(found.indices, by_point.indices)
+              : unsort(found.distances, by_point.distances);
+  });
   return by_point;
 }
 

@@ -17,6 +17,8 @@ class CentreCodes {
  public:
   CentreCodes(Rows centres, std::span<const float> origin);
 
+  size_t count() const { return terms_.size(); }
+
  private:
   friend class Panels;
   size_t groups_;

@@ -22,7 +22,6 @@ Neighbours Quantizer::find(Rows points, const SearchOptions& options) const {
   const Rows all = centres();
   require(points.dims == all.dims, "the points and the centres differ in width");
   require(options.k >= 1 && options.k <= all.count, "more neighbours were asked for than exist");
-  require_finite(points);
 
   const bool exhaustive = options.checks >= all.count;
   if (options.method == SearchMethod::kForest && !exhaustive) {

@@ -29,6 +29,7 @@ class Quantizer {
   Quantizer(std::shared_ptr<const Matrix> centres, std::vector<int32_t> cells, size_t trees,
             uint64_t seed);
 
+  // The points are finite.
   Neighbours find(Rows points, const SearchOptions& options) const;
 
   Rows centres() const { return centres_->rows(); }

@@ -155,3 +155,29 @@ test('the nearest of a few centres equals brute force, and of equal ones it is t
     { numRuns: 100 },
   );
 });
+
+test('queries too many to be copied at once are all answered, in order', async () => {
+  const [dims, count, next] = [40, 70_001, random(3)];
+  const data = Float32Array.from({ length: dims * count }, () => next());
+  const forest = await KdForest.build({ data: data.subarray(0, 9 * dims), dims });
+  const shares = [];
+  const onProgress = ({ done, total }) => shares.push(done / total);
+  const all = await forest.search({ data, dims }, { k: 2, onProgress });
+  for (let first = 0; first < count; first += 30_000) {
+    const part = data.subarray(first * dims, (first + 30_000) * dims);
+    const { indices, distances } = await forest.search({ data: part, dims }, { k: 2 });
+    assert.deepEqual(all.indices.subarray(2 * first, 2 * first + indices.length), indices);
+    assert.deepEqual(all.distances.subarray(2 * first, 2 * first + indices.length), distances);
+  }
+  assert.deepEqual(
+    shares,
+    shares.toSorted((a, b) => a - b),
+  );
+  assert.equal(shares.indexOf(1), shares.length - 1);
+
+  data[data.length - 1] = NaN;
+  await assert.rejects(forest.search({ data, dims }), /NaN/);
+  const pending = forest.search({ data, dims });
+  structuredClone([], { transfer: [data.buffer] });
+  await assert.rejects(pending, /transferred/);
+});
