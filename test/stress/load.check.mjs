@@ -5,8 +5,24 @@ import { test } from 'node:test';
 import { ImageIndex, kmeans } from 'visual-words';
 import { blobs, photo, PHOTOS, QUERY, random, runScript, scratch } from '../support/helpers.mjs';
 
+// The start and end of each stall over 20 ms, on the clock that all processes share.
+const WATCH = `
+  const [stalls, now] = [[], () => Number(process.hrtime.bigint()) / 1e6];
+  let last;
+  const watch = () => setInterval(() => {
+    if (now() - last > 20) stalls.push([last, now()]);
+    last = now();
+  }, 1);`;
+
+// What stalls an idle process as well is a pause of the whole machine.
+const IDLE = `${WATCH}
+  const timer = watch();
+  await new Promise((resolve) => setTimeout(resolve, 1000 * input.seconds + 2000));
+  clearInterval(timer);
+  console.log(JSON.stringify(stalls));`;
+
 // It has a process of its own, since the test runner hooks every promise and would be measured too.
-const LOAD = `
+const LOAD = `${WATCH}
   import { readFileSync } from 'node:fs';
   import { monitorEventLoopDelay } from 'node:perf_hooks';
   const index = await vw.ImageIndex.open(input.file);
@@ -31,14 +47,17 @@ const LOAD = `
     }
   };
   delay.enable();
+  const timer = watch();
   await Promise.all(Array.from({ length: 64 }, client));
   const delays = [99.9, 99.99, 100].map((share) => (delay.percentile(share) / 1e6).toFixed(1));
+  clearInterval(timer);
   await index.close();
-  console.log(JSON.stringify({ counts, peaks, delays }));`;
+  console.log(JSON.stringify({ counts, peaks, delays, stalls }));`;
 
 test('a busy index gives right answers in level memory', async (t) => {
   const seconds = Number(process.env.LOAD_SECONDS ?? 600);
-  const { counts, peaks, delays } = await runScript(LOAD, {
+  const idle = runScript(IDLE, { seconds });
+  const { counts, peaks, delays, stalls } = await runScript(LOAD, {
     file: path.join(scratch(), 'index.vwi'),
     wanted: photo('astronaut'),
     query: QUERY,
@@ -47,6 +66,16 @@ test('a busy index gives right answers in level memory', async (t) => {
   });
   t.diagnostic(`${JSON.stringify(counts)}; peak MB by quarter ${peaks.join(', ')}`);
   t.diagnostic(`event-loop delay in ms, of 99.9%, 99.99% and all turns: ${delays.join(', ')}`);
+  const pauses = await idle;
+  for (const [start, end] of stalls) {
+    const shared = pauses.reduce(
+      (sum, [from, to]) => sum + Math.max(0, Math.min(end, to) - Math.max(start, from)),
+      0,
+    );
+    t.diagnostic(
+      `a stall of ${Math.round(end - start)} ms; an idle process stood still for ${Math.round(shared)} of them`,
+    );
+  }
   assert.ok(counts.search > 0);
   assert.equal(counts.wrong, 0);
   // Memory needs a minute or so to reach its level.
