@@ -10,7 +10,15 @@ namespace {
 
 constexpr size_t kMostEpochs = 1000;
 
-class LinearSolver : public Solver {
+// What a step needs to know of its sample, worked out once.
+struct Term {
+  uint32_t sample;
+  float sign;
+  float softness;
+  float inverse_curvature;
+};
+
+class LinearSolver final : public Solver {
  public:
   LinearSolver(const Samples& samples, const Matrix& gram, std::span<const float> diagonal,
                uint64_t seed)
@@ -24,9 +32,13 @@ class LinearSolver : public Solver {
   }
 
   void solve(std::span<const float> costs, double tolerance) override {
-    std::vector<uint32_t> order;
+    std::vector<Term> order;
+    order.reserve(costs.size());
     for (uint32_t i = 0; i < costs.size(); ++i) {
-      if (costs[i] != 0) order.push_back(i);
+      if (costs[i] == 0) continue;
+      const float softness = 0.5f / std::abs(costs[i]);
+      order.push_back(
+          {i, std::copysign(1.0f, costs[i]), softness, 1 / (diagonal_[i] + 1 + softness)});
     }
     // Samples well outside the margin move to the back, and are checked again only at the end.
     size_t active = order.size();
@@ -37,12 +49,10 @@ class LinearSolver : public Solver {
       double highest = 0, lowest = 0;
       for (size_t at = 0; at < active; ++at) {
         if (at % 256 == 0) checkpoint();
-        const size_t i = order[at];
+        const auto [i, sign, softness, inverse_curvature] = order[at];
         if (at + 2 < active && gram_.count() == 0)
-          prefetch(samples_.matrix->bytes(order[at + 2]),
+          prefetch(samples_.matrix->bytes(order[at + 2].sample),
                    std::min<size_t>(512, samples_.dims() * 4));
-        const double sign = std::copysign(1.0f, costs[i]);
-        const double softness = 0.5 / std::abs(costs[i]);
         const double alpha = sign * coefficients[i];
         const double slope = sign * decide(i) - 1 + softness * alpha;
         if (alpha == 0 && slope >= 0) {
@@ -54,7 +64,7 @@ class LinearSolver : public Solver {
         // Smaller slopes cannot keep the solver from stopping, and are not worth a pass over the
         // row.
         if (std::abs(slope) > tolerance / 16)
-          move(i, sign * std::max(0.0, alpha - slope / (diagonal_[i] + 1 + softness)));
+          move(i, sign * std::max(0.0, alpha - slope * inverse_curvature));
       }
       margin = highest > 0 ? highest : HUGE_VAL;
       if (highest - lowest > tolerance) continue;
