@@ -3,9 +3,10 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { before, test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { crc32 } from 'node:zlib';
 import { ImageIndex, Vocabulary } from 'visual-words';
-import { random, scratch } from '../support/helpers.mjs';
+import { finish, random, scratch, script, start } from '../support/helpers.mjs';
 import { runSql } from '../support/sql.mjs';
 
 // A run is full at 2²² features, so 128 of these images make one.
@@ -194,4 +195,24 @@ test('the folder follows the owner and permissions of its index', { skip: !POSIX
   fs.chmodSync(file, 0o600);
   await add();
   assert.equal(fs.statSync(folderOf(file)).mode & 0o777, 0o700);
+});
+
+test('a writer that is killed while it stores a file loses nothing', async () => {
+  const file = copy();
+  const changeOne = `
+    const index = await vw.ImageIndex.open(input.file, { preload: false });
+    await index.add({ data: new Uint8Array(64), width: 8, height: 8 }, { id: 'blank' });
+    await index.remove('blank');
+    await index.close();`;
+  for (const delay of [0, 10, 60]) {
+    for (const each of listsOf(file)) fs.rmSync(each);
+    const child = start(script(changeOne, { file }));
+    const ended = finish(child);
+    while (listsOf(file).length === 0 && child.exitCode === null) await sleep(1);
+    await sleep(delay);
+    child.kill('SIGKILL');
+    assert.equal((await ended).stderr, '');
+    assert.notEqual(listsOf(file).length, 0);
+    assert.deepEqual(await rankingsOf(file), expected);
+  }
 });
