@@ -61,7 +61,6 @@ Napi::Value copy_piece(const Fields& args) {
   uint8_t* const to = kWrite ? matrix->bytes(0) + offset : const_cast<uint8_t*>(piece.data());
   // Most of the time goes to touching fresh pages, which other threads can share. This thread is
   // not counted in the budget, and would be kept waiting by a helper that had no core.
-  constexpr size_t kHugePage = size_t{2} << 20;
   const size_t block =
       piece.size() > kHugePage && spare_threads() > 1 ? kHugePage : piece.size() + 1;
   parallel_blocks(piece.size(), block, [&](size_t begin, size_t end) {

@@ -12,7 +12,9 @@ namespace vw {
 void* allocate_block(size_t bytes) {
 #ifdef VW_MAP_LARGE_BLOCKS
   if (bytes >= kLargeBlock) {
-    void* block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    // Linux aligns a whole number of huge pages, so that threads can fill one each.
+    void* block = mmap(nullptr, round_up(bytes, kHugePage), PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (block == MAP_FAILED) throw std::bad_alloc();
     // Touching small pages for the first time costs more than most kernels that then fill them.
     madvise(block, bytes, MADV_HUGEPAGE);
@@ -25,7 +27,7 @@ void* allocate_block(size_t bytes) {
 void free_block(void* block, [[maybe_unused]] size_t bytes) {
 #ifdef VW_MAP_LARGE_BLOCKS
   if (bytes >= kLargeBlock) {
-    munmap(block, bytes);
+    munmap(block, round_up(bytes, kHugePage));
     return;
   }
 #endif

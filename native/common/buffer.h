@@ -13,6 +13,8 @@ namespace vw {
 // The widest vector of any SIMD target, in bytes.
 inline constexpr size_t kVectorBytes = 64;
 
+inline constexpr size_t kHugePage = size_t{2} << 20;
+
 constexpr size_t divide_up(size_t value, size_t divisor) {
   return (value + divisor - 1) / divisor;
 }

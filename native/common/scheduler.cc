@@ -16,6 +16,7 @@
 
 #include "common/error.h"
 #include "common/parallel.h"
+#include "common/tasks.h"
 #include "common/team.h"
 
 namespace vw {
@@ -62,9 +63,8 @@ struct Waiter {
 
 struct Loop {
   const std::function<void(size_t)>& body;
-  const size_t count;
   Job* const job;
-  std::atomic<size_t> next{0};
+  Tasks tasks;
   std::atomic<size_t> helpers{0};
   std::exception_ptr error{};
   std::condition_variable helpers_left{};
@@ -136,7 +136,7 @@ class Scheduler {
     ++loops_opened_;
     dispatch();
     lock.unlock();
-    while (run_task(loop)) {
+    while (run_task(loop, 0)) {
     }
     spin_until([&] { return loop.helpers == 0 || contended_; });
     lock.lock();
@@ -219,7 +219,7 @@ class Scheduler {
 
   Loop* loop_to_help() const {
     if (busy_ >= budget_) return nullptr;
-    const auto found = std::ranges::find_if(loops_, [](Loop* l) { return l->next < l->count; });
+    const auto found = std::ranges::find_if(loops_, [](Loop* l) { return l->tasks.any_left(); });
     return found == loops_.end() ? nullptr : *found;
   }
 
@@ -230,11 +230,12 @@ class Scheduler {
       team_wake_.wait(lock, [&] { return loop_to_help() != nullptr; });
       const size_t budget = budget_;
       lock.unlock();
-      run_team(std::max<size_t>(1, budget - 1), [&] { help(budget); });
+      std::atomic<size_t> members{0};
+      run_team(std::max<size_t>(1, budget - 1), [&] { help(budget, ++members); });
     }
   }
 
-  void help(size_t budget) {
+  void help(size_t budget, size_t member) {
     Lock lock(mutex_);
     while (budget_ == budget) {
       Loop* loop = loop_to_help();
@@ -249,7 +250,7 @@ class Scheduler {
       ++loop->helpers;
       lock.unlock();
       this_job = loop->job;
-      while (run_task(*loop) && !contended_) {
+      while (run_task(*loop, member) && !contended_) {
       }
       lock.lock();
       if (--loop->helpers == 0) loop->helpers_left.notify_one();
@@ -268,20 +269,20 @@ class Scheduler {
   }
 
   // Returns false when the loop has no task left.
-  bool run_task(Loop& loop) {
+  bool run_task(Loop& loop, size_t member) {
     try {
       checkpoint();
-      const size_t task = loop.next++;
-      if (task >= loop.count) return false;
+      const std::optional<size_t> task = loop.tasks.take(member);
+      if (!task) return false;
       inside_loop = true;
-      loop.body(task);
+      loop.body(*task);
       inside_loop = false;
       return true;
     } catch (...) {
       inside_loop = false;
       const Lock lock(mutex_);
       if (!loop.error) loop.error = std::current_exception();
-      loop.next = loop.count;
+      loop.tasks.abandon();
       return false;
     }
   }
@@ -351,7 +352,7 @@ void report_progress(double fraction) {
 
 void parallel_for(size_t count, const std::function<void(size_t)>& body) {
   if (count > 1 && !inside_loop) {
-    Loop loop{body, count, this_job};
+    Loop loop{body, this_job, {count, thread_budget()}};
     scheduler().run(loop);
     return;
   }
@@ -364,8 +365,12 @@ void parallel_for(size_t count, const std::function<void(size_t)>& body) {
 void parallel_blocks_with_progress(size_t count, size_t block,
                                    const std::function<void(size_t, size_t)>& body) {
   Job* const job = inside_loop ? nullptr : this_job;
+  std::atomic<size_t> begun{0};
   parallel_blocks(count, block, [&](size_t begin, size_t end) {
-    if (job != nullptr) job->progress = static_cast<double>(begin) / static_cast<double>(count);
+    if (job != nullptr)
+      job->progress.store(
+          static_cast<double>(begun.fetch_add(end - begin)) / static_cast<double>(count),
+          std::memory_order_relaxed);
     body(begin, end);
   });
 }
