@@ -76,7 +76,6 @@ const machine = `${cpus()[0]?.model ?? ''}, ${runtimeInfo().simd}`;
 console.log(`${machine}, Node ${process.versions.node}`, await environment.peer.call('versions'));
 
 const bars: Bar[] = [];
-const onOneThread = new Map<string, number>();
 for (const benchmark of chosen) {
   for (const threads of values.threads.split(',').map(Number)) {
     setThreads(threads);
@@ -84,10 +83,8 @@ for (const benchmark of chosen) {
     for await (const row of benchmark.run(environment)) {
       let gain = '';
       if ('ours' in row) {
-        const { work, label, peer, ours, theirs } = row;
-        const alone = onOneThread.get(work);
-        if (alone !== undefined) gain = ` | ${short(alone / ours.seconds)}× one thread`;
-        if (threads === 1) onOneThread.set(work, ours.seconds);
+        const { label, peer, ours, theirs } = row;
+        if (ours.gain !== undefined) gain = ` | ${short(ours.gain)}× one thread`;
         if (threads === 1 && label !== undefined)
           bars.push({ label, peer: peer.replace(/,.*/, ''), ratio: theirs.seconds / ours.seconds });
       }

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { buildSync } from 'esbuild';
-import { runtimeInfo } from 'visual-words';
+import { runtimeInfo, setThreads } from 'visual-words';
 import type { Data } from '../support/data.mjs';
 import { median } from '../support/maths.mjs';
 import type { Peer } from '../support/peer.mjs';
@@ -11,6 +11,8 @@ import type { Peer } from '../support/peer.mjs';
 export interface Timing {
   seconds: number;
   quality?: number;
+  /** Of our side on several threads: how many times as fast as one it is. */
+  gain?: number;
 }
 
 /** A piece of work beside its peer. */
@@ -72,6 +74,26 @@ export async function inTurns<T>(
 /** The peers' OpenMP threads keep their cores for 200 ms after their work has ended. */
 const SPINNING_MS = 250;
 
+const LEAST_PAIRING_MS = 2000;
+
+/** The median over pairs of calls, on one thread and on all, that follow each other at once. */
+async function gainOverOneThread(
+  rounds: number,
+  work: () => Promise<Timing>,
+): Promise<number | undefined> {
+  const { threads } = runtimeInfo();
+  if (threads === 1) return undefined;
+  await sleep(SPINNING_MS);
+  const [gains, end] = [[] as number[], performance.now() + LEAST_PAIRING_MS];
+  while (gains.length < rounds || performance.now() < end) {
+    setThreads(1);
+    const alone = await work();
+    setThreads(threads);
+    gains.push(alone.seconds / (await work()).seconds);
+  }
+  return median(gains);
+}
+
 /** Runs both sides by turns, and gives their medians. */
 export async function compare(
   rounds: number,
@@ -88,7 +110,10 @@ export async function compare(
     seconds: median(timings.map(({ seconds }) => seconds)),
     quality: timings[0]?.quality,
   });
-  return { ours: middle(runs[0]), theirs: middle(runs[1]) };
+  return {
+    ours: { ...middle(runs[0]), gain: await gainOverOneThread(rounds, ours) },
+    theirs: middle(runs[1]),
+  };
 }
 
 /** Runs a task of fresh-process.mts, whose memory and start-up nothing earlier has touched. */
