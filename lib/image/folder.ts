@@ -87,13 +87,12 @@ export async function* findImages(
 
 /** The real path that a file has, or would have if it existed. */
 export async function resolveReal(file: string): Promise<string> {
-  const absolute = path.resolve(file);
-  const parent = path.dirname(absolute);
   try {
-    return await realpath(absolute);
+    return await realpath(file);
   } catch {
-    return parent === absolute
-      ? absolute
-      : path.join(await resolveReal(parent), path.basename(absolute));
+    const parent = path.dirname(file);
+    return parent === file
+      ? path.resolve(file)
+      : path.join(await resolveReal(parent), path.basename(file));
   }
 }

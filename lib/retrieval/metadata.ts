@@ -27,9 +27,10 @@ export interface Condition {
 }
 
 export function checkId(id: unknown, name = 'id'): string {
-  // SQLite would store anything else as a different string.
-  if (typeof id !== 'string' || id === '' || id.includes('\0') || !id.isWellFormed())
-    throw invalid(name, 'text that is not empty', id);
+  if (typeof id !== 'string' || id === '') throw invalid(name, 'text that is not empty', id);
+  // SQLite would store these as a different string.
+  if (id.includes('\0') || !id.isWellFormed())
+    throw invalid(name, 'text with no NUL and no half of a surrogate pair', id);
   const bytes = Buffer.byteLength(id);
   if (bytes > LIMITS.idBytes) throw overLimit('bytes of id', bytes, LIMITS.idBytes);
   return id;

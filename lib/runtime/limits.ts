@@ -9,6 +9,8 @@ export const LIMITS = {
   vectorDims: 2 ** 22,
   classes: 10_000,
   neighbours: 1024,
+  neighboursInAll: 2 ** 30,
+  indexPathBytes: 500,
   idBytes: 4096,
   metadataBytes: 2 ** 16,
 } as const;

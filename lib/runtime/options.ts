@@ -168,7 +168,8 @@ export function isWebUrl(text: string): boolean {
 }
 
 export function toPath(value: unknown, name = 'path'): string {
-  if (!isPath(value) || value === '') throw invalid(name, 'a path or a file URL', value);
+  if (!isPath(value) || value === '' || String(value).includes('\0'))
+    throw invalid(name, 'a path or a file URL', value);
   if (value instanceof URL || value.startsWith('file://')) {
     if (String(value).startsWith('file:')) return fileURLToPath(value);
   } else if (!isWebUrl(value)) {

@@ -2,9 +2,12 @@ import assert from 'node:assert/strict';
 import {
   copyFileSync,
   existsSync,
+  mkdirSync,
   readdirSync,
   readFileSync,
+  renameSync,
   statSync,
+  symlinkSync,
   truncateSync,
   writeFileSync,
 } from 'node:fs';
@@ -36,10 +39,12 @@ test('what is not an index is refused and left as it is', async () => {
     await assert.rejects(ImageIndex.open(missing, options), { code: 'NOT_FOUND' });
   assert.equal(existsSync(missing), false);
 
-  const [picture, foreign] = [newFile(), newFile()];
+  const [picture, foreign, bare, letter] = Array.from({ length: 4 }, newFile);
+  runSql(bare, 'PRAGMA user_version = 7');
+  writeFileSync(letter, 'x');
   copyFileSync(photo('cat'), picture);
   runSql(foreign, 'CREATE TABLE notes (text)');
-  for (const file of [picture, foreign]) {
+  for (const file of [picture, foreign, bare, letter]) {
     const before = readFileSync(file);
     await assert.rejects(ImageIndex.open(file), { code: 'WRONG_KIND', file });
     assert.deepEqual(
@@ -48,6 +53,10 @@ test('what is not an index is refused and left as it is', async () => {
     );
   }
   await assert.rejects(ImageIndex.open(scratch()), { code: 'WRONG_KIND' });
+  await assert.rejects(ImageIndex.open('a\0b'), TypeError);
+  await assert.rejects(ImageIndex.open(path.join(scratch(), 'deep/'.repeat(100), 'index.vwi')), {
+    code: 'LIMIT',
+  });
 });
 
 test('a damaged or later index says so', async () => {
@@ -69,6 +78,9 @@ test('a damaged or later index says so', async () => {
     ],
     [() => runSql(file, 'UPDATE images SET width = 1'), 'DAMAGED'],
     [() => runSql(file, "UPDATE header SET settings = '{}'"), 'DAMAGED'],
+    [() => runSql(file, 'ALTER TABLE header RENAME COLUMN model TO eodel'), 'DAMAGED'],
+    [() => runSql(file, 'ALTER TABLE images DROP COLUMN file'), 'DAMAGED'],
+    [() => runSql(file, 'DROP TABLE entries'), 'DAMAGED'],
   ];
   for (const [damage, code] of faults) {
     writeFileSync(file, good);
@@ -78,6 +90,38 @@ test('a damaged or later index says so', async () => {
       { code, file },
     );
   }
+});
+
+const posixOnly = { skip: process.platform === 'win32' && 'Windows does not allow it' };
+
+test(
+  'an index that is renamed while open keeps its images, and takes no more',
+  posixOnly,
+  async () => {
+    for (const addsAgain of [false, true]) {
+      const [file, renamed] = [newFile(), newFile()];
+      const index = await ImageIndex.open(file, { vocabulary });
+      await index.add(cat, { id: 'before' });
+      renameSync(file, renamed);
+      if (addsAgain)
+        await assert.rejects(index.add(cat, { id: 'after' }), { code: 'IO', message: /moved/ });
+      await index.close();
+      const moved = await ImageIndex.open(renamed);
+      assert.deepEqual(
+        (await moved.search(cat)).map(({ id }) => id),
+        ['before'],
+      );
+      await moved.close();
+    }
+  },
+);
+
+test('a path through a link means what it means to the system', posixOnly, async () => {
+  const folder = scratch();
+  mkdirSync(path.join(folder, 'real', 'inner'), { recursive: true });
+  symlinkSync(path.join('real', 'inner'), path.join(folder, 'link'));
+  await (await ImageIndex.open(`${folder}/link/../index.vwi`, { vocabulary })).close();
+  assert.deepEqual(readdirSync(path.join(folder, 'real')), ['index.vwi', 'inner']);
 });
 
 test('removing gives the space back, on disk and in memory', async () => {

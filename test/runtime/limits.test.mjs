@@ -1,5 +1,13 @@
 import assert from 'node:assert/strict';
-import { chmodSync, cpSync, readdirSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  cpSync,
+  readdirSync,
+  readFileSync,
+  symlinkSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { crc32 } from 'node:zlib';
@@ -148,5 +156,37 @@ test(
       /^IO: .*new\.vwi: .*may be written to/,
       /^IO: .*words\.vwv: permission denied/,
     ].forEach((pattern, i) => assert.match(results[i], pattern));
+  },
+);
+
+test(
+  'one who may not write to an index leaves no log, and misses nothing in one',
+  linuxOnly,
+  async (t) => {
+    const [open, shut] = [scratch(), scratch()];
+    const index = await ImageIndex.open(path.join(open, 'index.vwi'));
+    await index.add(photo('astronaut'));
+    for (const name of ['index.vwi', 'index.vwi-wal'])
+      cpSync(path.join(open, name), path.join(shut, name));
+    await index.close();
+    symlinkSync(path.join(shut, 'index.vwi'), path.join(open, 'link.vwi'));
+    writeFileSync(path.join(open, 'private.vwi'), 'secret', { mode: 0 });
+    chmodSync(path.join(open, 'index.vwi'), 0o444);
+    chmodSync(path.dirname(open), 0o755);
+    chmodSync(open, 0o777);
+    chmodSync(shut, 0o555);
+    t.after(() => chmodSync(shut, 0o755));
+    const results = await failures(
+      '-n 999',
+      ['index', 'link', 'private'].map(
+        (name) => `(await vw.ImageIndex.open(input + '/${name}.vwi', { readOnly: true })).close()`,
+      ),
+      open,
+      'vw.runtimeInfo(); if (process.getuid() === 0) process.setuid(65534);',
+    );
+    [/^fine/, /^IO: .*link\.vwi/, /^IO: .*private\.vwi: permission denied/].forEach((pattern, i) =>
+      assert.match(results[i], pattern),
+    );
+    assert.deepEqual(readdirSync(open), ['index.vwi', 'link.vwi', 'private.vwi']);
   },
 );

@@ -1,16 +1,8 @@
 // The SQLite connection and the file's identity; docs/file-formats.md describes the tables.
-import { statSync } from 'node:fs';
-import path from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { crc32 } from 'node:zlib';
 import { callsOf, type Handle, release } from '../../runtime/addon.js';
-import {
-  codeOf,
-  type ErrorCode,
-  fileError,
-  toError,
-  VisualWordsError,
-} from '../../runtime/errors.js';
+import { type ErrorCode, toError, VisualWordsError } from '../../runtime/errors.js';
 import { stringifySettings } from '../../runtime/json.js';
 import { checkFormatVersion, type Header, type IndexSettings } from '../store.js';
 
@@ -63,6 +55,8 @@ const SQLITE_FAULTS: Record<number, [ErrorCode, string] | undefined> = {
 
 function faultOf(error: unknown): [ErrorCode, string] {
   const { resultCode = 0, message }: Error & { resultCode?: number } = toError(error);
+  // The statements are fixed, so one that SQLite cannot follow means that the tables have changed.
+  if (resultCode === 1) return ['DAMAGED', `the index is damaged (${message})`];
   return SQLITE_FAULTS[resultCode] ?? ['IO', message];
 }
 
@@ -74,33 +68,17 @@ export function explain(error: unknown, file: string | undefined): VisualWordsEr
   return new VisualWordsError(...faultOf(error), { file });
 }
 
-/** Whether there is anything to open. SQLite would create a missing file. */
-export function hasContent(file: string): boolean {
-  try {
-    const stats = statSync(file);
-    if (stats.isFile()) return stats.size > 0;
-  } catch (cause) {
-    if (codeOf(cause) === 'ENOENT') return false;
-    throw fileError(cause, file);
-  }
-  throw new VisualWordsError('WRONG_KIND', 'this is not a visual-words index, or even a file', {
-    file,
-  });
-}
-
 export class Database {
   readonly #connection: Connection;
 
-  /** With `frozen`, SQLite is promised that nothing changes the file, and so needs no log beside it. */
+  /**
+   * `file` is absolute, and so never taken for ":memory:" or a URI. With `frozen`, SQLite is
+   * promised that nothing changes the file, and so needs no log beside it.
+   */
   constructor(file: string | undefined, readOnly: boolean, frozen = false) {
-    // An absolute path is never taken for ":memory:" or a URI.
     this.#connection = calls().openDatabase({
       name:
-        file === undefined
-          ? ':memory:'
-          : frozen
-            ? `${pathToFileURL(file).href}?immutable=1`
-            : path.resolve(file),
+        file === undefined ? ':memory:' : frozen ? `${pathToFileURL(file).href}?immutable=1` : file,
     });
     // A connection that was opened read-only could not clear the log's files away when it closes.
     this.exec(`PRAGMA busy_timeout = ${READ_PATIENCE_MS}; PRAGMA query_only = ${Number(readOnly)}`);
@@ -161,16 +139,17 @@ export class Database {
   /** Nothing if the database is still blank. */
   readHeader(): Header | undefined {
     const application = this.number('PRAGMA application_id');
-    if (application === 0 && this.number('SELECT count(*) FROM sqlite_schema') === 0)
-      return undefined;
+    const version = this.number('PRAGMA user_version');
+    const tables = this.number('SELECT count(*) FROM sqlite_schema');
+    if (application === 0 && version === 0 && tables === 0) return undefined;
     if (application !== APPLICATION_ID)
       throw new VisualWordsError(
         'WRONG_KIND',
         'this is an SQLite database, but not a visual-words index',
       );
-    checkFormatVersion(this.number('PRAGMA user_version'), FORMAT_VERSION);
+    checkFormatVersion(version, FORMAT_VERSION);
     const [row] = this.run<{ settings: string; checksum: number; model: Uint8Array }>(
-      'SELECT * FROM header',
+      'SELECT settings, checksum, model FROM header',
     );
     if (row === undefined || crc32(row.settings) !== row.checksum)
       throw new VisualWordsError('DAMAGED', "the index's settings are damaged");
@@ -201,6 +180,11 @@ export class Database {
       if (isLocked(error)) return false;
       throw error;
     }
+  }
+
+  /** Moves the log's commits into the file. SQLite does so on closing, unless the file has moved. */
+  emptyLog(): void {
+    this.exec('PRAGMA wal_checkpoint(TRUNCATE)');
   }
 
   close(): void {

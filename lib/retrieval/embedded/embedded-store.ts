@@ -1,4 +1,3 @@
-import { statSync } from 'node:fs';
 import { VisualWordsError } from '../../runtime/errors.js';
 import { type Condition, toFilter } from '../metadata.js';
 import { asQuery } from '../ranking.js';
@@ -14,9 +13,10 @@ import type {
   StoreStatistics,
 } from '../store.js';
 import { needsVerdict, type Sketched, verify } from '../verify.js';
-import { Database, explain, hasContent } from './database.js';
+import { Database, explain } from './database.js';
 import { Follower } from './follower.js';
 import { Housekeeper } from './housekeeper.js';
+import { IndexFile, locate } from './index-file.js';
 import type { Service } from './client.js';
 import { Rows } from './rows.js';
 import { StoredLists } from './stored-lists.js';
@@ -35,18 +35,14 @@ interface Open {
 
 /** An index in an SQLite file. It runs on its own thread, so its calls are free to block. */
 export class EmbeddedStore implements Service {
-  #file: string | undefined;
+  #name: string | undefined;
+  #file: IndexFile | undefined;
+  #frozen = false;
   #database: Database | undefined;
   #state: Open | undefined;
 
-  #frozenAt: number | undefined;
-
   get #open(): Open {
-    if (
-      this.#frozenAt !== undefined &&
-      this.#file !== undefined &&
-      (statSync(this.#file).mtimeMs !== this.#frozenAt || hasContent(`${this.#file}-wal`))
-    ) {
+    if (this.#frozen && this.#file?.hasChanged()) {
       throw new VisualWordsError(
         'BUSY',
         'another user has changed the index, which this one can follow only by opening it again',
@@ -57,14 +53,13 @@ export class EmbeddedStore implements Service {
   }
 
   explain(error: unknown): VisualWordsError {
-    return explain(error, this.#file);
+    return explain(error, this.#name);
   }
 
   async #start(database: Database, { settings }: Header, readOnly: boolean): Promise<void> {
     if (!readOnly) await takeTurn(() => database.tryEnableLog());
     const [rows, writer] = [new Rows(database), new Writer(database)];
-    const stored =
-      this.#file === undefined ? undefined : new StoredLists(this.#file, rows, settings);
+    const stored = this.#file && new StoredLists(this.#file.path, rows, settings);
     this.#state = {
       rows,
       settings,
@@ -75,44 +70,56 @@ export class EmbeddedStore implements Service {
     };
   }
 
-  async open(file: string | undefined, readOnly: boolean): Promise<Header | undefined> {
-    this.#file = file;
-    if (file === undefined || !hasContent(file)) return undefined;
+  async open(name: string | undefined, readOnly: boolean): Promise<Header | undefined> {
+    this.#name = name;
+    const file = (this.#file = name === undefined ? name : await IndexFile.find(name));
+    if (file === undefined) return undefined;
     try {
-      return await this.#openFile(file, readOnly, false);
+      if (!file.wouldLeaveLog()) return await this.#openFile(file, readOnly);
     } catch (error) {
-      // On a read-only drive, or in a read-only folder, the log's files cannot be created.
-      if (
-        !readOnly ||
-        !['READ_ONLY', 'IO'].includes(this.explain(error).code) ||
-        hasContent(`${file}-wal`)
-      )
-        throw error;
-      this.#frozenAt = statSync(file).mtimeMs;
-      return this.#openFile(file, true, true);
+      // In a read-only folder, the log's files cannot be created.
+      const refused = ['READ_ONLY', 'IO'].includes(this.explain(error).code);
+      if (!readOnly || !refused || file.hasLoggedChanges()) throw error;
     }
+    this.#frozen = true;
+    return this.#openFile(file, true);
   }
 
-  async #openFile(file: string, readOnly: boolean, frozen: boolean): Promise<Header | undefined> {
+  async #openFile({ path }: IndexFile, readOnly: boolean): Promise<Header | undefined> {
     this.#database?.close();
     this.#database = undefined;
-    const database = (this.#database = new Database(file, readOnly, frozen));
+    const database = (this.#database = new Database(path, readOnly, this.#frozen));
     const header = database.read(() => database.readHeader());
     if (header) await this.#start(database, header, readOnly);
     return header;
   }
 
   async create(proposed: Header): Promise<Header> {
-    const database = (this.#database ??= new Database(this.#file, false));
+    const name = this.#name;
+    const database = (this.#database ??= new Database(name && (await locate(name)), false));
     const header = database.create(proposed);
+    if (name !== undefined) this.#file = await IndexFile.find(name);
     await this.#start(database, header, false);
     if (header === proposed) await this.#open.housekeeper?.startAfresh();
     return header;
   }
 
+  /** Whether the file has left its place. The log stays behind, so a moved file is given its commits. */
+  #followMove(): boolean {
+    const place = this.#file?.whereabouts() ?? 'in place';
+    // The log of a file that has been replaced may already be its successor's.
+    if (place === 'gone' && !this.#frozen) this.#database?.emptyLog();
+    return place !== 'in place';
+  }
+
   /** Commits `apply`, which returns how many images it has added or removed. */
   async #change(apply: (rows: Rows) => number, patient = false): Promise<number> {
     const { rows, writer, housekeeper } = this.#open;
+    if (this.#followMove())
+      throw new VisualWordsError(
+        'IO',
+        'the index was moved, replaced or deleted while it was open',
+      );
     const count = await writer.write(() => apply(rows), patient);
     housekeeper?.noteChanges(count);
     return count;
@@ -136,21 +143,16 @@ export class EmbeddedStore implements Service {
     const passes = toFilter(where);
     return this.#change((rows) => {
       let removed = 0;
-      for (
-        let page = rows.afterKey(0, PAGE);
-        page.length > 0;
-        page = rows.afterKey(page.at(-1)?.key ?? 0, PAGE)
-      ) {
-        removed += page.filter(({ id, metadata }) => passes(metadata) && rows.remove(id)).length;
-      }
+      for (const { id, metadata } of rows.between(0))
+        removed += Number(passes(metadata) && rows.remove(id));
       return removed;
     });
   }
 
-  move(moves: Move[], replace: boolean): Promise<void> {
-    const { rows, writer } = this.#open;
-    return writer.write(() => {
+  async move(moves: Move[], replace: boolean): Promise<void> {
+    await this.#change((rows) => {
       rows.move(moves, replace);
+      return 0;
     });
   }
 
@@ -234,6 +236,10 @@ export class EmbeddedStore implements Service {
     await state?.writer.flush();
     await state?.housekeeper?.close();
     await state?.follower.close();
-    this.#database?.close();
+    try {
+      this.#followMove();
+    } finally {
+      this.#database?.close();
+    }
   }
 }

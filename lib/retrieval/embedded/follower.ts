@@ -1,7 +1,8 @@
 import { release } from '../../runtime/addon.js';
 import { calls, type InvertedFile, type Lists, type ListsKind } from '../calls.js';
+import { changed } from '../lists.js';
 import { type Metadata, toFilter } from '../metadata.js';
-import { changed, type Ranked, rankIn } from '../ranking.js';
+import { type Ranked, rankIn } from '../ranking.js';
 import type { ShortlistQuery } from '../store.js';
 import type { Keyed, Rows } from './rows.js';
 import { listsOf, type StoredLists } from './stored-lists.js';
@@ -49,7 +50,7 @@ export class Follower {
 
   /** The next run of images that is not in memory yet. */
   #added(): Added | undefined {
-    const [next] = this.rows.afterKey(this.#lastKey, 1);
+    const next = this.rows.afterKey(this.#lastKey);
     if (next === undefined) return undefined;
     const record = this.stored
       ?.usable()

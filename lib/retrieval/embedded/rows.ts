@@ -36,6 +36,8 @@ interface ImageRow extends Omit<Keyed, 'metadata' | 'file'> {
   checksum: number;
 }
 
+const COLUMNS = 'key, id, width, height, features, checksum, file, metadata';
+
 type BlobTable = 'entries' | 'sketches';
 
 /** A process that has fallen further behind than this compares all keys instead. */
@@ -98,7 +100,7 @@ export class Rows {
 
   #select(condition: string, ...values: (number | string)[]): Keyed[] {
     return this.database
-      .run<ImageRow>(`SELECT * FROM images WHERE ${condition}`, ...values)
+      .run<ImageRow>(`SELECT ${COLUMNS} FROM images WHERE ${condition}`, ...values)
       .map(fromRow);
   }
 
@@ -122,22 +124,28 @@ export class Rows {
     return this.#select('id > ? ORDER BY id LIMIT ?', id, limit);
   }
 
-  afterKey(key: number, limit: number): Keyed[] {
-    return this.#select('key > ? ORDER BY key LIMIT ?', key, limit);
+  afterKey(key: number): Keyed | undefined {
+    return this.#select('key > ? ORDER BY key LIMIT 1', key)[0];
+  }
+
+  /** The images with keys from `first` to `last`. They may be removed along the way. */
+  *between(first: number, last = Infinity): Generator<Keyed, void, undefined> {
+    for (let page: Keyed[], from = first; ; from = (page.at(-1)?.key ?? 0) + 1) {
+      page = this.#select('key BETWEEN ? AND ? ORDER BY key LIMIT ?', from, last, PAGE);
+      yield* page;
+      if (page.length < PAGE) return;
+    }
   }
 
   /** The images with keys from `first` to `last`, up to the first that fills a run. */
   run(first: number, last = Infinity): Run {
     const run: Run = { images: [], features: 0, full: false };
-    for (let page: Keyed[], from = first; ; from = (page.at(-1)?.key ?? 0) + 1) {
-      page = this.#select('key BETWEEN ? AND ? ORDER BY key LIMIT ?', from, last, PAGE);
-      for (const image of page) {
-        run.images.push(image);
-        run.features += image.features;
-        if (fullness(run.images.length, run.features) >= 1) return { ...run, full: true };
-      }
-      if (page.length < PAGE) return run;
+    for (const image of this.between(first, last)) {
+      run.images.push(image);
+      run.features += image.features;
+      if (fullness(run.images.length, run.features) >= 1) return { ...run, full: true };
     }
+    return run;
   }
 
   /** How much of a run the images with keys from `first` to `last` would fill. */

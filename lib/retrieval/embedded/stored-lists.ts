@@ -1,7 +1,7 @@
 // The inverted lists of full runs of images, in files beside the index, which opening maps and so
 // need not build. They only repeat what the index holds: one that is missing or damaged is passed over.
 import { randomUUID } from 'node:crypto';
-import { closeSync, constants, openSync, readSync, realpathSync, statSync } from 'node:fs';
+import { closeSync, constants, openSync, readSync, statSync } from 'node:fs';
 import {
   access,
   chmod,
@@ -19,7 +19,7 @@ import { crc32 } from 'node:zlib';
 import { addon, release } from '../../runtime/addon.js';
 import { runJob } from '../../runtime/jobs.js';
 import { calls, type Lists, type ListsKind } from '../calls.js';
-import { buildLists, keysOf } from '../ranking.js';
+import { buildLists, keysOf } from '../lists.js';
 import type { Keyed, Rows, Run } from './rows.js';
 
 /** A file of lists, as the index knows it. */
@@ -74,12 +74,13 @@ export class StoredLists {
   readonly #folder: string;
   readonly #unusable = new Set<string>();
 
+  /** `index` is a real path. */
   constructor(
     index: string,
     private readonly rows: Rows,
     private readonly kind: ListsKind,
   ) {
-    this.#index = realpathSync(index);
+    this.#index = index;
     this.#folder = `${this.#index}-lists`;
   }
 
@@ -91,7 +92,9 @@ export class StoredLists {
   records(): ListsRecord[] {
     const { database } = this.rows;
     if (database.number("SELECT count(*) FROM sqlite_schema WHERE name = 'lists'") === 0) return [];
-    return database.run<ListsRecord>('SELECT * FROM lists ORDER BY first');
+    return database.run<ListsRecord>(
+      'SELECT first, last, name, bytes, checksum, fullness FROM lists ORDER BY first',
+    );
   }
 
   /** Those that this process has not found fault with. */

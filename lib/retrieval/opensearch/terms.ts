@@ -1,6 +1,6 @@
 // The words by which a text engine shortlists images: a visual word, a band, and that band's bits.
 import { chunks } from '../../runtime/streams.js';
-import { entryBytes } from '../ranking.js';
+import { entryBytes } from '../lists.js';
 import type { ShortlistQuery } from '../store.js';
 
 /** Of four bits each, as in the native encoder. */
