@@ -2,6 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { types } from 'node:util';
 import { addon, type NativeMatrix, release } from './addon.js';
 import { invalid, misuse, VisualWordsError } from './errors.js';
+import { onAbort } from './jobs.js';
 import { LIMITS } from './limits.js';
 import { whole } from './options.js';
 import { mapAll } from './streams.js';
@@ -140,25 +141,34 @@ export async function withMatrix<T>(
 
 /**
  * Runs `work` on a block of rows at a time, and copies the next ones meanwhile. `first` is the number
- * of a block's first row.
+ * of a block's first row. The signal that `work` gets also aborts when another block fails.
  */
 export async function withBlocks(
   source: Matrix,
-  work: (block: NativeMatrix, first: number) => Promise<void>,
+  work: (block: NativeMatrix, first: number, signal?: AbortSignal) => Promise<void>,
+  signal?: AbortSignal,
 ): Promise<void> {
   const { data, dims } = source;
   const count = rowCount(source);
-  const run = async (first: number, size: number): Promise<void> => {
+  const run = async (first: number, size: number, stop = signal): Promise<void> => {
     checkUnmoved(data, count * dims);
     const block = { data: data.subarray(first * dims, (first + size) * dims), dims };
-    await withMatrix(block, (rows) => work(rows, first));
+    await withMatrix(block, (rows) => work(rows, first, stop));
   };
   if (data.byteLength <= PIECE_BYTES) return run(0, count);
   const size = Math.max(LEAST_BLOCK_ROWS, Math.ceil((BLOCK_BYTES * count) / data.byteLength));
   // One row goes ahead, so that what the work builds on first use is built only once.
   await run(0, 1);
   const firsts = Array.from({ length: Math.ceil((count - 1) / size) }, (_, i) => 1 + i * size);
-  await mapAll(firsts, BLOCKS_IN_FLIGHT, (first) => run(first, size));
+  const others = new AbortController();
+  const fail = (reason: unknown): void => {
+    others.abort(reason);
+  };
+  const unwatch = onAbort(signal, () => {
+    fail(signal?.reason);
+  });
+  const runOrFail = (first: number): Promise<void> => run(first, size, others.signal).catch(fail);
+  await mapAll(firsts, BLOCKS_IN_FLIGHT, runOrFail, others.signal).finally(unwatch);
 }
 
 function emptyLike({ count, dims, floats }: NativeMatrix): Matrix {

@@ -1,7 +1,7 @@
 import type { Handle, NativeMatrix } from '../runtime/addon.js';
 import { invalid } from '../runtime/errors.js';
 import { JOB_OPTIONS, type JobOptions, type Progress, runJob } from '../runtime/jobs.js';
-import { LIMITS } from '../runtime/limits.js';
+import { LIMITS, overLimit } from '../runtime/limits.js';
 import {
   type Matrix,
   type MatrixInput,
@@ -58,10 +58,13 @@ export async function findNearest(
   }: JobOptions & { method: SearchMethod; k: number; checks?: number },
 ): Promise<Neighbours> {
   if (k > count) throw invalid('k', `at most ${count}`, k, RangeError);
-  const total = rowCount(queries);
+  const source = withWidth(queries, dims, 'the queries');
+  const total = rowCount(source);
+  if (total * k > LIMITS.neighboursInAll)
+    throw overLimit('neighbours in one call', total * k, LIMITS.neighboursInAll);
   const found = { indices: new Int32Array(total * k), distances: new Float32Array(total * k), k };
   let searched = 0;
-  await withBlocks(withWidth(queries, dims, 'the queries'), async (points, first) => {
+  const search = async (points: NativeMatrix, first: number, stop?: AbortSignal): Promise<void> => {
     let counted = 0;
     const report = (progress: Progress): void => {
       const rows = Math.floor(progress.done * points.count);
@@ -71,12 +74,13 @@ export async function findNearest(
     };
     const { indices, distances } = await runJob(
       () => calls().findNearest({ quantizer, points, method, k, checks }),
-      { signal, onProgress: onProgress && report },
+      { signal: stop, onProgress: onProgress && report },
       'searching',
     );
     found.indices.set(indices, first * k);
     found.distances.set(distances, first * k);
-  });
+  };
+  await withBlocks(source, search, signal);
   return found;
 }
 

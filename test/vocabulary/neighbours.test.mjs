@@ -175,9 +175,24 @@ test('queries too many to be copied at once are all answered, in order', async (
   );
   assert.equal(shares.indexOf(1), shares.length - 1);
 
+  let reports = 0;
+  const stopSoon = () => {
+    if (++reports > 1) throw new Error('enough');
+  };
+  await assert.rejects(forest.search({ data, dims }, { onProgress: stopSoon }), /enough/);
+  await forest.search({ data, dims });
+  assert.equal(reports, 2, 'the other blocks have stopped too');
+
   data[data.length - 1] = NaN;
   await assert.rejects(forest.search({ data, dims }), /NaN/);
   const pending = forest.search({ data, dims });
   structuredClone([], { transfer: [data.buffer] });
   await assert.rejects(pending, /transferred/);
+});
+
+test('more neighbours than memory would hold are refused at the start', async () => {
+  const forest = await KdForest.build({ data: new Uint8Array(1024), dims: 1 });
+  const data = new Uint8Array(5e6);
+  await assert.rejects(forest.search({ data, dims: 1 }, { k: 1024 }), { code: 'LIMIT' });
+  await assert.rejects(forest.search({ data, dims: 2 }, { k: 1024 }), /width/);
 });
