@@ -15,10 +15,10 @@ const shared = [
   ...(VISUAL_WORDS_SANITIZE ? [`-fsanitize=${VISUAL_WORDS_SANITIZE}`] : []),
 ];
 
-/** A packed tarball carries Highway and SQLite in vendor/. */
+/** A checkout has Highway and SQLite as development dependencies; a tarball carries them in vendor/. */
 function thirdParty() {
-  const packed = path.join(root, 'vendor');
-  return existsSync(packed) ? [packed] : Object.values(require('./third-party.cjs'));
+  const list = path.join(__dirname, 'third-party.cjs');
+  return existsSync(list) ? Object.values(require(list)) : [path.join(root, 'vendor')];
 }
 
 const lists = {
