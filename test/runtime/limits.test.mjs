@@ -17,6 +17,12 @@ import { finish, photo, QUERY, scratch, script, start } from '../support/helpers
 
 const linuxOnly = { skip: process.platform !== 'linux' && 'it needs ulimit' };
 
+// Root may read and write anywhere. Without these capabilities it obeys a file's mode as any owner does.
+const AS_OWNER =
+  process.getuid?.() === 0
+    ? 'setpriv --inh-caps=-all --bounding-set=-dac_override,-dac_read_search'
+    : '';
+
 /** Runs calls under a limit of the shell's, and gives the code and message with which each fails. */
 async function failures(limit, calls, input, before = '') {
   const body = `${before} const results = []; for (const call of [${calls.map((call) => `async () => ${call}`).join()}]) results.push(await call().then(() => 'fine', (error) => error.code + ': ' + error.message)); console.log(JSON.stringify(results));`;
@@ -24,7 +30,7 @@ async function failures(limit, calls, input, before = '') {
     start(
       [
         '-c',
-        `ulimit ${limit}; ulimit -t 20; exec "$@"`,
+        `ulimit ${limit}; ulimit -t 20; exec ${AS_OWNER} "$@"`,
         'sh',
         process.execPath,
         ...script(body, input),
@@ -133,12 +139,8 @@ test(
     await index.add(photo('astronaut'));
     await index.close();
     cpSync(QUERY, path.join(folder, 'query.jpg'));
-    for (const each of [path.dirname(folder), folder])
-      chmodSync(each, each === folder ? 0o555 : 0o755);
+    chmodSync(folder, 0o555);
     t.after(() => chmodSync(folder, 0o755));
-    // Root may write anywhere. The package is loaded first, since nobody else may be able to read it.
-    const before =
-      "await vw.sift(input + '/query.jpg'); if (process.getuid() === 0) process.seteuid(65534);";
     const results = await failures(
       '-n 999',
       [
@@ -148,7 +150,6 @@ test(
         "(await vw.Vocabulary.fromCentroids([[1]])).save(input + '/words.vwv')",
       ],
       folder,
-      before,
     );
     [
       /^fine/,
@@ -166,14 +167,14 @@ test(
     const [open, shut] = [scratch(), scratch()];
     const index = await ImageIndex.open(path.join(open, 'index.vwi'));
     await index.add(photo('astronaut'));
-    for (const name of ['index.vwi', 'index.vwi-wal'])
+    for (const name of ['index.vwi', 'index.vwi-wal']) {
       cpSync(path.join(open, name), path.join(shut, name));
+      chmodSync(path.join(shut, name), 0o444);
+    }
     await index.close();
     symlinkSync(path.join(shut, 'index.vwi'), path.join(open, 'link.vwi'));
     writeFileSync(path.join(open, 'private.vwi'), 'secret', { mode: 0 });
     chmodSync(path.join(open, 'index.vwi'), 0o444);
-    chmodSync(path.dirname(open), 0o755);
-    chmodSync(open, 0o777);
     chmodSync(shut, 0o555);
     t.after(() => chmodSync(shut, 0o755));
     const results = await failures(
@@ -182,7 +183,6 @@ test(
         (name) => `(await vw.ImageIndex.open(input + '/${name}.vwi', { readOnly: true })).close()`,
       ),
       open,
-      'vw.runtimeInfo(); if (process.getuid() === 0) process.setuid(65534);',
     );
     [/^fine/, /^IO: .*link\.vwi/, /^IO: .*private\.vwi: permission denied/].forEach((pattern, i) =>
       assert.match(results[i], pattern),
