@@ -32,23 +32,28 @@ export function isLabel(value: unknown): value is Label {
 /** The classes of some samples, and each sample's among them. */
 export class Labelling<L extends Label = Label> {
   readonly classes: L[];
-  readonly members: number[][];
   /** Whether every sample has exactly one class. */
   readonly exclusive: boolean;
+  /** The classes of all samples, one sample after another, and where each sample's end. */
+  readonly #members: Int32Array;
+  readonly #ends: Int32Array;
 
   constructor(labels: ArrayLike<L | readonly L[]>, count: number) {
     if ((labels as unknown[] | undefined)?.length !== count)
       throw invalid('labels', `one for each of the ${count} samples`, labels, RangeError);
-    const lists = Array.from(labels, (label, i) => {
-      const list = [label].flat() as L[];
-      if (!list.every(isLabel))
+    const all: L[] = [];
+    this.#ends = new Int32Array(count).map((_, i) => {
+      const label = labels[i];
+      if (isLabel(label)) return all.push(label);
+      if (!Array.isArray(label) || !Array.from(label).every(isLabel))
         throw invalid(`labels[${i}]`, 'a string, a number or an array of them', label);
-      return [...new Set(list)];
+      for (const each of new Set<L>(label)) all.push(each);
+      return all.length;
     });
-    this.classes = [...new Set(lists.flat())].sort((a, b) =>
+    this.classes = [...new Set(all)].sort((a, b) =>
       typeof a === typeof b ? (a < b ? -1 : 1) : typeof a === 'number' ? -1 : 1,
     );
-    this.exclusive = lists.every((list) => list.length === 1);
+    this.exclusive = this.#ends.every((end, i) => end === i + 1);
     if (this.classes.length < (this.exclusive ? 2 : 1)) {
       throw new VisualWordsError(
         'TOO_LITTLE_DATA',
@@ -58,27 +63,27 @@ export class Labelling<L extends Label = Label> {
     if (this.classes.length > LIMITS.classes)
       throw overLimit('classes', this.classes.length, LIMITS.classes);
     const numbers = new Map(this.classes.map((label, i) => [label, i]));
-    this.members = lists.map((list) => list.map((label) => numbers.get(label) ?? 0));
+    this.#members = new Int32Array(all.map((label) => numbers.get(label) ?? 0));
   }
 
   /** The class of each sample, for methods that take just one. */
   single(): Int32Array {
-    if (!this.exclusive)
-      throw invalid(
-        'labels',
-        'exactly one for each sample',
-        this.members.find((own) => own.length !== 1)?.map((at) => this.classes[at]),
-      );
-    return Int32Array.from(this.members, ([at = 0]) => at);
+    if (this.exclusive) return this.#members;
+    const odd = this.#ends.findIndex((end, i) => end !== i + 1);
+    const own = Array.from(this.#members.subarray(odd, this.#ends[odd]), (at) => this.classes[at]);
+    throw invalid('labels', 'exactly one for each sample', own);
   }
 
   targets(weighting: ClassWeights): Targets {
-    const { classes, members, exclusive } = this;
-    const member = new Uint8Array(members.length * classes.length);
+    const { classes, exclusive } = this;
+    const count = this.#ends.length;
+    const member = new Uint8Array(count * classes.length);
     const sizes = classes.map(() => 0);
-    members.forEach((own, sample) => {
-      for (const at of own)
-        [member[sample * classes.length + at], sizes[at]] = [1, (sizes[at] ?? 0) + 1];
+    let sample = 0;
+    this.#members.forEach((at, i) => {
+      while (i === this.#ends[sample]) sample++;
+      member[sample * classes.length + at] = 1;
+      sizes[at] = (sizes[at] ?? 0) + 1;
     });
     const given = new Map(typeof weighting === 'object' ? Object.entries(weighting) : []);
     const stray = [...given.keys()].find(
@@ -87,7 +92,7 @@ export class Labelling<L extends Label = Label> {
     if (stray !== undefined)
       throw invalid('each name in classWeights', 'a class', stray, RangeError);
     const balanced = (size: number): number =>
-      (exclusive ? members.length / classes.length : Math.max(1, members.length - size)) / size;
+      (exclusive ? count / classes.length : Math.max(1, count - size)) / size;
     const weights = Float32Array.from(sizes, (size, i) =>
       weighting === 'balanced' ? balanced(size) : (given.get(String(classes[i])) ?? 1),
     );

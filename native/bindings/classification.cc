@@ -49,11 +49,12 @@ Napi::Value train(const Fields& args) {
       kernel_of(args),         args.real("gamma"),     args.array<float>("costs"),
       args.size("folds", 2),   args.flag("calibrate"), args.number("tolerance"),
       args.size("cacheBytes"), args.size("seed")};
-  Targets targets{args.size("classes", 1), args.flag("exclusive"), args.array<uint8_t>("member"),
-                  args.array<float>("weights")};
   auto work = [samples = args.matrix("samples"), steps = args.array<float>("steps"),
-               targets = std::move(targets),
-               options] { return train_svm({samples, steps}, targets, options); };
+               classes = args.size("classes", 1), exclusive = args.flag("exclusive"),
+               member = args.array<uint8_t>("member"), weights = args.array<float>("weights"),
+               options]() mutable {
+    return train_svm({samples, steps}, {classes, exclusive, std::move(member), weights}, options);
+  };
   return run_job(args, std::move(work), to_training);
 }
 

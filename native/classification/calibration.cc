@@ -97,9 +97,13 @@ void fit_sigmoid(Rows decisions, std::span<const uint32_t> rows, const Targets& 
 
 }  // namespace
 
-size_t Targets::class_of(size_t sample) const {
-  const uint8_t* row = &member[sample * classes];
-  return static_cast<size_t>(std::find(row, row + classes, 1) - row);
+std::vector<int32_t> Targets::find_first_classes() const {
+  std::vector<int32_t> firsts(samples());
+  for (size_t i = 0; i < firsts.size(); ++i) {
+    const uint8_t* row = &member[i * classes];
+    firsts[i] = static_cast<int32_t>(std::find(row, row + classes, 1) - row);
+  }
+  return firsts;
 }
 
 float Targets::weight(size_t sample, size_t machine) const {

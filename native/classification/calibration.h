@@ -15,18 +15,22 @@ struct Targets {
   std::vector<uint8_t> member;  // By sample and class.
   std::vector<float> weights;   // By class.
 
+  // Each sample's first class, or `classes` if it has none.
+  std::vector<int32_t> first_classes = find_first_classes();
+
   size_t samples() const { return member.size() / classes; }
   size_t machines() const { return exclusive && classes == 2 ? 1 : classes; }
   bool is_positive(size_t sample, size_t machine) const {
     return member[(sample + 1) * classes - machines() + machine] != 0;
   }
-
-  // The first class of a sample, or `classes` if it has none.
-  size_t class_of(size_t sample) const;
+  size_t class_of(size_t sample) const { return first_classes[sample]; }
 
   // An exclusive sample has its class's weight in every machine; otherwise only positives are
   // weighted.
   float weight(size_t sample, size_t machine) const;
+
+ private:
+  std::vector<int32_t> find_first_classes() const;
 };
 
 // Turns decisions into probabilities: slope × decision + offset goes through a softmax over

@@ -17,7 +17,8 @@ class KernelSolver : public Solver {
         labels_(padded_),
         lower_(padded_),
         upper_(padded_),
-        errors_(padded_) {
+        errors_(padded_),
+        freedoms_(padded_) {
     diagonal_.resize(padded_);
     coefficients.resize(padded_);
   }
@@ -28,9 +29,9 @@ class KernelSolver : public Solver {
       upper_[i] = std::max(0.0f, costs[i]);
       const auto label = static_cast<float>((costs[i] > 0) - (costs[i] < 0));
       errors_[i] += label - std::exchange(labels_[i], label);
+      set(i, coefficients[i]);
     }
-    const simd::DualState state{coefficients.data(), lower_.data(),    upper_.data(),
-                                errors_.data(),      diagonal_.data(), padded_};
+    const simd::DualState state{freedoms_.data(), errors_.data(), diagonal_.data(), padded_};
     simd::Violation worst =
         simd::update_and_find_violation(state, diagonal_.data(), diagonal_.data(), 0);
     const size_t most_steps = std::max<size_t>(100000, 100 * padded_);
@@ -44,8 +45,8 @@ class KernelSolver : public Solver {
       const double headroom = upper_[i] - coefficients[i];
       const double legroom = coefficients[j] - lower_[j];
       const double move = std::min({(worst.highest - errors_[j]) / curvature, headroom, legroom});
-      coefficients[i] = move == headroom ? upper_[i] : coefficients[i] + move;
-      coefficients[j] = move == legroom ? lower_[j] : coefficients[j] - move;
+      set(i, move == headroom ? upper_[i] : coefficients[i] + move);
+      set(j, move == legroom ? lower_[j] : coefficients[j] - move);
       worst = simd::update_and_find_violation(state, first, rows_[j], move);
     }
     // With one class only, one of the two is infinite.
@@ -58,10 +59,17 @@ class KernelSolver : public Solver {
   }
 
  private:
+  void set(size_t i, double value) {
+    coefficients[i] = value;
+    freedoms_[i] =
+        (value < upper_[i] ? simd::kMayRise : 0) | (value > lower_[i] ? simd::kMayFall : 0);
+  }
+
   KernelRows rows_;
   size_t padded_;
   std::vector<float> diagonal_, labels_;
   std::vector<double> lower_, upper_, errors_;
+  std::vector<uint8_t> freedoms_;
 };
 
 }  // namespace

@@ -144,11 +144,8 @@ double mean_recall(const Matrix& decisions, std::span<const uint32_t> rows,
 // Chooses C by the loss of the calibrated decisions, which unlike accuracy has no ties to break.
 void choose_cost(const Problem& problem, const Targets& targets, std::span<const float> costs,
                  const SvmOptions& options, SvmTraining& result) {
-  std::vector<int32_t> first_classes;
-  for (size_t i = 0; i < targets.samples(); ++i)
-    first_classes.push_back(static_cast<int32_t>(targets.class_of(i)));
   const std::vector<int32_t> fold_of =
-      assign_folds(first_classes, targets.classes + 1, options.folds, options.seed);
+      assign_folds(targets.first_classes, targets.classes + 1, options.folds, options.seed);
   std::vector<uint32_t> rows = count_up(0, fold_of.size());
   std::erase_if(rows, [&](uint32_t i) { return fold_of[i] < 0; });
   const std::vector<Matrix> decisions = cross_validate(problem, targets, fold_of, costs, options);

@@ -71,6 +71,12 @@ void AddScaledToDoubles(const float* row, double scale, size_t count, double* va
   for (; i < count; ++i) values[i] += scale * row[i];
 }
 
+HWY_INLINE Mask<decltype(dd)> Allows(const uint8_t* freedoms, uint8_t way) {
+  const RebindToUnsigned<decltype(dd)> du;
+  return RebindMask(
+      dd, TestBit(PromoteTo(du, LoadU(Rebind<uint8_t, decltype(dd)>(), freedoms)), Set(du, way)));
+}
+
 // The largest of many values and its place; the first such place if several are equal.
 struct ArgMax {
   Doubles best;
@@ -79,9 +85,10 @@ struct ArgMax {
   HWY_INLINE ArgMax() : best(Set(dd, -HUGE_VAL)), where(Zero(dd)) {}
 
   HWY_INLINE void offer(Mask<decltype(dd)> allowed, Doubles values, Doubles places) {
-    const auto better = And(allowed, Gt(values, best));
-    best = IfThenElse(better, values, best);
-    where = IfThenElse(better, places, where);
+    // Only the maximum waits for the last offer.
+    const Doubles offered = IfThenElse(allowed, values, Set(dd, -HUGE_VAL));
+    where = IfThenElse(Gt(offered, best), places, where);
+    best = Max(best, offered);
   }
 
   HWY_INLINE size_t place() const {
@@ -92,7 +99,7 @@ struct ArgMax {
 
 Violation UpdateAndFindViolation(const DualState& state, const float* a, const float* b,
                                  double step) {
-  const auto [values, lower, upper, errors, diagonal, count] = state;
+  const auto [freedoms, errors, diagonal, count] = state;
   ArgMax rising;
   Doubles lowest = Set(dd, HUGE_VAL);
   Doubles places = Iota(dd, 0);
@@ -101,15 +108,14 @@ Violation UpdateAndFindViolation(const DualState& state, const float* a, const f
     const Doubles error =
         NegMulAdd(Sub(Widen(a + i), Widen(b + i)), Set(dd, step), LoadU(dd, errors + i));
     StoreU(error, dd, errors + i);
-    const Doubles value = LoadU(dd, values + i);
-    rising.offer(Lt(value, LoadU(dd, upper + i)), error, places);
-    lowest = MaskedMinOr(lowest, Gt(value, LoadU(dd, lower + i)), lowest, error);
+    rising.offer(Allows(freedoms + i, kMayRise), error, places);
+    lowest = Min(lowest, IfThenElse(Allows(freedoms + i, kMayFall), error, Set(dd, HUGE_VAL)));
   }
   return {rising.place(), ReduceMax(dd, rising.best), ReduceMin(dd, lowest)};
 }
 
 size_t FindPartner(const DualState& state, const Violation& violation, const float* row) {
-  const auto [values, lower, upper, errors, diagonal, count] = state;
+  const auto [freedoms, errors, diagonal, count] = state;
   const auto own = Set(half, diagonal[violation.rising]);
   ArgMax partner;
   Doubles places = Iota(dd, 0);
@@ -119,7 +125,7 @@ size_t FindPartner(const DualState& state, const Violation& violation, const flo
     const auto curvature =
         NegMulAdd(Set(half, 2.0f), LoadU(half, row + i), Add(own, LoadU(half, diagonal + i)));
     const Doubles inverse = PromoteTo(dd, Div(Set(half, 1.0f), Max(curvature, Set(half, 1e-12f))));
-    partner.offer(And(Gt(LoadU(dd, values + i), LoadU(dd, lower + i)), Gt(gap, Zero(dd))),
+    partner.offer(And(Allows(freedoms + i, kMayFall), Gt(gap, Zero(dd))),
                   Mul(Mul(gap, gap), inverse), places);
   }
   return partner.place();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace vw::simd {
 
@@ -20,12 +21,12 @@ void add_additive_kernel(Additive kind, FloatRows a, FloatRows b, size_t depth, 
 // values += scale × row.
 void add_scaled_to_doubles(const float* row, double scale, size_t count, double* values);
 
-// The dual variables of an SVM, each signed by its label, with their bounds and with `errors`:
-// the label less the kernel expansion. The arrays are padded to a multiple of 8 with fixed ones.
+inline constexpr uint8_t kMayRise = 1, kMayFall = 2;
+
+// For each dual variable of an SVM, signed by its label: which ways its bounds let it move, and the
+// label less the kernel expansion. The arrays are padded to a multiple of 8 with fixed variables.
 struct DualState {
-  const double* values;
-  const double* lower;
-  const double* upper;
+  const uint8_t* freedoms;
   double* errors;
   const float* diagonal;
   size_t count;
