@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { Svm, writeLibsvm } from 'visual-words';
+import { SubspaceClassifier, Svm, writeLibsvm } from 'visual-words';
 import {
   near,
   needs,
@@ -182,6 +182,21 @@ test('a sample may have several labels, or none', async () => {
     ).labelSets,
     [['right', 'top'], ['top'], []],
   );
+});
+
+test('a label means the same alone, in an array or repeated, and a bad one is named', async () => {
+  const rows = [[1], [2], [8], [9]];
+  const decide = async (labels) => {
+    const svm = await Svm.train(rows, labels, { C: 1, classWeights: 'balanced' });
+    return [svm.multiLabel, (await svm.predict(rows)).decisions];
+  };
+  assert.deepEqual(await decide([[1], [1, 1], 1, [2]]), await decide(Int32Array.of(1, 1, 1, 2)));
+  for (const bad of [undefined, '', NaN, [1, null], [[1]]])
+    await assert.rejects(decide([1, 2, bad, 2]), /labels\[2\]/);
+  // As many labels as samples, but not one for each.
+  const uneven = ['a', ['a', 'b'], [], 'b'];
+  assert.equal((await decide(uneven))[0], true);
+  await assert.rejects(SubspaceClassifier.train(rows, uneven), /exactly one for each sample/);
 });
 
 test('odd classes give a sound result or a clear error', async () => {
