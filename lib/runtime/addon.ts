@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import path from 'node:path';
-import { VisualWordsError } from './errors.js';
+import { fileError, toError, VisualWordsError } from './errors.js';
 import { loadDependency, packagePath } from './package-root.js';
 
 /** An object that lives in the native core. */
@@ -60,6 +60,7 @@ function usableCores(): number {
     const [quota, period] = readFileSync('/sys/fs/cgroup/cpu.max', 'utf8').split(' ').map(Number);
     return Math.min(availableParallelism(), Math.ceil(Number(quota) / Number(period)) || Infinity);
   } catch {
+    // Most systems have no such file, and the quota only tunes a default.
     return availableParallelism();
   }
 }
@@ -71,11 +72,14 @@ function load(): RuntimeCalls {
       path.dirname(packagePath('prebuilds')),
     );
   } catch (cause) {
+    const { syscall, path: file, message } = toError(cause) as NodeJS.ErrnoException;
+    // Such as a lack of file descriptors, which no other binary would mend.
+    if (syscall !== undefined && file !== undefined) throw fileError(cause, file);
     throw new VisualWordsError(
       'NO_BINARY',
-      `visual-words has no binary that loads on ${process.platform}-${process.arch}. ` +
+      `visual-words has no binary that loads on ${process.platform}-${process.arch} (${message.split('\n')[0] ?? ''}). ` +
         'If node_modules came from another system, install again on this one. ' +
-        'To build from source, install GCC 12 or Clang 16 or later, make and Python, and run "npx node-gyp rebuild" in the package\'s folder.',
+        'To build from source, install GCC 12 or Clang 16 or later, make and Python, and run "npm run install" in the package\'s folder.',
       { cause },
     );
   }
