@@ -11,13 +11,20 @@ foreach(list sources includes defines cflags cxxflags ldflags)
   separate_arguments(${list} UNIX_COMMAND "${words}")
 endforeach()
 
+execute_process(
+  COMMAND node scripts/build-config.cjs exports "${CMAKE_SOURCE_DIR}"
+  WORKING_DIRECTORY ${CMAKE_SOURCE_DIR}
+  OUTPUT_VARIABLE exports
+  OUTPUT_STRIP_TRAILING_WHITESPACE
+  COMMAND_ERROR_IS_FATAL ANY)
+
 add_library(visual_words SHARED ${sources} ${CMAKE_JS_SRC})
 set_target_properties(visual_words PROPERTIES PREFIX "" SUFFIX ".node")
 target_include_directories(visual_words PRIVATE ${includes} ${CMAKE_JS_INC})
 target_compile_definitions(visual_words PRIVATE ${defines})
 target_compile_options(visual_words PRIVATE "$<$<COMPILE_LANGUAGE:C>:${cflags}>"
                                             "$<$<COMPILE_LANGUAGE:CXX>:${cxxflags}>")
-target_link_options(visual_words PRIVATE ${ldflags})
+target_link_options(visual_words PRIVATE ${ldflags} "${exports}")
 target_link_libraries(visual_words PRIVATE ${CMAKE_JS_LIB})
 
 # Programs of the core alone: see scripts/sanitize.sh and bench/speed/kernels.mts.

@@ -1,12 +1,14 @@
 // The one list of sources and flags, for binding.gyp, CMakeLists.txt and the prebuilds.
 // Usage: node scripts/build-config.cjs sources|includes|defines|cflags|cxxflags|ldflags
+//        node scripts/build-config.cjs exports [the project's folder, as the linker sees it]
 const { existsSync, readdirSync } = require('node:fs');
 const path = require('node:path');
 
 const root = path.join(__dirname, '..');
 const { VISUAL_WORDS_OPENMP, VISUAL_WORDS_PLATFORM, VISUAL_WORDS_SANITIZE, VISUAL_WORDS_WERROR } =
   process.env;
-const linux = (VISUAL_WORDS_PLATFORM ?? process.platform) === 'linux';
+const platform = VISUAL_WORDS_PLATFORM ?? process.platform;
+const linux = platform === 'linux';
 
 // Apple's compiler has no OpenMP runtime, so standard threads are the default off Linux.
 const openmp = VISUAL_WORDS_OPENMP === undefined ? linux : VISUAL_WORDS_OPENMP === '1';
@@ -56,6 +58,14 @@ const lists = {
   ],
   // The threads outlive any worker that loaded the addon, so its code must never be unmapped.
   ldflags: () => [...(linux ? ['-Wl,-z,nodelete'] : []), ...shared],
+  // Hidden visibility leaves the standard library's templates exported, so the linker has the last word.
+  exports: (project = '.') => [
+    {
+      darwin: `-Wl,-exported_symbols_list,${project}/native/bindings/exports.txt`,
+      // Node-API's header marks the entry points with dllexport, which this flag leaves alone.
+      win32: '-Wl,--exclude-all-symbols',
+    }[platform] ?? `-Wl,--version-script=${project}/native/bindings/exports.map`,
+  ],
 };
 
-console.log(lists[process.argv[2]]().join(' ').replaceAll('\\', '/'));
+console.log(lists[process.argv[2]](process.argv[3]).join(' ').replaceAll('\\', '/'));

@@ -56,17 +56,14 @@ async function build(name: string, target: Target): Promise<void> {
     ['visual-words', target.libc, 'node'].filter(Boolean).join('.'),
   );
   mkdirSync(path.dirname(binary), { recursive: true });
-  run([
-    command,
-    ...system,
-    '-shared',
-    '-s',
+  const inputs = [
     ...sources.map(objectOf),
     ...list('ldflags'),
-    ...target.ldflags(work),
-    '-o',
-    binary,
-  ]);
+    ...list('exports'),
+    ...(target.ldflags?.(work) ?? []),
+  ];
+  if (target.link) target.link(inputs, binary);
+  else run([command, ...system, '-shared', '-s', ...inputs, '-o', binary]);
   target.finish?.(binary);
   console.log(binary);
 }
@@ -86,7 +83,7 @@ function buildNatively(): void {
     JOBS: 'max',
     LDFLAGS: linux ? '-static-libstdc++ -static-libgcc' : '',
   };
-  run([process.execPath, 'node_modules/prebuildify/bin.js', ...flags], env);
+  run([process.execPath, 'scripts/with-headers.cjs', 'prebuildify', ...flags], env);
 }
 
 async function buildForHost(): Promise<void> {

@@ -1,5 +1,5 @@
-import { execFileSync } from 'node:child_process';
-import { copyFileSync, existsSync, readdirSync, writeFileSync } from 'node:fs';
+import { execFileSync, spawnSync } from 'node:child_process';
+import { copyFileSync, existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import path from 'node:path';
 
@@ -12,7 +12,9 @@ export interface Target {
   /** The compiler and the flags that choose the system. It is installed if need be. */
   compiler(): string[];
   cflags?: string[];
-  ldflags(workFolder: string): string[];
+  ldflags?(workFolder: string): string[];
+  /** Links objects and flags into the binary, where the compiler's own linker will not do. */
+  link?(inputs: string[], binary: string): void;
   /** Puts whatever else the binary needs beside it. */
   finish?(binary: string): void;
 }
@@ -83,7 +85,38 @@ function withZig(folder: string, triple: string, libc?: string): Target {
     openmp: false,
     compiler: () => [fromConda('zig', 'zig', 'zig=0.15'), 'c++', '-target', triple],
     cflags: ['-g0'],
-    ldflags: () => (libc ? [] : ['-undefined', 'dynamic_lookup']),
+  };
+}
+
+/**
+ * Zig's linker for macOS takes no list of exports, and exports `new` and `delete`. So LLVM's does
+ * the work, with the libraries that Zig says it would use.
+ */
+function forMac(folder: string, cpu: string, arch: string): Target {
+  const oldest = '11.0';
+  const target = withZig(folder, `${cpu}-macos.${oldest}`);
+  const fromHost = ['-undefined', 'dynamic_lookup'];
+  return {
+    ...target,
+    link(inputs, binary) {
+      const [zig = '', ...system] = target.compiler();
+      const objects = inputs.filter((each) => each.endsWith('.o'));
+      const trial = [...system, '-v', '-shared', '-s', ...objects, ...fromHost, '-o', binary];
+      const { status, stderr } = spawnSync(zig, trial, { encoding: 'utf8', maxBuffer: Infinity });
+      rmSync(binary, { force: true });
+      const libraries = /^zig ld .*/m.exec(stderr)?.[0].match(/\S+\.a(?!\S)/g);
+      if (status !== 0 || !libraries) throw new Error(`zig did not link ${binary}:\n${stderr}`);
+      run([
+        fromConda('lld', 'ld64.lld', 'lld=20'),
+        ...['-dylib', '-x', '-dead_strip', '-adhoc_codesign', '-arch', arch],
+        ...['-platform_version', 'macos', oldest, oldest],
+        ...inputs.flatMap((each) => (each.startsWith('-Wl,') ? each.split(',').slice(1) : each)),
+        ...libraries,
+        path.join(path.dirname(zig), '..', 'lib', 'zig', 'libc', 'darwin', 'libSystem.tbd'),
+        ...fromHost,
+        ...['-o', binary],
+      ]);
+    },
   };
 }
 
@@ -96,14 +129,14 @@ export const TARGETS: Record<string, Target> = {
     libc: 'glibc',
     openmp: true,
     compiler: () => [gcc('x86_64-conda-linux-gnu-g++')],
-    ldflags: () => ['-static-libstdc++', '-static-libgcc', '-Wl,--exclude-libs,ALL'],
+    ldflags: () => ['-static-libstdc++', '-static-libgcc'],
     finish: bundleOpenMp,
   },
   'linux-arm64': withZig('linux-arm64', 'aarch64-linux-gnu.2.28', 'glibc'),
   'linux-x64-musl': withZig('linux-x64', 'x86_64-linux-musl', 'musl'),
   'linux-arm64-musl': withZig('linux-arm64', 'aarch64-linux-musl', 'musl'),
-  'darwin-arm64': withZig('darwin-arm64', 'aarch64-macos.11.0'),
-  'darwin-x64': withZig('darwin-x64', 'x86_64-macos.11.0'),
+  'darwin-arm64': forMac('darwin-arm64', 'aarch64', 'arm64'),
+  'darwin-x64': forMac('darwin-x64', 'x86_64', 'x86_64'),
   'win32-x64': {
     folder: 'win32-x64',
     openmp: true,

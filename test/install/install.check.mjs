@@ -10,18 +10,49 @@ import {
   rmSync,
   writeFileSync,
 } from 'node:fs';
+import { homedir } from 'node:os';
 import path from 'node:path';
 import { test } from 'node:test';
 import { createPackageWithOptions, extractFile, listPackage, statFile } from '@electron/asar';
 import { buildSync } from 'esbuild';
-import { finish, photo, PHOTO_FOLDER, QUERY, ROOT, scratch, start } from '../support/helpers.mjs';
+import {
+  finish,
+  photo,
+  PHOTO_FOLDER,
+  PHOTOS,
+  QUERY,
+  ROOT,
+  scratch,
+  start,
+} from '../support/helpers.mjs';
 
 const HOST = `${process.platform}-${process.arch}`;
+const ENTRY_POINTS = ['napi_register_module_v1', 'node_api_module_get_api_version_v1'];
+
+const HEADERS_BESIDE = existsSync(path.join(process.execPath, '../../include/node/node_api.h'));
+
+// As on a new machine: nothing names a folder of headers, and none are cached.
+const downloads = scratch();
+const userconfig = path.join(scratch(), 'npmrc');
+const ownConfig = process.env.npm_config_userconfig ?? path.join(homedir(), '.npmrc');
+writeFileSync(
+  userconfig,
+  existsSync(ownConfig) ? readFileSync(ownConfig, 'utf8').replace(/^\s*nodedir\b.*/gm, '') : '',
+  { mode: 0o600 },
+);
+const env = {
+  ...process.env,
+  NODE_TEST_CONTEXT: undefined,
+  npm_config_userconfig: userconfig,
+  npm_config_nodedir: undefined,
+  npm_config_devdir: downloads,
+};
+
 const run = (cwd, command, ...args) =>
   execFileSync(command, args, {
     cwd,
     encoding: 'utf8',
-    env: { ...process.env, NODE_TEST_CONTEXT: undefined },
+    env,
   }).trim();
 
 const packed = scratch();
@@ -53,6 +84,16 @@ function assertWorks(folder) {
   );
 }
 
+function assertExportsOnlyEntryPoints(binary) {
+  if (process.platform !== 'linux') return;
+  const names = run(ROOT, 'nm', '--dynamic', '--defined-only', '--format=just-symbols', binary);
+  assert.deepEqual(names.split('\n'), ENTRY_POINTS);
+}
+
+function assertNoHeadersDownloaded() {
+  if (HEADERS_BESIDE) assert.deepEqual(readdirSync(downloads), []);
+}
+
 const installed = install('--ignore-scripts', tarball);
 const inPackage = (folder, ...parts) => path.join(folder, 'node_modules', 'visual-words', ...parts);
 
@@ -80,6 +121,44 @@ test('the tarball works with no scripts, and needs only the C library', () => {
   );
 });
 
+test(
+  'the binary exports only the entry points of Node-API',
+  { skip: process.platform !== 'linux' && 'it reads ELF' },
+  () => {
+    assertExportsOnlyEntryPoints(
+      inPackage(installed, 'prebuilds', HOST, 'visual-words.glibc.node'),
+    );
+  },
+);
+
+for (const major of [20, 22, 24, 26]) {
+  test(
+    `the tarball indexes and searches on Node ${major}`,
+    { skip: HOST !== 'linux-x64' && 'it runs Node for linux-x64' },
+    (t) => {
+      const folder = install('--ignore-scripts', `node-${HOST}@${major}`);
+      const node = path.join(folder, 'node_modules', `node-${HOST}`, 'bin', 'node');
+      const version = run(folder, node, '--version');
+      t.diagnostic(version);
+      assert.ok(version.startsWith(`v${major}.`));
+      const command = (...args) =>
+        JSON.parse(
+          run(
+            folder,
+            node,
+            inPackage(installed, 'dist', 'cli', 'main.js'),
+            ...args,
+            '--index',
+            'a.vwi',
+            '--json',
+          ),
+        );
+      assert.equal(command('index', PHOTO_FOLDER).added, PHOTOS.length);
+      assert.equal(command('search', QUERY).hits[0].id, photo('astronaut'));
+    },
+  );
+}
+
 test('the exports match the types, and the package is well formed', () => {
   const declared = readFileSync(inPackage(installed, 'dist', 'index.d.ts'), 'utf8')
     .match(/(?<=^export \{)[^}]+/gm)
@@ -106,18 +185,12 @@ test('with the binaries of another platform, the error names this one and the cu
   const { stderr } = await finish(start(['-e', BY_REQUIRE], { cwd: folder }));
   assert.match(
     stderr,
-    new RegExp(`no binary that loads on ${HOST}.*install again.*npx node-gyp rebuild`),
+    new RegExp(`no binary that loads on ${HOST}.*install again.*npm run install`),
   );
-  run(
-    inPackage(folder),
-    'node',
-    path.join(ROOT, 'node_modules/node-gyp/bin/node-gyp.js'),
-    'rebuild',
-    '--jobs',
-    'max',
-    '--silent',
-  );
+  run(inPackage(folder), 'npm', 'run', 'install');
   assertWorks(folder);
+  assertExportsOnlyEntryPoints(inPackage(folder, 'build', 'Release', 'visual_words.node'));
+  assertNoHeadersDownloaded();
 });
 
 test("without sharp's binary, the error blames the install and not the image", async () => {
@@ -189,4 +262,5 @@ test("it works beside sharp and a second copy of itself, which brings the system
 
 test('an install from a git URL works', () => {
   assertWorks(install(`git+file://${ROOT}`));
+  assertNoHeadersDownloaded();
 });
