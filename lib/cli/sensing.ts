@@ -71,6 +71,15 @@ function psnrOf(a: Uint8Array, b: Uint8ClampedArray): number {
 const picture = (png: Buffer, caption: string): Markup =>
   markup`<figure><img class="wide" alt="${caption}" src="data:image/png;base64,${png.toString('base64')}"><figcaption>${caption}</figcaption></figure>`;
 
+async function checkPictureTarget(file: string): Promise<void> {
+  if (await isTaken(file))
+    throw new VisualWordsError(
+      'WRONG_KIND',
+      'this file exists, and a picture is never overwritten',
+      { file },
+    );
+}
+
 async function reconstruct({
   args: [file = ''],
   flags,
@@ -81,12 +90,7 @@ async function reconstruct({
   const { out, html } = flags;
   if ((out ?? html ?? flags.original) === undefined)
     throw misuse(TypeError, 'give --out, --html or --original, or there is nothing to show');
-  if (out !== undefined && (await isTaken(out)))
-    throw new VisualWordsError(
-      'WRONG_KIND',
-      'this file exists, and a picture is never overwritten',
-      { file: out },
-    );
+  if (out !== undefined) await checkPictureTarget(out);
   const { projection, measurements } = await loadModel(file, KIND, async (stored) => ({
     projection: await RandomProjection2D.restore(stored.projection as Stored),
     measurements: stored.measurements as Float32Array,
@@ -106,7 +110,10 @@ async function reconstruct({
     projection.dims / (width * height),
     original && psnrOf(original.data, result),
   ];
-  if (out !== undefined) await writeAtomically(out, png);
+  if (out !== undefined) {
+    await checkPictureTarget(out);
+    await writeAtomically(out, png);
+  }
   const caption = `${settings.method} from ${Math.round(100 * rate)}% as many measurements as pixels${psnr === undefined ? '' : `: PSNR ${psnr.toFixed(2)} dB`}`;
   terminal.print({ width, height, rate, psnr, ...settings }, caption);
   await writePage(html, async () => {

@@ -1,4 +1,5 @@
 import escapeHtml from 'escape-html';
+import { checkReplaceable } from '../runtime/files.js';
 
 /** Text that is already HTML. */
 export class Markup {
@@ -56,11 +57,21 @@ export function table(head: readonly Content[], rows: readonly (readonly Content
   )}</table>`;
 }
 
+/** How a page names its maker. Those of release 0.1.0 do not, and are known by their style sheet. */
+const OWN_PAGE =
+  /^<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n(<meta name="generator" content="visual-words">|(<meta .*\n){2}<title>.*\n<style>\n:root \{ color-scheme: light dark; --line: #8884; --good: #12a150;)/;
+
+/** Refuses a path that holds anything but a page from `page`. */
+export function checkPageTarget(file: string): Promise<void> {
+  return checkReplaceable(file, 'a page that visual-words wrote', OWN_PAGE);
+}
+
 /** A whole page, which loads nothing and runs nothing. */
 export function page(title: string, body: Content, settings: object): string {
   return markup`<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
+<meta name="generator" content="visual-words">
 <meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <title>${title}</title>

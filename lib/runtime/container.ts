@@ -1,7 +1,7 @@
 // The one file format of all models; docs/file-formats.md gives the layout.
 import { readFile } from 'node:fs/promises';
 import { crc32 } from 'node:zlib';
-import { codeOf, onFile, VisualWordsError } from './errors.js';
+import { type ErrorCode, onFile, VisualWordsError } from './errors.js';
 import { checkReplaceable, readStart, writeAtomically } from './files.js';
 import { stringifySettings } from './json.js';
 import { eachPiece } from './matrix.js';
@@ -29,6 +29,22 @@ interface ArrayReference {
 }
 
 const aligned = (size: number): number => Math.ceil(size / ALIGNMENT) * ALIGNMENT;
+
+const CONTENT_FAULTS: readonly ErrorCode[] = [
+  'DAMAGED',
+  'LIMIT',
+  'SETTINGS_MISMATCH',
+  'TOO_LITTLE_DATA',
+  'UNKNOWN_LABEL',
+];
+
+/** Whether an error objects to stored values, and not to the machine, its memory or the install. */
+function blamesContent(error: unknown): error is Error {
+  if (error instanceof VisualWordsError) return CONTENT_FAULTS.includes(error.code);
+  // V8 tells a lack of memory from a bad length only by its message.
+  if (error instanceof RangeError) return !error.message.includes('allocation failed');
+  return error instanceof TypeError;
+}
 
 async function checksum(bytes: Uint8Array): Promise<number> {
   let sum = 0;
@@ -126,7 +142,8 @@ export async function unpackModel(
     if (typeof kind !== 'string' || !isPlainObject(model)) throw new TypeError('it names no model');
     return { kind, model };
   } catch (cause) {
-    throw damaged(`the model's header cannot be read: ${(cause as Error).message}`);
+    if (!(cause instanceof SyntaxError || blamesContent(cause))) throw cause;
+    throw damaged(`the model's header cannot be read: ${cause.message}`);
   }
 }
 
@@ -147,8 +164,8 @@ export async function restoreModel<T>(
   try {
     return await build(model);
   } catch (cause) {
-    if (codeOf(cause) === 'OUT_OF_MEMORY') throw cause;
-    throw new VisualWordsError('DAMAGED', `the model is not valid: ${(cause as Error).message}`, {
+    if (!blamesContent(cause)) throw cause;
+    throw new VisualWordsError('DAMAGED', `the model is not valid: ${cause.message}`, {
       file,
       cause,
     });
@@ -170,7 +187,8 @@ export async function isModelFile(file: string): Promise<boolean> {
 
 /** Refuses a path that holds something other than a model, such as a photo or an index. */
 export function checkModelTarget(file: string): Promise<void> {
-  return checkReplaceable(file, 'a model', /^VISWORDS/);
+  // No text has the zeros of the version.
+  return checkReplaceable(file, 'a model', /^VISWORDS.\0{3}/s);
 }
 
 export async function saveModel(
@@ -179,6 +197,7 @@ export async function saveModel(
   model: Stored,
 ): Promise<void> {
   const file = toPath(location);
+  const bytes = await packModel(kind, model);
   await checkModelTarget(file);
-  await writeAtomically(file, await packModel(kind, model));
+  await writeAtomically(file, bytes);
 }

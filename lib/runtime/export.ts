@@ -1,6 +1,7 @@
 // Matrices in the formats of other tools.
-import { invalid } from './errors.js';
+import { invalid, onFile } from './errors.js';
 import { checkReplaceable, replaceFile } from './files.js';
+import { checkLibsvmTarget } from './libsvm-file.js';
 import {
   bytesOf,
   isBytes,
@@ -31,6 +32,22 @@ async function* batchesOf(source: RowSource): AsyncGenerator<Matrix, void, undef
   }
 }
 
+const checkNpyTarget = (file: string): Promise<void> =>
+  checkReplaceable(file, "in NumPy's format", /^\x93NUMPY/);
+
+/** A stream of rows can take hours, in which something else may come to lie at the path. */
+async function replaceChecked(
+  file: string,
+  check: (file: string) => Promise<void>,
+  write: Parameters<typeof replaceFile>[1],
+): Promise<void> {
+  await check(file);
+  await replaceFile(file, async (append, draft) => {
+    await write(append, draft);
+    await check(file);
+  });
+}
+
 /** Writes a matrix for `numpy.load`, as uint8 or float32, and resolves with its shape. */
 export async function writeNpy(
   location: string | URL,
@@ -38,8 +55,7 @@ export async function writeNpy(
 ): Promise<[number, number]> {
   const file = toPath(location);
   const shape: [number, number] = [0, 0];
-  await checkReplaceable(file, "in NumPy's format", /^\x93NUMPY/);
-  await replaceFile(file, async (append, draft) => {
+  await replaceChecked(file, checkNpyTarget, async (append, draft) => {
     const header = Buffer.alloc(NPY_HEADER_BYTES, ' ');
     await append(header);
     let bytes: boolean | undefined;
@@ -56,7 +72,7 @@ export async function writeNpy(
       10,
     );
     header.write('\n', NPY_HEADER_BYTES - 1);
-    await draft.write(header, 0, header.length, 0);
+    await onFile(file, draft.write(header, 0, header.length, 0));
   });
   return shape;
 }
@@ -71,8 +87,7 @@ export async function writeLibsvm(
   labels: ArrayLike<number | readonly number[]>,
 ): Promise<void> {
   const file = toPath(location);
-  await checkReplaceable(file, "in LIBSVM's format", /^([-+\d.,e]*\r?\n)*[-+\d.,e]* \d+:/);
-  await replaceFile(file, async (append) => {
+  await replaceChecked(file, checkLibsvmTarget, async (append) => {
     let [row, text] = [0, ''];
     for await (const { data, dims } of batchesOf(source)) {
       for (let at = 0; at < data.length; at += dims, row++) {

@@ -1,6 +1,6 @@
 import { access, readFile } from 'node:fs/promises';
 import path from 'node:path';
-import { onFile, VisualWordsError } from './errors.js';
+import { codeOf, fileError, onFile, VisualWordsError } from './errors.js';
 
 /** A line of a CSV file that pairs an image with a value. */
 export interface TableRow {
@@ -11,6 +11,8 @@ export interface TableRow {
 
 const IMAGE_COLUMNS = ['image', 'path', 'file', 'filename', 'id'];
 const DELIMITERS = [',', ';', '\t'];
+// A table may hold ids, which need not be possible as paths.
+const NO_SUCH_FILE = ['ENOENT', 'ENOTDIR', 'ENAMETOOLONG', 'EINVAL', 'ERR_INVALID_ARG_VALUE'];
 
 interface Line {
   record: string[];
@@ -27,12 +29,13 @@ export async function readTable(
 ): Promise<TableRow[]> {
   const fail = (reason: string): VisualWordsError =>
     new VisualWordsError('INVALID_TABLE', reason, { file });
-  const { parse } = await import('csv-parse/sync');
+  const { CsvError, parse } = await import('csv-parse/sync');
   const bytes = await onFile(file, readFile(file));
   let text: string;
   try {
     text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
-  } catch {
+  } catch (cause) {
+    if (codeOf(cause) !== 'ERR_ENCODING_INVALID_ENCODED_DATA') throw fileError(cause, file);
     throw fail('the text is not UTF-8; save it as "CSV UTF-8"');
   }
   const split = (delimiter: string, to?: number): Line[] =>
@@ -58,7 +61,7 @@ export async function readTable(
     );
     lines = split(DELIMITERS[votes.lastIndexOf(Math.max(...votes))] ?? ',');
   } catch (cause) {
-    throw fail((cause as Error).message);
+    throw cause instanceof CsvError ? fail(cause.message) : cause;
   }
 
   const columnOf = (record: string[], names: readonly string[]): number =>
@@ -91,7 +94,10 @@ export async function readTable(
   return rows;
 }
 
-/** Finds a file that a table names: beside the table, or else from the working folder. */
+/**
+ * Finds a file that a table names: beside the table, or else from the working folder. Failing that,
+ * a place that cannot be looked at counts as found, so that opening it reports the true fault.
+ */
 export async function locate(
   image: string,
   table: string,
@@ -105,14 +111,15 @@ export async function locate(
   const places = [path.dirname(table), '.'].flatMap((folder) =>
     names.map((name) => path.resolve(folder, name)),
   );
+  let hidden: string | undefined;
   for (const file of new Set(places)) {
-    if (
-      await access(file).then(
-        () => true,
-        () => false,
-      )
-    )
+    try {
+      await access(file);
       return { file, exists: true };
+    } catch (error) {
+      if (!NO_SUCH_FILE.includes(codeOf(error) ?? '')) hidden ??= file;
+    }
   }
+  if (hidden !== undefined) return { file: hidden, exists: true };
   return { file: path.resolve(path.dirname(table), image), exists: false };
 }
