@@ -1,7 +1,8 @@
 import { type Command, Option } from 'commander';
 import { type Outcome, readSource, type SourceItem } from '../image/source.js';
+import { checkPageTarget } from '../report/html.js';
 import { codeOf, VisualWordsError } from '../runtime/errors.js';
-import { checkReplaceable, isFolder, writeAtomically } from '../runtime/files.js';
+import { isFolder, writeAtomically } from '../runtime/files.js';
 import { setThreads } from '../runtime/threads.js';
 import { type Flags, parseNumber, typedFlags } from './flags.js';
 import { Terminal } from './terminal.js';
@@ -28,16 +29,10 @@ export function onRun<F>(
     .action(async () => {
       const flags = typedFlags(command);
       if (typeof flags.threads === 'number') setThreads(flags.threads);
-      if (typeof flags.html === 'string')
-        await checkReplaceable(
-          flags.html,
-          'a page',
-          /\.html?$/i.test(flags.html) ? /^/ : /^<!doctype html>/,
-        );
+      if (typeof flags.html === 'string') await checkPageTarget(flags.html);
       process.stdout.on('error', (error) => {
-        if (codeOf(error) !== 'EPIPE') throw error;
         // The reader, such as `head`, has seen enough. A file that was asked for is still finished.
-        if ((flags.html ?? flags.out) === undefined) process.exit(0);
+        if (codeOf(error) === 'EPIPE' && (flags.html ?? flags.out) === undefined) process.exit(0);
       });
       const terminal = new Terminal(flags.json === true, interruption.signal);
       try {
@@ -53,7 +48,11 @@ export async function writePage(
   file: string | undefined,
   make: () => Promise<string>,
 ): Promise<void> {
-  if (file !== undefined) await writeAtomically(file, await make());
+  if (file === undefined) return;
+  const text = await make();
+  // The command may itself have put something there since it began.
+  await checkPageTarget(file);
+  await writeAtomically(file, text);
 }
 
 /** The images that the arguments name. A file keeps the name that the user typed. */

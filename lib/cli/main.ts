@@ -2,6 +2,7 @@
 import { Command, CommanderError } from 'commander';
 import {
   codeOf,
+  fileError,
   MISUSE,
   toError,
   VisualWordsError,
@@ -20,10 +21,14 @@ import { addTopicsCommand } from './topics.js';
 const EXIT = { failed: 1, wrongUsage: 2, interrupted: 130 };
 const STOP_WITHIN_MS = 900;
 
+let keepsFinishedWork = false;
+let outputFault: VisualWordsError | undefined;
+
 function exitCodeFor(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : EXIT.wrongUsage;
-  if (interruption.signal.aborted) {
-    console.error('stopped; finished work is kept');
+  if (interruption.signal.aborted && toError(error).name === 'AbortError') {
+    if (outputFault) return EXIT.failed;
+    console.error(keepsFinishedWork ? 'stopped; finished work is kept' : 'stopped');
     return EXIT.interrupted;
   }
   const known = error instanceof VisualWordsError || codeOf(error) === MISUSE;
@@ -40,6 +45,10 @@ const program = new Command('visual-words')
       write(text.replace(/https?:\S*/gi, withoutCredentials));
     },
   })
+  .hook('preAction', (_, command) => {
+    // Only a sync stores as it goes. What is being learned, written or printed is lost.
+    keepsFinishedWork = command.name() === 'index' && command.opts().words === undefined;
+  })
   .exitOverride();
 addIndexingCommands(program);
 addSearchingCommands(program);
@@ -49,11 +58,19 @@ addTopicsCommand(program);
 addSensingCommands(program);
 addExportingCommands(program);
 
+process.stdout.on('error', (error) => {
+  // A reader that has seen enough is no fault; see `onRun`.
+  if (codeOf(error) === 'EPIPE' || outputFault) return;
+  outputFault = fileError(error, 'standard output');
+  process.exitCode = exitCodeFor(outputFault);
+  interruption.abort();
+});
 process.once('SIGINT', () => {
   interruption.abort();
   // Work stops well before this, unless it is waiting for a silent server or a locked index.
   setTimeout(() => process.exit(exitCodeFor(interruption.signal.reason)), STOP_WITHIN_MS).unref();
 });
 program.parseAsync().catch((error: unknown) => {
-  process.exitCode = exitCodeFor(error);
+  const code = exitCodeFor(error);
+  process.exitCode ??= code;
 });
