@@ -218,13 +218,9 @@ test('odd classes give a sound result or a clear error', async () => {
       (await (await Svm.train(lonely, [7, 8, 9], { kernel })).predict(lonely)).labels,
       [7, 8, 9],
     );
-    assert.ok(
-      (
-        await (
-          await Svm.train(Array(6).fill([1, 1]), [1, 2, 1, 2, 1, 2], { kernel })
-        ).predict([[1, 1]])
-      ).scores.data.every(Number.isFinite),
-    );
+    const torn = await Svm.train(Array(6).fill([1, 1]), [1, 2, 1, 2, 1, 2], { kernel });
+    const { scores } = await torn.predict([[1, 1]]);
+    assert.deepEqual(Array.from(scores.data, Number.isFinite), [true, true]);
   }
   const { rows, labels } = problem(2000, 4, 2);
   const kept = labels.map((label, i) => label === 0 || i < 40);

@@ -82,9 +82,8 @@ test('search takes an id, a region and --no-verify', async () => {
     (await run(`search ${line} --index main.vwi --json`)).json[0].hits[0];
   assert.equal((await best('--id photos/cat.jpg')).id, at('photos/cat.jpg'));
   assert.equal((await best('photos/cat.jpg --no-verify')).verified, false);
-  assert.ok(
-    (await best('photos/cat.jpg --region 100,50,200,200')).region.every(([x]) => x > 95 && x < 305),
-  );
+  const { region } = await best('photos/cat.jpg --region 100,50,200,200');
+  assert.ok(region.length >= 4 && region.every(([x]) => x > 95 && x < 305));
 });
 
 test('match and duplicates print their results and draw their pages', async () => {
@@ -213,7 +212,8 @@ test(
     let seen = 0;
     while (seen === 0) seen = existsSync(`${file}-wal`) ? await count() : await sleep(20, 0);
     child.kill('SIGINT');
-    assert.equal((await finished).code, 130);
+    const { code, stderr } = await finished;
+    assert.deepEqual([code, stderr], [130, 'stopped; finished work is kept\n']);
     const kept = await count();
     assert.ok(kept >= seen && kept < 3000);
   },

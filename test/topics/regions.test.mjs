@@ -38,10 +38,14 @@ test('windows are labelled from masks, by grey value or by colour', async () => 
   assert.deepEqual(model.classes, ['#000080', '#008000', 'brick']);
   assert.match(model.training.skipped[0].error.message, /mask is 9×9, but its image is 180×120/);
   const windows = await model.predict(scenes(1, 1)[0].image);
-  assert.ok(
-    windows.every(({ x, width, label }) =>
-      x + width < 80 ? label === 'brick' : x < 100 || label === '#008000',
-    ),
+  const labelsOf = (wanted) => [...new Set(windows.filter(wanted).map(({ label }) => label))];
+  assert.deepEqual(
+    labelsOf(({ x, width }) => x + width < 80),
+    ['brick'],
+  );
+  assert.deepEqual(
+    labelsOf(({ x }) => x >= 100),
+    ['#008000'],
   );
   assert.ok((await model.evaluate(scenes(6, 1).map(coloured))).meanAuc > 0.95);
 });
