@@ -61,7 +61,7 @@ export type {
   SearchOptions,
 } from './retrieval/search.js';
 export type { Entry, IndexSettings, Scoring, StoreStatistics } from './retrieval/store.js';
-export type { SyncCounts, SyncOptions, SyncResult } from './retrieval/sync.js';
+export type { SyncCounts, SyncOptions, SyncResult } from './retrieval/sync/sync.js';
 export type { Polygon, Transform, Verdict, VerifySettings } from './retrieval/verdict.js';
 
 export { writeLibsvm, writeNpy, type RowSource } from './runtime/export.js';

@@ -7,7 +7,7 @@ import { INDEX_SETTINGS } from '../retrieval/codec.js';
 import { ImageIndex } from '../retrieval/image-index.js';
 import type { Where } from '../retrieval/metadata.js';
 import { type OpenOptions, settingsMismatch } from '../retrieval/open.js';
-import { SYNC_OPTIONS, type SyncCounts } from '../retrieval/sync.js';
+import { SYNC_OPTIONS, type SyncCounts } from '../retrieval/sync/sync.js';
 import { checkModelTarget } from '../runtime/container.js';
 import { misuse, onFile, VisualWordsError } from '../runtime/errors.js';
 import { pick, settle } from '../runtime/options.js';
@@ -15,7 +15,14 @@ import { Vocabulary, type VocabularyOptions, WORD_SETTINGS } from '../vocabulary
 import { type Invocation, onRun } from './command.js';
 import { addSettings, whereOption } from './flags.js';
 import { counted } from './terminal.js';
-import { addClusterSettings, EDITING, INDEX_FLAG, placeOf, withIndex } from './with-index.js';
+import {
+  addClusterSettings,
+  EDITING,
+  INDEX_FLAG,
+  placeOf,
+  READING,
+  withIndex,
+} from './with-index.js';
 
 interface IndexFlags extends OpenOptions, VocabularyOptions {
   index: string;
@@ -61,7 +68,7 @@ async function index(invocation: Invocation<IndexFlags>): Promise<void> {
   const counts = await (learn ? learnAndIndex : syncIndex)(invocation);
   if (counts.absent > 0) {
     terminal.warn(
-      `kept ${counted(counts.absent, 'missing file')}: the drive may be unplugged. If they were deleted, run again with --prune.`,
+      `kept ${counted(counts.absent, 'missing file')}: the drive may be unplugged, or a folder could not be read. If they were deleted, run again with --prune.`,
     );
   }
   const shown = Object.entries(counts).filter(
@@ -99,10 +106,16 @@ async function remove({
   if ((args.length === 0) === (where === undefined))
     throw misuse(TypeError, 'give either ids or --where');
   await withIndex(flags, EDITING, async (opened) => {
-    const missing: string[] = [];
-    for (const id of args) if (!(await opened.has(id))) missing.push(id);
+    const [indexed, missing]: [string[], string[]] = [[], []];
+    let removed = 0;
+    for (const id of args) {
+      if (await opened.has(id)) indexed.push(id);
+      // Its metadata may have been set aside.
+      else if ((await opened.remove(id)) > 0) removed++;
+      else missing.push(id);
+    }
     for (const id of missing) terminal.warn(`skipped ${id}: it is not in the index`);
-    const removed = await opened.remove(where ? { where } : args);
+    removed += await opened.remove(where ? { where } : indexed);
     terminal.print({ removed, missing: missing.length }, `${removed} removed`);
     if (removed === 0 && missing.length > 0)
       throw new VisualWordsError('NOT_FOUND', 'none of the ids is in the index');
@@ -117,6 +130,16 @@ async function rebase({
   const moved = await withIndex(flags, EDITING, (opened) => opened.rebase(from, to));
   if (moved === 0) terminal.warn(`no indexed image lies under ${from}`);
   terminal.print({ moved }, `${moved} moved`);
+}
+
+async function backup({
+  args: [file = ''],
+  flags,
+  terminal,
+}: Invocation<{ index: string }>): Promise<void> {
+  await withIndex(flags, READING, (opened) => opened.backup(file, { signal: terminal.job.signal }));
+  const { images, setAside } = await withIndex({ index: file }, READING, (copy) => copy.info());
+  terminal.print({ images, setAside }, `${counted(images, 'image')} in ${file}`);
 }
 
 export function addIndexingCommands(program: Command): void {
@@ -167,5 +190,15 @@ export function addIndexingCommands(program: Command): void {
         .requiredOption(...INDEX_FLAG),
     ),
     rebase,
+  );
+  onRun(
+    addClusterSettings(
+      program
+        .command('backup')
+        .description('copy an index to one file, even while it is being written to')
+        .argument('<to>')
+        .requiredOption(...INDEX_FLAG),
+    ),
+    backup,
   );
 }

@@ -64,8 +64,7 @@ export async function buildContext(
         const records = processItems(parked, job, 'indexing', async (item) => ({
           record: await toRecord(context, item.id, item, { signal }),
         }));
-        for await (const { error } of storeAll(context, records, false, signal))
-          if (error) throw error;
+        for await (const { error } of storeAll(context, records, signal)) if (error) throw error;
         return { context, added: parked.length, skipped: learned.training.skipped };
       } catch (error) {
         await context.store.close();

@@ -43,6 +43,7 @@ interface RetrievalCalls {
     args: ListsKind & { keys: Float64Array; rows: NativeMatrix; ends: Uint32Array },
   ): Started<Lists>;
   mapLists(args: ListsKind & { keys: Float64Array; path: string }): Started<Lists>;
+  mappingLosses(args: object): number;
   serialiseLists(args: { lists: Lists }): { head: Uint8Array; block: NativeMatrix };
   changeInvertedFile(args: {
     file: Handle<'inverted file'>;

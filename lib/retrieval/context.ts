@@ -1,8 +1,11 @@
-import { resolveReal } from '../image/folder.js';
-import { VisualWordsError } from '../runtime/errors.js';
+import { readFile, stat } from 'node:fs/promises';
+import { isImageName, resolveReal } from '../image/folder.js';
+import { onFile, VisualWordsError } from '../runtime/errors.js';
+import { LIMITS } from '../runtime/limits.js';
 import { toPath } from '../runtime/options.js';
 import type { Codec } from './codec.js';
 import { checkId } from './metadata.js';
+import { digestOf, identityOf } from './stamps.js';
 import type { Encoded, ImageRecord, Store, StoredEntry } from './store.js';
 
 /** The two halves of an open index. */
@@ -11,16 +14,30 @@ export interface Context {
   codec: Codec;
 }
 
+export function toId(given: unknown): string {
+  return given instanceof URL ? toPath(given, 'id') : checkId(given);
+}
+
+/** The entry of a file, under its real path or under another hard link to it. */
+export async function findFile(store: Store, real: string): Promise<StoredEntry | undefined> {
+  const [entry] = await store.get([real]);
+  if (entry) return entry.file && entry;
+  const stats = isImageName(real) ? await stat(real).catch(() => undefined) : undefined;
+  if (!stats?.isFile() || stats.nlink < 2 || stats.size > LIMITS.imageBytes) return undefined;
+  const identity = await identityOf(real);
+  for (const twin of await store.withDigest(await digestOf(await onFile(real, readFile(real)))))
+    if (twin.file && identity !== undefined && (await identityOf(twin.id)) === identity)
+      return twin;
+  return undefined;
+}
+
 /** The entry with this id, or else that of the file which it names by another path. */
 export async function findEntry(
   { store }: Context,
   given: unknown,
 ): Promise<StoredEntry | undefined> {
-  const id = given instanceof URL ? toPath(given, 'id') : checkId(given);
-  const [exact] = await store.get([id]);
-  if (exact) return exact;
-  const [byPath] = await store.get([await resolveReal(id)]);
-  return byPath?.file && byPath;
+  const id = toId(given);
+  return (await store.get([id]))[0] ?? findFile(store, await resolveReal(id));
 }
 
 export function notIndexed(id: unknown): VisualWordsError {

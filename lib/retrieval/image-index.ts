@@ -1,8 +1,8 @@
 import path from 'node:path';
 import type { Features } from '../features/features.js';
 import { detect, type SiftSettings } from '../features/sift.js';
-import { isInside, resolveReal } from '../image/folder.js';
-import type { ImageInput } from '../image/input.js';
+import { resolveReal } from '../image/folder.js';
+import { type ImageInput, loadImage } from '../image/input.js';
 import { checkSource, type ImageSource, listSource, type Skipped } from '../image/source.js';
 import { Batch } from '../runtime/batch.js';
 import { invalid, misuse, VisualWordsError } from '../runtime/errors.js';
@@ -16,10 +16,10 @@ import {
   type Settled,
   toPath,
 } from '../runtime/options.js';
-import { mapAll } from '../runtime/streams.js';
 import type { Vocabulary } from '../vocabulary/vocabulary.js';
+import { backUp } from './backup.js';
 import { BUILD_OPTIONS, buildContext, type BuildOptions } from './build.js';
-import { type Context, findEntry, notIndexed } from './context.js';
+import { type Context, findEntry, findFile, notIndexed } from './context.js';
 import {
   DUPLICATE_OPTIONS,
   type DuplicateGroup,
@@ -27,9 +27,11 @@ import {
   findDuplicates,
 } from './duplicates.js';
 import { embeddedPlace } from './embedded/client.js';
-import { type AddResult, prepare, putRecord, toRecord } from './ingest.js';
+import { addItems, type AddResult, prepare, putRecord, toRecord } from './ingest.js';
 import { checkId, checkMetadata, type Metadata, toFilter, WHERE, type Where } from './metadata.js';
 import { OPEN_OPTIONS, openContext, type OpenOptions } from './open.js';
+import { rebase } from './rebase.js';
+import { removeIds, removeWhere } from './remove.js';
 import {
   type Hit,
   type Identification,
@@ -43,21 +45,20 @@ import {
 } from './search.js';
 import {
   allEntries,
+  type CurrentEntry,
   type Entry,
   type IndexSettings,
-  type Move,
   type Place,
   publicEntry,
   type StoreStatistics,
 } from './store.js';
 import {
-  addItems,
   sync,
   SYNC_OPTIONS,
   type SyncCounts,
   type SyncOptions,
   type SyncResult,
-} from './sync.js';
+} from './sync/sync.js';
 
 export interface AddOptions extends JobOptions {
   /** By default a file's absolute real path. Any other input needs one. */
@@ -81,6 +82,9 @@ export interface BuiltIndex {
 
 export type IndexInfo = IndexSettings & StoreStatistics;
 
+/** How long `close` lets an `add` go on reading its stream. */
+const STREAM_GRACE_MS = 2000;
+
 const ADD_OPTIONS = { id: custom(checkId), metadata: custom(checkMetadata), ...JOB_OPTIONS };
 
 /**
@@ -97,11 +101,14 @@ const ADD_OPTIONS = { id: custom(checkId), metadata: custom(checkMetadata), ...J
 export class ImageIndex implements AsyncDisposable {
   readonly #context: Context;
   readonly #readOnly: boolean;
+  readonly #file: string | undefined;
   readonly #closer = new AbortController();
+  readonly #streamCloser = new AbortController();
   readonly #running = new Set<Promise<unknown>>();
   #closed: Promise<void> | undefined;
 
-  private constructor(context: Context, readOnly: boolean) {
+  private constructor(context: Context, { file }: Place, readOnly: boolean) {
+    this.#file = file && path.resolve(file);
     this.#context = context;
     this.#readOnly = readOnly;
   }
@@ -125,7 +132,7 @@ export class ImageIndex implements AsyncDisposable {
   /** @internal */
   static async openAt(place: Place, options: OpenOptions = {}): Promise<ImageIndex> {
     const { readOnly } = settle(OPEN_OPTIONS, options);
-    return new ImageIndex(await openContext(place, options), readOnly);
+    return new ImageIndex(await openContext(place, options), place, readOnly);
   }
 
   /** Creates an index of the given images, with a vocabulary that is learned from them. */
@@ -141,7 +148,7 @@ export class ImageIndex implements AsyncDisposable {
     options: Settled<typeof BUILD_OPTIONS>,
   ): Promise<BuiltIndex> {
     const { context, ...rest } = await buildContext(place, source, options);
-    return { index: new ImageIndex(context, false), ...rest };
+    return { index: new ImageIndex(context, place, false), ...rest };
   }
 
   get settings(): Readonly<IndexSettings> {
@@ -164,14 +171,14 @@ export class ImageIndex implements AsyncDisposable {
     }
   }
 
-  /** Runs work that `close`, or any of the signals, stops. */
+  /** Runs work that any of the signals stops, and that `close` waits for. */
   #interruptible<T>(
     signals: (AbortSignal | undefined)[],
     work: (signal: AbortSignal) => Promise<T>,
   ): Promise<T> {
     return this.#track(async () => {
       const any = new AbortController();
-      const stops = [this.#closer.signal, ...signals].map((signal) =>
+      const stops = signals.map((signal) =>
         onAbort(signal, () => {
           any.abort(signal?.reason);
         }),
@@ -191,7 +198,7 @@ export class ImageIndex implements AsyncDisposable {
     options: Options,
     work: (context: Context, options: Options) => Promise<T>,
   ): Promise<T> {
-    return this.#interruptible([options.signal], (signal) =>
+    return this.#interruptible([this.#closer.signal, options.signal], (signal) =>
       abortable(work(this.#context, { ...options, signal }), signal),
     );
   }
@@ -214,7 +221,7 @@ export class ImageIndex implements AsyncDisposable {
     run: (signal: AbortSignal) => AsyncIterable<Item>,
   ): Batch<Item, Counts> {
     return new Batch(counts, (emit, stop) =>
-      this.#interruptible([signal, stop], async (any) => {
+      this.#interruptible([this.#closer.signal, signal, stop], async (any) => {
         this.#checkWritable();
         for await (const item of run(any)) {
           counts[statusOf(item)]++;
@@ -228,13 +235,18 @@ export class ImageIndex implements AsyncDisposable {
   async add(image: ImageInput | Features, options?: AddOptions): Promise<Entry> {
     const { id: given, metadata, ...job } = settle(ADD_OPTIONS, options);
     return this.#write(async (context) => {
-      const file =
-        isPath(image) && given === undefined
-          ? await resolveReal(toPath(image, 'image'))
-          : undefined;
+      const real =
+        isPath(image) && given === undefined && (await resolveReal(toPath(image, 'image')));
+      const file = real ? ((await findFile(context.store, real))?.id ?? real) : undefined;
       const id = given ?? file ?? '';
+      const input =
+        id !== '' && Symbol.asyncIterator in Object(image)
+          ? await this.#interruptible([this.#streamCloser.signal, job.signal], async (signal) =>
+              loadImage(image, signal),
+            )
+          : (file ?? image);
       const prepared = await prepare(
-        { id, anonymous: id === '', image: file ?? image, given: { metadata } },
+        { id, anonymous: id === '', image: input, given: { id: given, metadata } },
         context.codec.features,
         job,
       );
@@ -254,14 +266,15 @@ export class ImageIndex implements AsyncDisposable {
       ({ error }) => (error ? 'failed' : 'added'),
       signal,
       async function* (any) {
-        yield* addItems(context, await listSource(source, any), false, { signal: any, onProgress });
+        yield* addItems(context, await listSource(source, any), { signal: any, onProgress });
       },
     );
   }
 
   /**
    * Brings the index into line with folders or files. Only new and changed files are extracted.
-   * A moved file is known by its content. Both keep their metadata. Deleted files are dropped.
+   * A file that is gone leaves searches, and its metadata is set aside until its content or its path
+   * is seen again.
    */
   sync(
     folders: string | URL | readonly (string | URL)[],
@@ -318,7 +331,7 @@ export class ImageIndex implements AsyncDisposable {
   /** The indexed images, in the order of their ids. */
   async *entries(options?: { where?: Where }): AsyncGenerator<Entry, void, undefined> {
     const passes = toFilter(settle({ where: WHERE }, options).where ?? []);
-    const list = (after: string): Promise<Entry[]> =>
+    const list = (after: string): Promise<CurrentEntry[]> =>
       this.#track(() => this.#context.store.list(after));
     for await (const entry of allEntries({ list }))
       if (passes(entry.metadata)) yield publicEntry(entry);
@@ -329,19 +342,16 @@ export class ImageIndex implements AsyncDisposable {
     return { ...this.settings, ...(await this.#track(() => this.#context.store.statistics())) };
   }
 
-  /** Removes images by id or by their metadata, and resolves with how many there were. */
+  /** Forgets images, also set-aside ones, by id or by their metadata. Resolves with how many there were. */
   async remove(
     target: string | URL | readonly (string | URL)[] | { where: Where },
   ): Promise<number> {
     if (isPlainObject(target)) {
       const { where = [] } = settle({ where: WHERE }, target);
       if (where.length === 0) throw invalid('where', 'at least one condition', target.where);
-      return this.#write(({ store }) => store.removeWhere(where));
+      return this.#write((context) => removeWhere(context, where));
     }
-    return this.#write(async (context) => {
-      const entries = await mapAll([target].flat(), 16, (id) => findEntry(context, id));
-      return context.store.remove(entries.flatMap((entry) => entry?.id ?? []));
-    });
+    return this.#write((context) => removeIds(context, [target].flat()));
   }
 
   /** Gives an image a new id, which must be free. `sync` no longer follows its file. */
@@ -350,35 +360,46 @@ export class ImageIndex implements AsyncDisposable {
     return this.#write(async (context) => {
       const entry = await findEntry(context, id);
       if (entry === undefined) throw notIndexed(id);
-      if (entry.id !== to) await context.store.move([{ from: entry.id, to }], false);
+      if (entry.id !== to)
+        await context.store.move(
+          [{ from: entry.id, to, changes: { file: undefined, history: undefined } }],
+          false,
+        );
     });
   }
 
   /** Follows a folder to a new place without reading it, and resolves with how many ids changed. */
   async rebase(from: string | URL, to: string | URL): Promise<number> {
     const [given, target] = [toPath(from, 'from'), toPath(to, 'to')];
-    return this.#write(async ({ store }) => {
-      // The old place may be gone, or may by now be a link to the new one.
-      const olds = [path.resolve(given), await resolveReal(given)];
-      const base = await resolveReal(target);
-      const moves: Move[] = [];
-      for await (const { id, file } of allEntries(store)) {
-        const old = olds.find((folder) => folder !== base && isInside(id, folder));
-        if (old !== undefined)
-          moves.push({ from: id, to: checkId(path.join(base, id.slice(old.length))), file });
-      }
-      await store.move(moves, false);
-      return moves.length;
-    });
+    return this.#write(({ store }) => rebase(store, given, target));
   }
 
-  /** Lets single writes finish. Searches and batches reject with `CLOSED`, as do later calls. */
+  /**
+   * Writes the index to one file, with every change that was acknowledged before the call. Others
+   * may go on writing meanwhile. The copy is an index like any other, and replaces only an index.
+   */
+  async backup(file: string | URL, options?: Pick<JobOptions, 'signal'>): Promise<void> {
+    const [target, { signal }] = [toPath(file), settle({ signal: JOB_OPTIONS.signal }, options)];
+    return this.#interruptible([this.#closer.signal, signal], (any) =>
+      backUp(this.#context.store, this.#file, target, any),
+    );
+  }
+
+  /**
+   * Lets single writes finish, unless one is still reading a stream after two seconds. That one,
+   * searches, batches and backups reject with `CLOSED`, as do later calls.
+   */
   close(): Promise<void> {
     return (this.#closed ??= (async (): Promise<void> => {
-      this.#closer.abort(new VisualWordsError('CLOSED', 'the index is closed'));
+      const reason = new VisualWordsError('CLOSED', 'the index is closed');
+      this.#closer.abort(reason);
+      const grace = setTimeout(() => {
+        this.#streamCloser.abort(reason);
+      }, STREAM_GRACE_MS);
       await Promise.allSettled(this.#running);
-      await this.#context.store.close();
+      clearTimeout(grace);
       this.#context.codec.close();
+      await this.#context.store.close();
     })());
   }
 

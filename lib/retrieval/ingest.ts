@@ -1,25 +1,26 @@
 // The way from an image to a stored record, shared by add, addAll, sync and learning.
-import { subtle } from 'node:crypto';
-import type { Stats } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import path from 'node:path';
 import { type Features, isFeatures } from '../features/features.js';
 import { featuresOf, type SiftSettings } from '../features/sift.js';
-import { type EncodedImage, loadImage } from '../image/input.js';
-import type { Outcome, SourceItem } from '../image/source.js';
+import { resolveReal } from '../image/folder.js';
+import { EncodedImage, loadImage } from '../image/input.js';
+import { type Outcome, processItems, type SourceItem } from '../image/source.js';
 import { discard } from '../runtime/addon.js';
 import { misuse, onFile } from '../runtime/errors.js';
 import { abortable, type JobOptions } from '../runtime/jobs.js';
-import { mapInOrder } from '../runtime/streams.js';
+import { type AnyIterable, mapInOrder } from '../runtime/streams.js';
 import type { Context } from './context.js';
 import { checkId, checkMetadata, type Metadata } from './metadata.js';
-import { type FileStamp, type ImageRecord, Refusal, type Store } from './store.js';
+import { digestOf, stampOf } from './stamps.js';
+import { type FileStamp, type ImageRecord, type PutOptions, Refusal, type Store } from './store.js';
 
 /** An image that is ready to be encoded. */
 export interface Prepared {
   features: Features;
   metadata: Metadata;
   file?: FileStamp;
+  digest?: string;
   /** Whether the features were extracted here, and so are nobody else's. */
   extracted: boolean;
 }
@@ -30,12 +31,14 @@ export type AddResult = Outcome<{ features: number }>;
 /** Records on their way to the disk. They share commits, so many must be let through. */
 const WRITES_IN_FLIGHT = 128;
 
-export function stampOf(stats: Stats, folder: Stats, hash: string): FileStamp {
-  return { size: stats.size, modified: stats.mtimeMs, hash, device: stats.dev, folder: folder.ino };
-}
-
-export async function hashOf({ bytes }: EncodedImage): Promise<string> {
-  return Buffer.from(await subtle.digest('SHA-256', bytes)).toString('base64');
+/** Only an image whose id is its real path is followed by `sync`. */
+async function stampIfNamed(
+  { id, given }: SourceItem,
+  { file, stats }: EncodedImage,
+): Promise<FileStamp | undefined> {
+  if (stats === undefined || file !== id) return undefined;
+  if (given?.id !== undefined && (await resolveReal(id)) !== id) return undefined;
+  return stampOf(stats, await onFile(id, stat(path.dirname(id))));
 }
 
 export async function prepare(
@@ -46,27 +49,28 @@ export async function prepare(
   if (item.anonymous) throw misuse(TypeError, 'an image that is not a file needs an id');
   checkId(item.id);
   const metadata = checkMetadata(item.given?.metadata ?? {});
-  if (item.image !== item.id || !path.isAbsolute(item.id))
+  const input = isFeatures(item.image) ? item.image : loadImage(item.image);
+  const image = input instanceof Promise ? await input : input;
+  if (!(image instanceof EncodedImage))
     return {
-      features: await featuresOf(item.image, settings, job),
+      features: await featuresOf(image, settings, job),
       metadata,
-      extracted: !isFeatures(item.image),
+      extracted: !isFeatures(image),
     };
 
-  const image = (await loadImage(item.id)) as Required<EncodedImage>;
-  const [features, hash, folder] = await Promise.all([
+  const [features, digest, file] = await Promise.all([
     featuresOf(image, settings, job),
-    hashOf(image),
-    onFile(item.id, stat(path.dirname(item.id))),
+    digestOf(image.bytes),
+    stampIfNamed(item, image),
   ]);
   discard([image.bytes]);
-  return { features, metadata, file: stampOf(image.stats, folder, hash), extracted: true };
+  return { features, metadata, file, digest, extracted: true };
 }
 
 export async function toRecord(
   { codec }: Context,
   id: string,
-  { features, metadata, file, extracted }: Prepared,
+  { features, metadata, file, digest, extracted }: Prepared,
   job: JobOptions,
 ): Promise<ImageRecord> {
   const { entries, sketch } = await codec.forStorage(features, job);
@@ -75,6 +79,7 @@ export async function toRecord(
     id,
     metadata,
     file,
+    digest,
     width: features.width,
     height: features.height,
     features: features.count,
@@ -87,32 +92,34 @@ export async function toRecord(
 export async function putRecord(
   store: Store,
   record: ImageRecord,
-  options: Parameters<Store['put']>[1],
-): Promise<void> {
-  await store.put(record, options);
+  options: PutOptions,
+): Promise<boolean> {
+  const stored = await store.put(record, options);
   discard([record.entries, record.sketch]);
+  return stored;
 }
+
+type Put = (record: ImageRecord) => Promise<unknown>;
 
 /** Stores records in their order, and yields each once it is durable. A fault of the whole store ends it. */
 export async function* storeAll(
   { store }: Context,
   records: AsyncIterable<Outcome<{ record: ImageRecord }>>,
-  keepMetadata: boolean,
   signal?: AbortSignal,
+  put: Put = (record) => putRecord(store, record, { patient: true }),
 ): AsyncGenerator<AddResult, void, undefined> {
-  let settled = Promise.resolve();
-  async function* untilSettled(): typeof records {
+  async function* thenFlush(): typeof records {
     yield* records;
     // The last records need not wait for company. Each reports its own fault.
-    settled = store.settle().catch(() => undefined);
+    setImmediate(() => void store.flush().catch(() => undefined));
   }
   yield* mapInOrder(
-    untilSettled(),
+    thenFlush(),
     WRITES_IN_FLIGHT,
     async ({ id, record, error }): Promise<AddResult> => {
       if (error) return { id, error };
       try {
-        await putRecord(store, record, { keepMetadata, patient: true });
+        await put(record);
         return { id, features: record.features };
       } catch (fault) {
         if (fault instanceof Refusal) return { id, error: fault };
@@ -121,5 +128,24 @@ export async function* storeAll(
     },
     signal,
   );
-  await abortable(settled, signal);
+  await abortable(store.tidy(), signal);
+}
+
+/** Extracts, encodes and stores images. */
+export function addItems(
+  context: Context,
+  items: AnyIterable<SourceItem>,
+  job: JobOptions,
+  put?: Put,
+): AsyncGenerator<AddResult, void, undefined> {
+  const each = { ...job, onProgress: undefined };
+  const records = processItems(items, job, 'indexing', async (item) => ({
+    record: await toRecord(
+      context,
+      item.id,
+      await prepare(item, context.codec.features, each),
+      each,
+    ),
+  }));
+  return storeAll(context, records, job.signal, put);
 }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { invalid } from '../runtime/errors.js';
 import { LIMITS, overLimit } from '../runtime/limits.js';
 import { custom, isPlainObject, type Setting } from '../runtime/options.js';
@@ -58,6 +59,12 @@ export function checkMetadata(metadata: unknown, name = 'metadata'): Metadata {
     throw overLimit('bytes of metadata', bytes, LIMITS.metadataBytes);
   return JSON.parse(text) as Metadata;
 }
+
+export function hasMetadata(metadata: Metadata): boolean {
+  return Object.keys(metadata).length > 0;
+}
+
+export const sameMetadata: (a: Metadata, b: Metadata) => boolean = isDeepStrictEqual;
 
 function conditionsOf(field: string, test: unknown, name: string): Condition[] {
   const refuse = (): Error =>

@@ -1,4 +1,5 @@
 // What an index asks of the place that keeps it. Extraction and encoding stay outside.
+import { randomUUID } from 'node:crypto';
 import type { SiftSettings } from '../features/sift.js';
 import { VisualWordsError } from '../runtime/errors.js';
 import type { SearchMethod } from '../vocabulary/calls.js';
@@ -36,15 +37,47 @@ export interface Entry {
 export interface FileStamp {
   size: number;
   modified: number;
-  /** SHA-256 of its content. */
-  hash: string;
+  /** When its content or its inode last changed. Absent where that proves nothing. */
+  changed?: number;
   device: number;
+  inode?: number;
   /** The inode of its folder. */
   folder: number;
 }
 
+/** The paths and contents that an entry's metadata has had, the latest last. */
+export interface History {
+  ids: string[];
+  digests: string[];
+}
+
 export interface StoredEntry extends Entry {
   file?: FileStamp;
+  /** SHA-256 of the image's file, in base64. Pixels and features have none. */
+  digest?: string;
+  history?: History;
+}
+
+/** An entry as it was read. Its revision changes with every write to it. */
+export interface CurrentEntry extends StoredEntry {
+  revision: string;
+}
+
+/** What is kept of an entry whose file has gone, until that comes back. */
+export interface SetAside extends Omit<StoredEntry, 'width' | 'height' | 'features'> {
+  key: string;
+}
+
+/** No two are equal, and they sort by age. */
+export function setAsideKey(): string {
+  return `${Date.now().toString(36).padStart(10, '0')}-${randomUUID()}`;
+}
+
+/** An entry of any format version. The first kept the digest in the stamp. */
+export function upgradeEntry<T extends StoredEntry>(entry: T): T {
+  if (entry.file === undefined || !('hash' in entry.file)) return entry;
+  const { hash, ...file } = entry.file;
+  return { ...entry, file, digest: hash };
 }
 
 /** An image in the forms that the native core ranks and verifies. */
@@ -62,13 +95,16 @@ export interface ImageRecord extends StoredEntry, Pick<Encoded, 'entries' | 'ske
 export interface Move {
   from: string;
   to: string;
-  /** The entry's stamp from now on. */
-  file?: FileStamp;
+  /** The move is made only if the entry is still at this revision. */
+  revision?: string;
+  changes?: Partial<Pick<StoredEntry, 'file' | 'metadata' | 'history'>>;
 }
 
-/** Whether a move that `sync` planned still applies. Another process may have made it meanwhile. */
-export function stillApplies({ file }: Move, source: StoredEntry): boolean {
-  return source.file?.hash === file?.hash;
+export interface PutOptions {
+  /** Only if the entry of that id is still at this revision, or with null, if there is none. */
+  expected?: string | null;
+  /** It may wait a moment for other writes to share its commit. */
+  patient?: boolean;
 }
 
 export interface ShortlistQuery extends Encoded {
@@ -91,6 +127,8 @@ export interface Candidate extends Entry {
 export interface StoreStatistics {
   images: number;
   features: number;
+  /** Files that are gone, and whose metadata is kept in case they come back. */
+  setAside: number;
   /** Bytes that the inverted lists take in this process; 0 until they are loaded. */
   memoryBytes: number;
   /** Entries in those lists. */
@@ -99,26 +137,41 @@ export interface StoreStatistics {
 
 /** A write is durable when it resolves, and every read that begins later sees it. */
 export interface Store {
-  /** `patient` writes may wait a moment for others to share their commit. */
-  put(record: ImageRecord, options: { keepMetadata?: boolean; patient?: boolean }): Promise<void>;
+  /** Resolves with false if the entry was not as `expected`. */
+  put(record: ImageRecord, options: PutOptions): Promise<boolean>;
   /** Resolves with how many there were. */
   remove(ids: string[]): Promise<number>;
   removeWhere(where: Condition[]): Promise<number>;
+  /** Resolves with the ids that were still at those revisions. */
+  removeIfUnchanged(entries: Pick<CurrentEntry, 'id' | 'revision'>[]): Promise<string[]>;
   /**
-   * As if all at once, so ids may be swapped. With `replace`, a move that no longer applies is left
-   * out. Without it, a missing or a taken id fails them all.
+   * As if all at once, so ids may be swapped. A move whose entry is missing or changed, or whose new
+   * id is taken, fails them all, or with `lenient` is left out. Resolves with the new ids.
    */
-  move(moves: Move[], replace: boolean): Promise<void>;
+  move(moves: Move[], lenient: boolean): Promise<string[]>;
   get(ids: string[]): Promise<(StoredEntry | undefined)[]>;
+  /** Some of the entries with this content. */
+  withDigest(digest: string): Promise<StoredEntry[]>;
   load(id: string): Promise<(ImageRecord & Encoded) | undefined>;
   /** The next page of entries in the order of their ids; empty at the end. */
-  list(after: string): Promise<StoredEntry[]>;
+  list(after: string): Promise<CurrentEntry[]>;
+  /** The same in the order of their keys. */
+  listSetAside(after: string): Promise<SetAside[]>;
+  setAsideAt(ids: string[]): Promise<SetAside[]>;
+  /** Adds records, and then drops those with the keys. */
+  changeSetAside(add: SetAside[], drop: string[]): Promise<void>;
+  /** Writes one state of the index into an empty file, as an index of its own. */
+  copyTo(file: string): Promise<void>;
+  /** Makes that call reject soon. */
+  stopCopying(file: string): Promise<void>;
   shortlist(query: ShortlistQuery): Promise<Candidate[]>;
   statistics(): Promise<StoreStatistics>;
   /** Gets ready to search, which the first search would otherwise do. */
   preload(): Promise<void>;
-  /** Ends a batch: commits the patient writes now, and finishes any housekeeping. */
-  settle(): Promise<void>;
+  /** Commits the patient writes now. */
+  flush(): Promise<void>;
+  /** Finishes any upkeep that the writes so far call for. */
+  tidy(): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -126,6 +179,8 @@ export interface Store {
 export interface Place {
   /** What errors call it. An index in memory has no name. */
   name?: string;
+  /** Its path, if it is a file. */
+  file?: string;
   /** A folder with room for working files, if the temporary one may lack it. */
   folder?: string;
   exists(): Promise<boolean>;
@@ -161,15 +216,28 @@ export function idTaken(id: string): VisualWordsError {
   return new VisualWordsError('ID_EXISTS', `the id ${JSON.stringify(id)} is taken`);
 }
 
-export async function* allEntries(
-  store: Pick<Store, 'list'>,
-): AsyncGenerator<StoredEntry, void, undefined> {
-  for (
-    let page = await store.list('');
-    page.length > 0;
-    page = await store.list(page.at(-1)?.id ?? '')
-  )
+async function* allPages<T>(
+  list: (after: string) => Promise<T[]>,
+  keyOf: (item: T) => string,
+): AsyncGenerator<T, void, undefined> {
+  for (let page = await list(''); page.length > 0; page = await list(keyOf(page.at(-1) as T)))
     yield* page;
+}
+
+export function allEntries(
+  store: Pick<Store, 'list'>,
+): AsyncGenerator<CurrentEntry, void, undefined> {
+  return allPages(
+    (after) => store.list(after),
+    ({ id }) => id,
+  );
+}
+
+export function allSetAside(store: Store): AsyncGenerator<SetAside, void, undefined> {
+  return allPages(
+    (after) => store.listSetAside(after),
+    ({ key }) => key,
+  );
 }
 
 export function publicEntry({ id, metadata, width, height, features }: Entry): Entry {

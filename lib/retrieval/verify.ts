@@ -1,8 +1,10 @@
 // Verifies a shortlist by its sketches, for every store.
 import { discard } from '../runtime/addon.js';
 import { runJob } from '../runtime/jobs.js';
+import { settle } from '../runtime/options.js';
 import { calls } from './calls.js';
-import type { Candidate, ShortlistQuery } from './store.js';
+import type { Candidate, ImageRecord, ShortlistQuery } from './store.js';
+import { VERIFY_SETTINGS } from './verdict.js';
 
 /** A candidate, with its sketch if it is to be verified. */
 export interface Sketched extends Candidate {
@@ -28,4 +30,13 @@ export async function verify(query: ShortlistQuery, shortlist: Sketched[]): Prom
   const verdicts = await verifying;
   let next = 0;
   return shortlist.map(({ sketch, ...rest }) => ({ ...rest, verdict: sketch && verdicts[next++] }));
+}
+
+/** Whether two stored images verify, by the default settings. */
+export async function showSameThing(a: ImageRecord, b: ImageRecord): Promise<boolean> {
+  const pair = { query: a.sketch, candidates: [b.sketch], mirrored: false };
+  const [verdict] = await runJob(() =>
+    calls().verifySketches({ ...settle(VERIFY_SETTINGS), ...pair }),
+  );
+  return verdict?.verified === true;
 }

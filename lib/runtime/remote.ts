@@ -12,6 +12,11 @@ type Reply = { id: number } & (
   { value: unknown } | { fault: { code: ErrorCode; reason: string; file?: string } }
 );
 
+interface Warning {
+  warning: string;
+  code: ErrorCode;
+}
+
 interface Closable {
   close(): Promise<void>;
 }
@@ -38,7 +43,11 @@ export function connectWorker(script: string, file?: string): Closable {
   const exited = new Promise((resolve) => worker.on('exit', resolve)).then(() => {
     end(new VisualWordsError('CLOSED', 'it has been closed', { file }));
   });
-  worker.on('message', (reply: Reply) => {
+  worker.on('message', (reply: Reply | Warning) => {
+    if ('warning' in reply) {
+      process.emitWarning(reply.warning, 'VisualWordsWarning', reply.code);
+      return;
+    }
     const waiter = pending.get(reply.id);
     pending.delete(reply.id);
     if (pending.size === 0) worker.unref();
@@ -54,9 +63,13 @@ export function connectWorker(script: string, file?: string): Closable {
       worker.ref();
     });
   const close = async (): Promise<void> => {
+    // A thread that has failed has nothing left to close.
+    const closing = ended ? undefined : call('close', []);
     // The thread ends by itself, which is also what releases its files.
-    await call('close', []).catch(() => undefined);
+    await Promise.allSettled([closing]);
+    worker.ref();
     await exited;
+    await closing;
   };
   return new Proxy({} as Closable, {
     get: (_, method: string) =>
@@ -66,6 +79,11 @@ export function connectWorker(script: string, file?: string): Closable {
           ? close
           : (...args: unknown[]): Promise<unknown> => call(method, args),
   });
+}
+
+/** On a worker: has the thread that started it emit a process warning. */
+export function warn(warning: string, code: ErrorCode): void {
+  parentPort?.postMessage({ warning, code } satisfies Warning);
 }
 
 /** `movable` names the memory of a result that may be handed over, not copied. */
@@ -87,9 +105,8 @@ export function serve(
       const { code, reason, file } = explain(error);
       reply = { id, fault: { code, reason, file } };
     }
-    // Closing is answered by the thread's end, so that the caller stays alive until then.
+    parentPort?.postMessage(reply, 'value' in reply ? movable?.(reply.value) : undefined);
     if (method === 'close') parentPort?.close();
-    else parentPort?.postMessage(reply, 'value' in reply ? movable?.(reply.value) : undefined);
   };
   parentPort?.on('message', (request: Request) => void answer(request));
 }

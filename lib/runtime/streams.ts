@@ -98,3 +98,9 @@ export async function peek<T>(source: AnyIterable<T>): Promise<[T | undefined, A
   }
   return [first.done === true ? undefined : first.value, again()];
 }
+
+export async function collect<T>(items: AnyIterable<T>): Promise<T[]> {
+  const all: T[] = [];
+  for await (const item of items) all.push(item);
+  return all;
+}

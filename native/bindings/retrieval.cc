@@ -142,6 +142,10 @@ Napi::Value map_lists(const Fields& args) {
                  [](Napi::Env env, const auto& lists) { return to_handle(env, lists); });
 }
 
+Napi::Value mapping_losses(const Fields& args) {
+  return Napi::Value::From(args.env(), MappedFile::losses());
+}
+
 Napi::Value serialise_lists(const Fields& args) {
   const auto segment = args.handle<const LiveSegment>("lists")->segment;
   require(segment->memory != nullptr, "the lists are in a file already");
@@ -230,6 +234,7 @@ void define_retrieval(Napi::Object exports) {
   define(exports, "createInvertedFile", create_inverted_file);
   define(exports, "buildLists", build_lists);
   define(exports, "mapLists", map_lists);
+  define(exports, "mappingLosses", mapping_losses);
   define(exports, "serialiseLists", serialise_lists);
   define(exports, "changeInvertedFile", change_inverted_file);
   define(exports, "searchInvertedFile", search_inverted_file);

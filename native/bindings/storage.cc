@@ -2,6 +2,7 @@
 // because those abort the process when their thread is stopped inside a call.
 #include <cmath>
 
+#include "bindings/jobs.h"
 #include "bindings/module.h"
 #include "bindings/values.h"
 #include "storage/connection.h"
@@ -83,24 +84,42 @@ Napi::Value in_transaction(const Fields& args) {
   return Napi::Boolean::New(args.env(), args.handle<Connection>("database")->in_transaction());
 }
 
-template <auto kCall>
-Napi::Value with_result_code(const Fields& args) {
-  try {
-    return kCall(args);
-  } catch (const SqliteError& fault) {
-    Napi::Error error = Napi::Error::New(args.env(), fault.what());
-    error.Set("resultCode", static_cast<double>(fault.code));
-    throw error;
-  }
+Napi::Value read_database_file(const Fields& args) {
+  const size_t length = args.size("length", 1);
+  require(length <= 65536, "at most a page is read at once");
+  std::vector<uint8_t> bytes(length);
+  args.handle<Connection>("database")->read_file(args.size("offset"), bytes);
+  return to_array(args.env(), bytes);
+}
+
+Napi::Value abandon_log(const Fields& args) {
+  args.handle<Connection>("database")->abandon_log();
+  return args.env().Undefined();
+}
+
+// On a connection of its own, so that the index's goes on serving.
+Napi::Value copy_database(const Fields& args) {
+  const auto work = [name = text_of(args["name"]), setup = text_of(args["setup"]),
+                     to = text_of(args["to"])] {
+    Connection source(name);
+    source.abandon_log();
+    source.execute(setup);
+    source.copy_to(to);
+    return true;
+  };
+  return run_job(args, work, to_nothing);
 }
 
 }  // namespace
 
 void define_storage(Napi::Object exports) {
-  define(exports, "openDatabase", with_result_code<open_database>);
-  define(exports, "executeSql", with_result_code<execute_sql>);
-  define(exports, "querySql", with_result_code<query_sql>);
+  define(exports, "openDatabase", open_database);
+  define(exports, "executeSql", execute_sql);
+  define(exports, "querySql", query_sql);
   define(exports, "inTransaction", in_transaction);
+  define(exports, "readDatabaseFile", read_database_file);
+  define(exports, "abandonLog", abandon_log);
+  define(exports, "copyDatabase", copy_database);
 }
 
 }  // namespace vw::bindings

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <new>
 
+#include "storage/connection.h"
+
 namespace vw::bindings {
 namespace {
 
@@ -127,6 +129,10 @@ Napi::Error current_error(Napi::Env env) {
     return Napi::RangeError::New(env, error.what());
   } catch (const Damaged& error) {
     return with_code(Napi::Error::New(env, error.what()), "DAMAGED");
+  } catch (const SqliteError& fault) {
+    Napi::Error error = Napi::Error::New(env, fault.what());
+    error.Set("resultCode", static_cast<double>(fault.code));
+    return error;
   } catch (const std::bad_alloc&) {
     return with_code(Napi::Error::New(env, "there is not enough memory"), "OUT_OF_MEMORY");
   } catch (const std::length_error&) {

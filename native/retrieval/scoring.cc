@@ -37,7 +37,7 @@ float inverse_root(double squares) {
 InvertedFile::Scores InvertedFile::score_asmk(const Query& query, size_t part) const {
   const Segment& segment = *parts_[part].segment;
   const std::span<const uint32_t> words = query.entries.words;
-  std::vector<float> scores(segment.keys.size());
+  std::vector<float> scores(segment.number_range());
   constexpr size_t kBatch = 2048;
   constexpr size_t kUsual = 8;  // Most lists have at most this many pieces.
   simd::ListPiece pieces[kBatch + kUsual];
@@ -60,7 +60,7 @@ InvertedFile::Scores InvertedFile::score_asmk(const Query& query, size_t part) c
     }
   }
   flush();
-  for (size_t image = 0; image < scores.size(); ++image) {
+  for (size_t image = 0; image < segment.keys.size(); ++image) {
     scores[image] *= inverse_root(static_cast<double>(query.own_size) * segment.sizes[image]);
   }
   return {std::move(scores), {}};
@@ -91,7 +91,7 @@ InvertedFile::Weights InvertedFile::weigh() const {
   parallel_for(parts_.size(), [&](size_t part) {
     const Segment& segment = *parts_[part].segment;
     const uint32_t* counts = segment.payloads_from<uint32_t>(0);
-    std::vector<std::pair<double, double>> squares(segment.keys.size());
+    std::vector<std::pair<double, double>> squares(segment.number_range());
     for (size_t word = 0; word < word_count_; ++word) {
       const double weight = double{weights.idf[word]} * weights.idf[word];
       for (size_t at = segment.starts[word]; at < segment.starts[word + 1]; ++at) {
@@ -100,6 +100,7 @@ InvertedFile::Weights InvertedFile::weigh() const {
         squares[segment.images[at]].second += square;
       }
     }
+    squares.resize(segment.keys.size());
     for (const auto& [weighted, raw] : squares) {
       weights.norms[part].push_back(inverse_root(weighted));
       weights.raw_norms[part].push_back(inverse_root(raw));
@@ -112,7 +113,8 @@ InvertedFile::Scores InvertedFile::score_tf_idf(const Query& query, size_t part,
                                                 const Weights& weights) const {
   const Segment& segment = *parts_[part].segment;
   const uint32_t* counts = segment.payloads_from<uint32_t>(0);
-  Scores scores{std::vector<float>(segment.keys.size()), std::vector<float>(segment.keys.size())};
+  Scores scores{std::vector<float>(segment.number_range()),
+                std::vector<float>(segment.number_range())};
   double squares = 0;
   for (size_t i = 0; i < query.entries.words.size(); ++i) {
     const uint32_t word = query.entries.words[i];
@@ -141,7 +143,7 @@ std::vector<Ranked> InvertedFile::search(const Query& query) const {
     const Scores scores =
         weights != nullptr ? score_tf_idf(query, part, *weights) : score_asmk(query, part);
     Candidate floor{0, 0, 0};
-    for (size_t image = 0; image < scores.main.size(); ++image) {
+    for (size_t image = 0; image < parts_[part].segment->keys.size(); ++image) {
       const Candidate candidate{scores.main[image],
                                 scores.tie_break.empty() ? 0 : scores.tie_break[image],
                                 parts_[part].segment->keys[image]};

@@ -86,6 +86,13 @@ void scatter(std::span<const Entries> images, size_t begin, size_t end, size_t s
   }
 }
 
+void check_numbers(std::span<const uint16_t> numbers, const Segment& segment) {
+  uint16_t highest = 0;
+  for (const uint16_t image : numbers) highest = std::max(highest, image);
+  require_intact(segment.entry_count() == 0 || highest < segment.keys.size(),
+                 "the stored lists name unknown images");
+}
+
 }  // namespace
 
 size_t Segment::memory_bytes() const {
@@ -125,15 +132,13 @@ Segment Segment::parse(std::span<const uint8_t> bytes, std::shared_ptr<const voi
                  "the stored lists have the wrong lengths");
   segment.file = std::move(file);
   place_lists(segment, bytes.data() + head);
-  uint16_t highest = 0;
-  for (const uint16_t image : segment.images) highest = std::max(highest, image);
-  require_intact(entries == 0 || highest < header.images, "the stored lists name unknown images");
+  check_numbers(segment.images, segment);
   return segment;
 }
 
 LiveSegment::LiveSegment(Segment built)
     : segment(std::make_shared<const Segment>(std::move(built))),
-      removed(segment->keys.size()),
+      removed(segment->number_range()),
       live_images(segment->keys.size()),
       live_entries(segment->entry_count()) {}
 
@@ -167,8 +172,16 @@ Segment merge_segments(std::span<const LiveSegment> parts) {
   const size_t word_count = parts[0].segment->starts.size() - 1;
   Segment merged{bytes, {}, {}, std::vector<uint32_t>(word_count + 1)};
   std::vector<std::vector<uint16_t>> numbers;
+  // Each part's numbers are read twice and must not change in between, so a file's are copied.
+  std::vector<std::vector<uint16_t>> copies;
+  std::vector<std::span<const uint16_t>> images;
   for (const LiveSegment& part : parts) {
     const Segment& source = *part.segment;
+    images.push_back(source.images);
+    if (source.file != nullptr) {
+      images.back() = copies.emplace_back(source.images.begin(), source.images.end());
+      check_numbers(images.back(), source);
+    }
     numbers.emplace_back();
     for (size_t image = 0; image < source.keys.size(); ++image) {
       numbers.back().push_back(static_cast<uint16_t>(merged.keys.size()));
@@ -180,7 +193,7 @@ Segment merge_segments(std::span<const LiveSegment> parts) {
     for (size_t word = 0; word < word_count; ++word) {
       uint32_t length = source.starts[word + 1] - source.starts[word];
       for (size_t at = source.starts[word]; !whole && at < source.starts[word + 1]; ++at) {
-        length -= part.removed[source.images[at]];
+        length -= part.removed[images.back()[at]];
       }
       merged.starts[word + 1] += length;
     }
@@ -196,8 +209,8 @@ Segment merge_segments(std::span<const LiveSegment> parts) {
             // Runs of live entries are copied whole.
             for (size_t at = source.starts[word], stop = source.starts[word + 1]; at < stop; ++at) {
               const size_t first = at;
-              for (; at < stop && !parts[i].removed[source.images[at]]; ++at) {
-                lists.images[place + at - first] = numbers[i][source.images[at]];
+              for (; at < stop && !parts[i].removed[images[i][at]]; ++at) {
+                lists.images[place + at - first] = numbers[i][images[i][at]];
               }
               std::memcpy(&lists.payloads[place * bytes], &source.payloads[first * bytes],
                           (at - first) * bytes);

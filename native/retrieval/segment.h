@@ -39,6 +39,9 @@ struct Segment {
   size_t entry_count() const { return starts.back(); }
   size_t memory_bytes() const;
 
+  // The length of an array that any of `images` may index: a file can be changed from outside.
+  size_t number_range() const { return file == nullptr ? keys.size() : kMostImages + 1; }
+
   template <class Payload>
   const Payload* payloads_from(size_t entry) const {
     return reinterpret_cast<const Payload*>(payloads.data()) + entry;
@@ -48,7 +51,7 @@ struct Segment {
 // A segment, less the images that have been removed since it was built.
 struct LiveSegment {
   std::shared_ptr<const Segment> segment;
-  std::vector<uint8_t> removed;  // A flag for each image.
+  std::vector<uint8_t> removed;  // A flag for each number in the segment's range.
   size_t live_images;
   size_t live_entries;
 
@@ -56,7 +59,7 @@ struct LiveSegment {
 
   template <class Test>
   void remove_if(const Test& is_gone) {
-    for (size_t image = 0; image < removed.size(); ++image) {
+    for (size_t image = 0; image < segment->keys.size(); ++image) {
       if (removed[image] || !is_gone(segment->keys[image])) continue;
       removed[image] = 1;
       --live_images;

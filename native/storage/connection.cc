@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "common/error.h"
+#include "common/parallel.h"
 #include "storage/locks.h"
 
 namespace vw {
@@ -47,6 +48,36 @@ bool Connection::step(const Statement& statement) {
 
 bool Connection::in_transaction() const {
   return sqlite3_get_autocommit(database_.get()) == 0;
+}
+
+void Connection::read_file(size_t offset, std::span<uint8_t> bytes) const {
+  sqlite3_file* file = nullptr;
+  check(sqlite3_file_control(database_.get(), "main", SQLITE_FCNTL_FILE_POINTER, &file));
+  require(file != nullptr && file->pMethods != nullptr, "the database has no file");
+  const int result = file->pMethods->xRead(file, bytes.data(), static_cast<int>(bytes.size()),
+                                           static_cast<sqlite3_int64>(offset));
+  if (result != SQLITE_OK && result != SQLITE_IOERR_SHORT_READ)
+    throw SqliteError(SQLITE_IOERR, sqlite3_errstr(result));
+}
+
+void Connection::abandon_log() {
+  check(sqlite3_db_config(database_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr));
+}
+
+void Connection::copy_to(const std::string& path) {
+  constexpr int kStepsPerLook = 500;
+  const auto is_cancelled = [](void*) noexcept {
+    try {
+      checkpoint();
+      return 0;
+    } catch (...) {
+      return 1;
+    }
+  };
+  sqlite3_progress_handler(database_.get(), kStepsPerLook, is_cancelled, nullptr);
+  const Statement statement = prepare("VACUUM INTO ?");
+  check(sqlite3_bind_text(statement.get(), 1, path.c_str(), -1, SQLITE_TRANSIENT));
+  step(statement);
 }
 
 }  // namespace vw

@@ -2,7 +2,9 @@
 
 #include <sqlite3.h>
 
+#include <cstdint>
 #include <memory>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <unordered_map>
@@ -44,6 +46,13 @@ class Connection {
   // Whether there is another row.
   bool step(const Statement& statement);
   bool in_transaction() const;
+  // Bytes of the file itself, whatever its log says; zeros past its end. They are read through
+  // SQLite's own descriptor, since closing another would drop its locks on some systems.
+  void read_file(size_t offset, std::span<uint8_t> bytes) const;
+  // Closing will then neither write the log into the file nor delete it.
+  void abandon_log();
+  // Writes one state of the database into an empty file. As part of a job, it can be cancelled.
+  void copy_to(const std::string& path);
   // Throws unless `result` is SQLITE_OK.
   void check(int result) const;
 

@@ -7,15 +7,20 @@ import { type Header, noSuchIndex, type Place, type Store } from '../store.js';
 /** What the index's thread does. */
 export interface Service extends Store {
   /** Resolves with nothing if there is no index there yet. */
-  open(file: string | undefined, readOnly: boolean): Promise<Header | undefined>;
+  open(
+    file: string | undefined,
+    readOnly: boolean,
+    storesLists: boolean,
+  ): Promise<Header | undefined>;
   /** Resolves with the header that won, if another process was creating the index too. */
   create(header: Header): Promise<Header>;
 }
 
 /** A file, or memory if there is none. */
-export function embeddedPlace(file: string | undefined): Place {
+export function embeddedPlace(file: string | undefined, { storesLists = true } = {}): Place {
   return {
     name: file,
+    file,
     folder: file && path.dirname(file),
     exists: async () => file !== undefined && isTaken(file),
     async connect(readOnly, makeHeader) {
@@ -24,7 +29,7 @@ export function embeddedPlace(file: string | undefined): Place {
         file,
       ) as Service;
       try {
-        let header = await service.open(file, readOnly);
+        let header = await service.open(file, readOnly, storesLists);
         if (header === undefined && makeHeader) header = await service.create(await makeHeader());
         if (header === undefined) throw noSuchIndex(file);
         return { store: service, header };

@@ -1,34 +1,12 @@
-// The SQLite connection and the file's identity; docs/file-formats.md describes the tables.
+// The SQLite connection.
 import { pathToFileURL } from 'node:url';
-import { crc32 } from 'node:zlib';
-import { callsOf, type Handle, release } from '../../runtime/addon.js';
+import { callsOf, type Handle, release, type Started } from '../../runtime/addon.js';
 import { type ErrorCode, toError, VisualWordsError } from '../../runtime/errors.js';
-import { stringifySettings } from '../../runtime/json.js';
-import { checkFormatVersion, type Header, type IndexSettings } from '../store.js';
+import { runJob } from '../../runtime/jobs.js';
 
-const APPLICATION_ID = 0x56574958; // "VWIX"
-const FORMAT_VERSION = 1;
 /** Readers wait only while another connection recovers or closes the log. */
-const READ_PATIENCE_MS = 30_000;
-
-const SCHEMA = `
-  CREATE TABLE header (settings TEXT NOT NULL, checksum INTEGER NOT NULL, model BLOB NOT NULL) STRICT;
-  CREATE TABLE images (
-    key INTEGER PRIMARY KEY AUTOINCREMENT,
-    id TEXT NOT NULL UNIQUE,
-    width INTEGER NOT NULL,
-    height INTEGER NOT NULL,
-    features INTEGER NOT NULL,
-    checksum INTEGER NOT NULL,
-    file TEXT,
-    metadata TEXT NOT NULL
-  ) STRICT;
-  CREATE TABLE entries (key INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, data BLOB NOT NULL) STRICT;
-  CREATE TABLE sketches (key INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, data BLOB NOT NULL) STRICT;
-  CREATE TABLE removals (sequence INTEGER PRIMARY KEY AUTOINCREMENT, key INTEGER NOT NULL, id TEXT NOT NULL) STRICT;
-  PRAGMA application_id = ${APPLICATION_ID};
-  PRAGMA user_version = ${FORMAT_VERSION};
-`;
+const WAIT = 'PRAGMA busy_timeout = 30000';
+const IN_MEMORY = ':memory:';
 
 type Connection = Handle<'database'>;
 type Value = number | string | Uint8Array | null;
@@ -38,6 +16,9 @@ const calls = callsOf<{
   executeSql(args: { database: Connection; sql: string }): void;
   querySql(args: { database: Connection; sql: string; values: Value[] }): unknown[];
   inTransaction(args: { database: Connection }): boolean;
+  readDatabaseFile(args: { database: Connection; offset: number; length: number }): Uint8Array;
+  abandonLog(args: { database: Connection }): void;
+  copyDatabase(args: { name: string; setup: string; to: string }): Started<void>;
 }>();
 
 /** By SQLite's result codes: https://www.sqlite.org/rescode.html */
@@ -69,19 +50,21 @@ export function explain(error: unknown, file: string | undefined): VisualWordsEr
 }
 
 export class Database {
+  readonly #name: string;
   readonly #connection: Connection;
 
   /**
    * `file` is absolute, and so never taken for ":memory:" or a URI. With `frozen`, SQLite is
-   * promised that nothing changes the file, and so needs no log beside it.
+   * promised that nothing changes the file, and so needs no log beside it. Nothing is read yet.
    */
   constructor(file: string | undefined, readOnly: boolean, frozen = false) {
-    this.#connection = calls().openDatabase({
-      name:
-        file === undefined ? ':memory:' : frozen ? `${pathToFileURL(file).href}?immutable=1` : file,
-    });
+    this.#name =
+      file === undefined ? IN_MEMORY : frozen ? `${pathToFileURL(file).href}?immutable=1` : file;
+    this.#connection = calls().openDatabase({ name: this.#name });
     // A connection that was opened read-only could not clear the log's files away when it closes.
-    this.exec(`PRAGMA busy_timeout = ${READ_PATIENCE_MS}; PRAGMA query_only = ${Number(readOnly)}`);
+    this.exec(`${WAIT}; PRAGMA query_only = ${Number(readOnly)}`);
+    // What is deleted is overwritten, and no copy of it goes to a temporary file.
+    this.exec('PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY');
   }
 
   exec(sql: string): void {
@@ -130,48 +113,20 @@ export class Database {
       if (isLocked(error)) return false;
       throw error;
     } finally {
-      this.exec(`PRAGMA busy_timeout = ${READ_PATIENCE_MS}`);
+      this.exec(WAIT);
     }
     this.#finish(work);
     return true;
   }
 
-  /** Nothing if the database is still blank. */
-  readHeader(): Header | undefined {
-    const application = this.number('PRAGMA application_id');
-    const version = this.number('PRAGMA user_version');
-    const tables = this.number('SELECT count(*) FROM sqlite_schema');
-    if (application === 0 && version === 0 && tables === 0) return undefined;
-    if (application !== APPLICATION_ID)
-      throw new VisualWordsError(
-        'WRONG_KIND',
-        'this is an SQLite database, but not a visual-words index',
-      );
-    checkFormatVersion(version, FORMAT_VERSION);
-    const [row] = this.run<{ settings: string; checksum: number; model: Uint8Array }>(
-      'SELECT settings, checksum, model FROM header',
-    );
-    if (row === undefined || crc32(row.settings) !== row.checksum)
-      throw new VisualWordsError('DAMAGED', "the index's settings are damaged");
-    return { settings: JSON.parse(row.settings) as IndexSettings, model: row.model };
-  }
-
-  /** Creates the tables, unless another process has just done so. Returns the header in force. */
-  create(header: Header): Header {
-    this.exec('PRAGMA page_size = 4096; PRAGMA auto_vacuum = INCREMENTAL; BEGIN IMMEDIATE');
-    return this.#finish(() => {
-      const existing = this.readHeader();
-      if (existing) return existing;
-      const settings = stringifySettings(header.settings);
-      this.exec(SCHEMA);
-      this.run('INSERT INTO header VALUES (?, ?, ?)', settings, crc32(settings), header.model);
-      return header;
-    });
-  }
-
   /** Returns false if another process is in the way: this switch does not wait for its lock. */
   tryEnableLog(): boolean {
     try {
+      // A kill during the switch would leave a journal, which any file of this name would be given.
+      if (this.run<{ journal_mode: string }>('PRAGMA journal_mode')[0]?.journal_mode === 'delete')
+        this.exec('PRAGMA journal_mode = MEMORY');
+      if (this.number('PRAGMA page_count') === 0)
+        this.exec('PRAGMA page_size = 4096; PRAGMA auto_vacuum = INCREMENTAL');
       this.exec(
         'PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 33554432',
       );
@@ -182,9 +137,31 @@ export class Database {
     }
   }
 
+  /** Copies the log's commits into the file, as far as that needs no waiting for a reader. */
+  checkpoint(): void {
+    this.exec('PRAGMA wal_checkpoint(PASSIVE)');
+  }
+
   /** Moves the log's commits into the file. SQLite does so on closing, unless the file has moved. */
   emptyLog(): void {
     this.exec('PRAGMA wal_checkpoint(TRUNCATE)');
+  }
+
+  /** Closing will then leave the file and the log as they are. */
+  abandonLog(): void {
+    calls().abandonLog({ database: this.#connection });
+  }
+
+  /** Bytes of the file itself, whatever the log says. */
+  readFile(offset: number, length: number): Uint8Array {
+    return calls().readDatabaseFile({ database: this.#connection, offset, length });
+  }
+
+  /** Writes the present state into an empty file. A file is copied off this thread. */
+  async copyTo(to: string, signal: AbortSignal): Promise<void> {
+    if (this.#name === IN_MEMORY) this.run('VACUUM INTO ?', to);
+    else
+      await runJob(() => calls().copyDatabase({ name: this.#name, setup: WAIT, to }), { signal });
   }
 
   close(): void {

@@ -25,6 +25,9 @@ export class Follower {
   #lastKey = 0;
   #lastRemoval: number;
   #caughtUp: Promise<void> = Promise.resolve();
+  /** How often the lists have been loaded anew. */
+  #restarts = 0;
+  #spoiled = false;
   readonly #metadata = new Map<number, Metadata>();
 
   constructor(
@@ -43,9 +46,28 @@ export class Follower {
   /** Resolves once every change that was committed before the call is in memory. */
   catchUp(): Promise<void> {
     const run = async (): Promise<void> => {
-      while (await this.#step());
+      for (let more = true; more;) {
+        if (this.#isSpoiled()) this.#restart();
+        more = await this.#step().catch((error: unknown) => {
+          if (this.#isSpoiled()) return true;
+          throw error;
+        });
+      }
     };
     return (this.#caughtUp = this.#caughtUp.then(run, run));
+  }
+
+  /** Whether a file of lists has been changed from outside, so that those in memory may be wrong. */
+  #isSpoiled(): boolean {
+    return (this.#spoiled ||= this.stored?.haveChanged() === true);
+  }
+
+  #restart(): void {
+    release(this.#file.handle);
+    this.#file = calls().createInvertedFile(this.kind);
+    this.#metadata.clear();
+    [this.#lastKey, this.#spoiled] = [0, false];
+    this.#restarts++;
   }
 
   /** The next run of images that is not in memory yet. */
@@ -105,7 +127,9 @@ export class Follower {
       this.#metadata.forEach((metadata, key) => passes(metadata) && keys.push(key));
       allowed = Float64Array.from(keys);
     }
-    return rankIn(this.#file, query, allowed);
+    const restarts = this.#restarts;
+    const ranking = await rankIn(this.#file, query, allowed);
+    return this.#isSpoiled() || restarts !== this.#restarts ? this.rank(query) : ranking;
   }
 
   async close(): Promise<void> {

@@ -22,33 +22,35 @@ export class Housekeeper {
     private readonly kind: ListsKind,
     private readonly stored: StoredLists,
     private readonly writer: Writer,
+    private readonly report: (fault: unknown) => void,
   ) {}
 
   noteChanges(count: number): void {
     if ((this.#changes += count) >= CHANGES_PER_LOOK) void this.settle();
   }
 
-  /** Never rejects: without stored lists an index only opens more slowly. */
+  /** Faults are reported and do not reject: without stored lists an index only opens more slowly. */
   settle(): Promise<void> {
     if (this.#changes === 0) return this.#work;
     this.#changes = 0;
-    return (this.#work = this.#work.then(() => this.#tidy()).catch(() => undefined));
+    return (this.#work = this.#work.then(() => this.#tidy()).catch(this.report));
   }
 
   /** An index that has just been made has no files, whatever an earlier one has left. */
   async startAfresh(): Promise<void> {
-    await this.stored.deleteOrphans(-Infinity).catch(() => undefined);
+    await this.stored.deleteOrphans(-Infinity).catch(this.report);
   }
 
   async #tidy(): Promise<void> {
     const { stored } = this;
-    await stored.copyPermissions().catch(() => undefined);
+    await stored.copyPermissions();
     // Closing waits for the hollow files to be replaced, but not for all that an index may lack.
     let owed = Math.max(1, await this.#dropStale());
     await stored.deleteOrphans();
     while (owed-- > 0 || !this.#closing) {
-      const wanted = this.#nextGap() !== undefined && (await stored.getReady());
-      if (!wanted || !(await this.#storeNext())) return;
+      if (this.#nextGap() === undefined) return;
+      await stored.getReady();
+      if (!(await this.#storeNext())) return;
     }
   }
 

@@ -40,13 +40,13 @@ export class IndexFile {
     return stats.size > 0 ? new IndexFile(path, stats) : undefined;
   }
 
-  get #log(): string {
+  get log(): string {
     return `${this.path}-wal`;
   }
 
   /** Whether there may be commits that the file itself lacks. */
   hasLoggedChanges(): boolean {
-    return (statsOf(this.#log)?.size ?? 0) > 0;
+    return (statsOf(this.log)?.size ?? 0) > 0;
   }
 
   /** A log that is made by one who may not write to the file stays behind, and locks its owner out. */
@@ -55,7 +55,7 @@ export class IndexFile {
       accessSync(this.path, constants.W_OK);
       return false;
     } catch {
-      return !existsSync(this.#log);
+      return !existsSync(this.log);
     }
   }
 
@@ -63,9 +63,7 @@ export class IndexFile {
     return statsOf(this.path)?.mtimeNs !== this.found.mtimeNs || this.hasLoggedChanges();
   }
 
-  whereabouts(): 'in place' | 'gone' | 'replaced' {
-    const stats = statsOf(this.path);
-    if (stats === undefined) return 'gone';
-    return stats.ino === this.found.ino ? 'in place' : 'replaced';
+  isInPlace(): boolean {
+    return statsOf(this.path)?.ino === this.found.ino;
   }
 }

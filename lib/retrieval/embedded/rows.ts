@@ -2,18 +2,20 @@
 import { crc32 } from 'node:zlib';
 import { VisualWordsError } from '../../runtime/errors.js';
 import { notIndexed } from '../context.js';
-import type { Metadata } from '../metadata.js';
+import { type Metadata, sameMetadata } from '../metadata.js';
 import {
+  type CurrentEntry,
   type FileStamp,
   idTaken,
   type ImageRecord,
   type Move,
-  stillApplies,
   type StoredEntry,
+  upgradeEntry,
 } from '../store.js';
 import type { Database } from './database.js';
+import { noteResidue, versionOf } from './schema.js';
 
-export interface Keyed extends StoredEntry {
+export interface Keyed extends CurrentEntry {
   key: number;
 }
 
@@ -30,42 +32,35 @@ const fullness = (images: number, features: number): number =>
 
 const PAGE = 512;
 
-interface ImageRow extends Omit<Keyed, 'metadata' | 'file'> {
+/** Format 1 lacks the last two, and its rows have null there until they are written again. */
+interface ImageRow extends Pick<Keyed, 'key' | 'id' | 'width' | 'height' | 'features'> {
   metadata: string;
   file: string | null;
   checksum: number;
+  digest?: string | null;
+  details?: string | null;
 }
 
-const COLUMNS = 'key, id, width, height, features, checksum, file, metadata';
+type Details = Pick<StoredEntry, 'history'>;
 
 type BlobTable = 'entries' | 'sketches';
 
 /** A process that has fallen further behind than this compares all keys instead. */
 const REMOVALS_KEPT = 10_000;
 
-function rowChecksum({
-  id,
-  width,
-  height,
-  features,
-  file,
-  metadata,
-}: Omit<ImageRow, 'key' | 'checksum'>): number {
-  return crc32([id, width, height, features, file, metadata].join('\0'));
+function rowChecksum(row: Omit<ImageRow, 'key' | 'checksum'>): number {
+  const { id, width, height, features, file, metadata, digest, details } = row;
+  const later = (digest ?? details) ? [digest, details] : [];
+  return crc32([id, width, height, features, file, metadata, ...later].join('\0'));
 }
 
 /** It starts from the key, so that a blob is good only for its own image. */
 const blobChecksum = (data: Uint8Array, key: number): number =>
   data.length === 0 ? key % 2 ** 32 : crc32(data, key % 2 ** 32);
 
-function toColumns({
-  id,
-  width,
-  height,
-  features,
-  file,
-  metadata,
-}: StoredEntry): Omit<ImageRow, 'key'> {
+function toColumns(entry: StoredEntry): Required<Omit<ImageRow, 'key'>> {
+  const { id, width, height, features, file, metadata, digest = null, history } = entry;
+  const details = JSON.stringify({ history } satisfies Details);
   const row = {
     id,
     width,
@@ -73,6 +68,8 @@ function toColumns({
     features,
     file: file ? JSON.stringify(file) : null,
     metadata: JSON.stringify(metadata),
+    digest,
+    details: details === '{}' ? null : details,
   };
   return { ...row, checksum: rowChecksum(row) };
 }
@@ -83,8 +80,8 @@ function fromRow(row: ImageRow): Keyed {
       'DAMAGED',
       `the index is damaged at the image ${JSON.stringify(row.id)}`,
     );
-  const { key, id, width, height, features, file, metadata } = row;
-  return {
+  const { key, id, width, height, features, file, metadata, digest, details, checksum } = row;
+  return upgradeEntry({
     key,
     id,
     width,
@@ -92,7 +89,10 @@ function fromRow(row: ImageRow): Keyed {
     features,
     metadata: JSON.parse(metadata) as Metadata,
     file: file === null ? undefined : (JSON.parse(file) as FileStamp),
-  };
+    digest: digest ?? undefined,
+    revision: `${key} ${checksum}`,
+    ...(details ? (JSON.parse(details) as Details) : undefined),
+  });
 }
 
 export class Rows {
@@ -100,7 +100,7 @@ export class Rows {
 
   #select(condition: string, ...values: (number | string)[]): Keyed[] {
     return this.database
-      .run<ImageRow>(`SELECT ${COLUMNS} FROM images WHERE ${condition}`, ...values)
+      .run<ImageRow>(`SELECT * FROM images WHERE ${condition}`, ...values)
       .map(fromRow);
   }
 
@@ -112,12 +112,18 @@ export class Rows {
     return this.#select('key = ?', key)[0];
   }
 
-  /** The image that now has the id which a lately removed key had. */
+  withDigest(digest: string): Keyed[] {
+    return versionOf(this.database) < 2 ? [] : this.#select('digest = ?', digest);
+  }
+
+  /** The image that has replaced the one with a lately removed key. */
   successorOf(key: number): Keyed | undefined {
-    return this.#select(
-      'id = (SELECT id FROM removals WHERE key = ? ORDER BY sequence DESC LIMIT 1)',
+    const [removal] = this.database.run<{ successor?: number | null }>(
+      'SELECT * FROM removals WHERE key = ?',
       key,
-    )[0];
+    );
+    const next = removal?.successor ?? 0;
+    return next > key ? (this.byKey(next) ?? this.successorOf(next)) : undefined;
   }
 
   afterId(id: string, limit: number): Keyed[] {
@@ -172,6 +178,10 @@ export class Rows {
     return row.data;
   }
 
+  load(image: Keyed): ImageRecord {
+    return { ...image, entries: this.blob('entries', image), sketch: this.blob('sketches', image) };
+  }
+
   /** The keys removed after a sequence number, or nothing if the log no longer reaches back. */
   removedSince(sequence: number): number[] | undefined {
     const rows = this.database.run<{ sequence: number; key: number }>(
@@ -194,24 +204,34 @@ export class Rows {
   }
 
   #insertImage(entry: StoredEntry, key: number | null): number {
-    const { id, width, height, features, checksum, file, metadata } = toColumns(entry);
+    const { id, width, height, features, checksum, file, metadata, digest, details } =
+      toColumns(entry);
+    const values = [key, id, width, height, features, checksum, file, metadata, digest, details];
     return this.database.insert(
-      'INSERT INTO images VALUES (?, ?, ?, ?, ?, ?, ?, ?)',
-      key,
-      id,
-      width,
-      height,
-      features,
-      checksum,
-      file,
-      metadata,
+      'INSERT INTO images VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)',
+      ...values,
     );
   }
 
-  put(record: ImageRecord, keepMetadata: boolean): void {
-    const metadata = (keepMetadata ? this.byId(record.id) : undefined)?.metadata ?? record.metadata;
-    this.remove(record.id);
-    const key = this.#insertImage({ ...record, metadata }, null);
+  /** Deletes an image, even a damaged one. Returns its place in the log of removals. */
+  #delete(id: string): number | undefined {
+    const [row] = this.database.run<{ key: number }>(
+      'DELETE FROM images WHERE id = ? RETURNING key',
+      id,
+    );
+    if (row === undefined) return undefined;
+    for (const table of ['entries', 'sketches', 'vectors'])
+      this.database.run(`DELETE FROM ${table} WHERE key = ?`, row.key);
+    const sequence = this.database.insert('INSERT INTO removals (key) VALUES (?)', row.key);
+    this.database.run('DELETE FROM removals WHERE sequence <= ?', sequence - REMOVALS_KEPT);
+    return sequence;
+  }
+
+  put(record: ImageRecord): void {
+    const removal = this.#delete(record.id);
+    const key = this.#insertImage(record, null);
+    if (removal !== undefined)
+      this.database.run('UPDATE removals SET successor = ? WHERE sequence = ?', key, removal);
     for (const [table, data] of [
       ['entries', record.entries],
       ['sketches', record.sketch],
@@ -225,36 +245,47 @@ export class Rows {
     }
   }
 
-  /** Works on a damaged row too. */
   remove(id: string): boolean {
-    const [row] = this.database.run<{ key: number }>(
-      'DELETE FROM images WHERE id = ? RETURNING key',
-      id,
-    );
-    if (row === undefined) return false;
-    this.database.run('DELETE FROM entries WHERE key = ?', row.key);
-    this.database.run('DELETE FROM sketches WHERE key = ?', row.key);
-    const sequence = this.database.insert(
-      'INSERT INTO removals (key, id) VALUES (?, ?)',
-      row.key,
-      id,
-    );
-    this.database.run('DELETE FROM removals WHERE sequence <= ?', sequence - REMOVALS_KEPT);
-    return true;
+    const found = this.#delete(id) !== undefined;
+    if (found) noteResidue(this.database);
+    return found;
   }
 
-  move(moves: readonly Move[], replace: boolean): void {
-    const lifted = moves.flatMap((move) => {
+  /** The moves that can be made together, each with its entry. */
+  #possible(moves: readonly Move[], lenient: boolean): [Move, Keyed][] {
+    const byTarget = new Map<string, [Move, Keyed]>();
+    for (const move of moves) {
       const entry = this.byId(move.from);
-      if (entry === undefined && !replace) throw notIndexed(move.from);
-      if (entry === undefined || (replace && !stillApplies(move, entry))) return [];
-      this.database.run('DELETE FROM images WHERE id = ?', move.from);
-      return { ...entry, id: move.to, file: move.file };
-    });
-    for (const entry of lifted) {
-      if (!replace && this.byId(entry.id)) throw idTaken(entry.id);
-      this.remove(entry.id);
-      this.#insertImage(entry, entry.key);
+      if (entry && (move.revision ?? entry.revision) === entry.revision)
+        byTarget.set(move.to, [move, entry]);
+      else if (!lenient) throw notIndexed(move.from);
     }
+    const leaving = new Set([...byTarget.values()].map(([{ from }]) => from));
+    for (const target of [...byTarget.keys()]) {
+      if (leaving.has(target) || this.byId(target) === undefined) continue;
+      if (!lenient) throw idTaken(target);
+      // An image that cannot move holds up the one that was to take its id.
+      for (let blocked = byTarget.get(target); blocked; blocked = byTarget.get(blocked[0].from))
+        byTarget.delete(blocked[0].to);
+    }
+    return [...byTarget.values()];
+  }
+
+  move(moves: readonly Move[], lenient: boolean): string[] {
+    const possible = this.#possible(moves, lenient);
+    for (const [{ from }] of possible) this.database.run('DELETE FROM images WHERE id = ?', from);
+    return possible.map(([{ to, changes }, entry]) => {
+      const moved = { ...entry, ...changes, id: to };
+      if (sameMetadata(moved.metadata, entry.metadata)) this.#insertImage(moved, entry.key);
+      else this.#putBack(moved);
+      return to;
+    });
+  }
+
+  /** Searches know an image's metadata by its key, so new metadata needs a new key. */
+  #putBack(image: Keyed): void {
+    const record = this.load(image);
+    this.#insertImage(image, image.key);
+    this.put(record);
   }
 }

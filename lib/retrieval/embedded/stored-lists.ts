@@ -1,7 +1,7 @@
 // The inverted lists of full runs of images, in files beside the index, which opening maps and so
 // need not build. They only repeat what the index holds: one that is missing or damaged is passed over.
 import { randomUUID } from 'node:crypto';
-import { closeSync, constants, openSync, readSync, statSync } from 'node:fs';
+import { closeSync, constants, openSync, readSync, type Stats, statSync } from 'node:fs';
 import {
   access,
   chmod,
@@ -17,10 +17,12 @@ import {
 import path from 'node:path';
 import { crc32 } from 'node:zlib';
 import { addon, release } from '../../runtime/addon.js';
+import { codeOf, onFile, VisualWordsError } from '../../runtime/errors.js';
 import { runJob } from '../../runtime/jobs.js';
 import { calls, type Lists, type ListsKind } from '../calls.js';
 import { buildLists, keysOf } from '../lists.js';
 import type { Keyed, Rows, Run } from './rows.js';
+import { hasTable } from './schema.js';
 
 /** A file of lists, as the index knows it. */
 export interface ListsRecord {
@@ -33,15 +35,6 @@ export interface ListsRecord {
   /** Of its run, when it was written. */
   fullness: number;
 }
-
-const SCHEMA = `CREATE TABLE IF NOT EXISTS lists (
-  first INTEGER PRIMARY KEY,
-  last INTEGER NOT NULL,
-  name TEXT NOT NULL,
-  bytes INTEGER NOT NULL,
-  checksum INTEGER NOT NULL,
-  fullness REAL NOT NULL
-) STRICT`;
 
 const NAME = /^[0-9a-f-]{36}\.vwl$/;
 /** A file that the index does not know may be one that another process is about to record. */
@@ -69,10 +62,22 @@ function checksumOf(file: string): number {
   }
 }
 
+/** Nothing if it is not there, or is on a drive that has gone. */
+function lookAt(file: string): Stats | undefined {
+  try {
+    return statSync(file);
+  } catch {
+    return undefined;
+  }
+}
+
 export class StoredLists {
   readonly #index: string;
   readonly #folder: string;
   readonly #unusable = new Set<string>();
+  /** The files that have been mapped, as they were then. */
+  readonly #mapped = new Map<string, Stats>();
+  #losses = calls().mappingLosses({});
 
   /** `index` is a real path. */
   constructor(
@@ -88,10 +93,10 @@ export class StoredLists {
     return path.join(this.#folder, name);
   }
 
-  /** In the order of their keys. The table is made along with the first file. */
+  /** In the order of their keys. In format 1 the table may be missing. */
   records(): ListsRecord[] {
     const { database } = this.rows;
-    if (database.number("SELECT count(*) FROM sqlite_schema WHERE name = 'lists'") === 0) return [];
+    if (!hasTable(database, 'lists')) return [];
     return database.run<ListsRecord>(
       'SELECT first, last, name, bytes, checksum, fullness FROM lists ORDER BY first',
     );
@@ -103,29 +108,53 @@ export class StoredLists {
   }
 
   isThere({ name, bytes }: ListsRecord): boolean {
-    return statSync(this.#pathOf(name), { throwIfNoEntry: false })?.size === bytes;
+    return lookAt(this.#pathOf(name))?.size === bytes;
   }
 
   /** The lists of `images`, or nothing if the file is unusable. */
   async map({ name, checksum }: ListsRecord, images: Keyed[]): Promise<Lists | undefined> {
     const file = this.#pathOf(name);
     try {
+      const stats = statSync(file);
       if (checksumOf(file) === checksum) {
         const place = { path: path.toNamespacedPath(file), keys: keysOf(images) };
-        return await runJob(() => calls().mapLists({ ...this.kind, ...place }));
+        const lists = await runJob(() => calls().mapLists({ ...this.kind, ...place }));
+        this.#mapped.set(name, stats);
+        return lists;
       }
-    } catch {
-      // The rows have all that the file had.
+    } catch (error) {
+      // Otherwise the fault is the file's, and the rows have all that it had.
+      if (codeOf(error) === 'OUT_OF_MEMORY') throw error;
     }
     this.#unusable.add(name);
     return undefined;
   }
 
-  /** Gives the folder, if there is one, the index's permissions. */
+  /** Whether any lists that were mapped may have changed since. If so, all are to be mapped again. */
+  haveChanged(): boolean {
+    const losses = calls().mappingLosses({});
+    let changed = losses !== this.#losses && this.#mapped.size > 0;
+    this.#losses = losses;
+    for (const [name, then] of this.#mapped) {
+      const now = lookAt(this.#pathOf(name));
+      // A file that is deleted or replaced stays as it was for those who have it open.
+      if (now?.ino !== then.ino) continue;
+      changed ||= now.mtimeMs !== then.mtimeMs || now.size !== then.size;
+    }
+    if (changed) this.#mapped.clear();
+    return changed;
+  }
+
+  /** Gives the folder, if there is one, the index's permissions. Only its owner may. */
   async copyPermissions(): Promise<void> {
-    const [folder, { mode }] = await Promise.all([lstat(this.#folder), stat(this.#index)]);
-    const wanted = (mode & 0o666) | ((mode & 0o444) >> 2);
-    if (folder.isDirectory() && (folder.mode & 0o777) !== wanted) await chmod(this.#folder, wanted);
+    try {
+      const [folder, { mode }] = await Promise.all([lstat(this.#folder), stat(this.#index)]);
+      const wanted = (mode & 0o666) | ((mode & 0o444) >> 2);
+      if (folder.isDirectory() && (folder.mode & 0o777) !== wanted)
+        await chmod(this.#folder, wanted);
+    } catch (error) {
+      if (!['ENOENT', 'EPERM', 'ENOTSUP'].includes(codeOf(error) ?? '')) throw error;
+    }
   }
 
   /** As SQLite does for its log, or one write by root would lock the owner out. Others may be refused. */
@@ -134,16 +163,16 @@ export class StoredLists {
     await lchown(place, uid, gid).catch(() => undefined);
   }
 
-  /** Whether the disk has room for a file. It rejects if the folder cannot be written to. */
-  async getReady(): Promise<boolean> {
+  /** Rejects if the disk has no room for a file, or the folder cannot be written to. */
+  async getReady(): Promise<void> {
     const { bavail, bsize } = await statfs(this.#index);
-    if (bavail * bsize < LEAST_FREE_BYTES) return false;
-    if (await mkdir(this.#folder, { recursive: true })) {
-      await this.copyPermissions().catch(() => undefined);
+    if (bavail * bsize < LEAST_FREE_BYTES)
+      throw new VisualWordsError('DISK_FULL', 'the disk is nearly full', { file: this.#folder });
+    if (await onFile(this.#folder, mkdir(this.#folder, { recursive: true }))) {
+      await this.copyPermissions();
       await this.#copyOwner(this.#folder);
     }
-    await access(this.#folder, constants.W_OK);
-    return true;
+    await onFile(this.#folder, access(this.#folder, constants.W_OK));
   }
 
   /** Writes a new file, which counts only once it is recorded. */
@@ -177,10 +206,8 @@ export class StoredLists {
   /** Part of a commit. It declines if another process has stored some of those images first. */
   record({ first, last, name, bytes, checksum, fullness }: ListsRecord): boolean {
     if (this.records().some((other) => other.first <= last && first <= other.last)) return false;
-    const { database } = this.rows;
-    database.exec(SCHEMA);
     const values = [first, last, name, bytes, checksum, fullness];
-    database.run('INSERT INTO lists VALUES (?, ?, ?, ?, ?, ?)', ...values);
+    this.rows.database.run('INSERT INTO lists VALUES (?, ?, ?, ?, ?, ?)', ...values);
     return true;
   }
 
@@ -199,7 +226,7 @@ export class StoredLists {
     const known = new Set(this.records().map(({ name }) => name));
     for (const name of await readdir(this.#folder).catch(() => [])) {
       if (known.has(name)) continue;
-      const stats = statSync(this.#pathOf(name), { throwIfNoEntry: false });
+      const stats = lookAt(this.#pathOf(name));
       if (stats && Date.now() - stats.mtimeMs > leastAgeMs) await this.delete(name);
     }
   }

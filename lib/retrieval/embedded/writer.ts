@@ -2,10 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { VisualWordsError } from '../../runtime/errors.js';
 import { CommitQueue, type Waiting } from '../commit-queue.js';
 import type { Database } from './database.js';
+import { migrate } from './schema.js';
+import { writeSeal } from './seal.js';
 
 type Change = () => unknown;
 
 const PATIENT_DELAY_MS = 100;
+/** After this long without a commit the log is copied into the file, which is then whole by itself. */
+const IDLE_MS = 1000;
 const LOCK_PATIENCE_MS = 300_000;
 
 /** Polls until `attempt` gets the lock. Unlike SQLite's own wait, this lets searches run meanwhile. */
@@ -25,8 +29,14 @@ export async function takeTurn(attempt: () => boolean): Promise<void> {
 export class Writer {
   readonly #database: Database;
   readonly #queue = new CommitQueue<Change>(PATIENT_DELAY_MS, (group) => this.#commit(group));
+  #idle: NodeJS.Timeout | undefined;
 
-  constructor(database: Database) {
+  /** `guard` runs before anything is written, and may forbid it by throwing. */
+  constructor(
+    database: Database,
+    private readonly guard: () => void,
+    private readonly report: (fault: unknown) => void,
+  ) {
     this.#database = database;
   }
 
@@ -40,14 +50,38 @@ export class Writer {
   }
 
   async #commit(group: Waiting<Change>[]): Promise<void> {
-    let answers: (() => void)[] = [];
-    await takeTurn(() =>
-      this.#database.tryWrite(() => {
-        answers = group.map((waiting) => this.#attempt(waiting));
+    const done = { answers: [] as (() => void)[], migrated: false };
+    await takeTurn(() => {
+      this.guard();
+      return this.#database.tryWrite(() => {
+        done.migrated = migrate(this.#database);
+        done.answers = group.map((waiting) => this.#attempt(waiting));
+        writeSeal(this.#database);
         this.#reclaim();
-      }),
-    );
-    for (const answer of answers) answer();
+      });
+    });
+    clearTimeout(this.#idle);
+    // Until the file has a seal, nothing tells it from another that has none.
+    if (done.migrated) this.#checkpoint();
+    else
+      this.#idle = setTimeout(() => {
+        this.#checkpoint();
+      }, IDLE_MS).unref();
+    for (const answer of done.answers) answer();
+  }
+
+  #checkpoint(): void {
+    try {
+      this.guard();
+      this.#database.checkpoint();
+    } catch (fault) {
+      this.report(fault);
+    }
+  }
+
+  async close(): Promise<void> {
+    await this.flush();
+    clearTimeout(this.#idle);
   }
 
   #attempt({ change: apply, resolve, reject }: Waiting<Change>): () => void {

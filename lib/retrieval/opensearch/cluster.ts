@@ -7,9 +7,10 @@ import { isPlainObject } from '../../runtime/options.js';
 import { Fault, itemFault, type ServerError, serverFault, toFault } from './faults.js';
 
 export interface Request {
-  method: 'GET' | 'POST' | 'PUT';
-  /** Below the index's own. */
+  method: 'GET' | 'POST' | 'PUT' | 'DELETE';
+  /** Below the index's own, unless `atRoot`. */
   path: string;
+  atRoot?: boolean;
   querystring?: Record<string, unknown>;
   body?: Record<string, unknown>;
   bulkBody?: string;
@@ -41,6 +42,14 @@ const FIRST_PAUSE_MS = 25;
 const LONGEST_PAUSE_MS = 2000;
 const MISSING_SHARDS = { type: 'partial_results', reason: 'not every shard has answered' };
 
+function whole<Reply extends SearchReply>(reply: Reply): Reply {
+  const { total, successful, failures } = reply._shards;
+  if (successful < total) throw serverFault(503, failures?.[0]?.reason ?? MISSING_SHARDS);
+  if (reply.timed_out)
+    throw new Fault('UNAVAILABLE', 'the search was cut short by a time-out', true);
+  return reply;
+}
+
 export class Cluster {
   readonly #closer = new AbortController();
 
@@ -61,10 +70,10 @@ export class Cluster {
   }
 
   /** One request to one node, which the client then avoids if it has failed. It rejects with a `Fault`. */
-  async once<Reply>({ path, ...request }: Request): Promise<Reply> {
+  async once<Reply>({ path, atRoot, ...request }: Request): Promise<Reply> {
     this.#closer.signal.throwIfAborted();
     const sent = this.client.transport.request(
-      { ...request, path: `/${this.index}${path}` },
+      { ...request, path: atRoot ? path : `/${this.index}${path}` },
       { requestTimeout: this.timeout, maxRetries: 0 },
     );
     const stop = onAbort(this.#closer.signal, () => {
@@ -110,15 +119,42 @@ export class Cluster {
       querystring: { allow_partial_search_results: false, timeout: `${this.timeout}ms` },
       body: { stored_fields: '_none_', track_total_hits: false, ...body },
     });
-    const { total, successful, failures } = reply._shards;
-    if (successful < total) throw serverFault(503, failures?.[0]?.reason ?? MISSING_SHARDS);
-    if (reply.timed_out)
-      throw new Fault('UNAVAILABLE', 'the search was cut short by a time-out', true);
-    return reply;
+    return whole(reply);
   }
 
   search(body: Record<string, unknown>): Promise<SearchReply> {
     return this.persist(() => this.searchOnce(body));
+  }
+
+  /** The sources of all documents that a query finds, in pages, as they were at the first. */
+  async *snapshot<Source>(
+    body: Record<string, unknown>,
+  ): AsyncGenerator<Source[], void, undefined> {
+    type Page = SearchReply & { _scroll_id: string };
+    const scroll = '5m';
+    const ask = (request: Request, mostAttempts?: number): Promise<Page> =>
+      this.persist(async () => whole(await this.once<Page>(request)), mostAttempts);
+    const next = { atRoot: true, path: '/_search/scroll' };
+    let page = await ask({
+      method: 'POST',
+      path: '/_search',
+      querystring: { scroll, allow_partial_search_results: false },
+      body: { ...body, sort: ['_doc'] },
+    });
+    try {
+      while (page.hits.hits?.length) {
+        yield (page.hits.hits as unknown as Found<Source>[]).map(({ _source }) => _source);
+        // A second try would skip the page whose reply was lost.
+        page = await ask(
+          { ...next, method: 'POST', body: { scroll, scroll_id: page._scroll_id } },
+          1,
+        );
+      }
+    } finally {
+      // Otherwise it expires by itself.
+      const body = { scroll_id: page._scroll_id };
+      await Promise.allSettled([this.once({ ...next, method: 'DELETE', body })]);
+    }
   }
 
   /** The latest state of documents, with only the given fields, or with all. */

@@ -2,11 +2,28 @@
 import { hash } from 'node:crypto';
 import { chunks } from '../../runtime/streams.js';
 import { type Condition, type Metadata, valuesOf } from '../metadata.js';
-import type { ImageRecord, StoredEntry } from '../store.js';
-import type { SearchHit } from './cluster.js';
+import { type ImageRecord, type SetAside, type StoredEntry, upgradeEntry } from '../store.js';
+import type { Revision, SearchHit } from './cluster.js';
 import { storedTerms } from './terms.js';
 
-export const FORMAT_VERSION = 1;
+/** The fields that each format version has added. No version has changed a document. */
+const FIELDS_BY_VERSION = [
+  {
+    id: { type: 'keyword' },
+    features: { type: 'integer', index: false },
+    tags: { type: 'keyword', doc_values: false },
+    terms: { type: 'text', analyzer: 'whitespace', index_options: 'docs', similarity: 'terms' },
+    entry: { type: 'binary', doc_values: true },
+    entries: { type: 'binary', doc_values: true },
+  },
+  {
+    digest: { type: 'keyword', doc_values: false },
+    setAsideKey: { type: 'keyword' },
+    setAsideId: { type: 'keyword', doc_values: false },
+  },
+];
+
+export const FORMAT_VERSION = FIELDS_BY_VERSION.length;
 
 export const INDEX_DEFINITION = {
   settings: {
@@ -17,14 +34,7 @@ export const INDEX_DEFINITION = {
   mappings: {
     _meta: { 'visual-words': FORMAT_VERSION },
     dynamic: false,
-    properties: {
-      id: { type: 'keyword' },
-      features: { type: 'integer', index: false },
-      tags: { type: 'keyword', doc_values: false },
-      terms: { type: 'text', analyzer: 'whitespace', index_options: 'docs', similarity: 'terms' },
-      entry: { type: 'binary', doc_values: true },
-      entries: { type: 'binary', doc_values: true },
-    },
+    properties: Object.assign({}, ...FIELDS_BY_VERSION) as object,
   },
 };
 
@@ -34,6 +44,7 @@ const MOST_TERMS = 65_536;
 export interface ImageDocument {
   id: string;
   features: number;
+  digest?: string;
   tags: string[];
   terms: string;
   /** JSON, which the server must not interpret: metadata may have any shape and any names. */
@@ -63,12 +74,26 @@ function tagsOf(metadata: Metadata): string[] {
   );
 }
 
-export function toDocument({ entries, sketch, ...entry }: ImageRecord): ImageDocument {
+const pack = (value: object): string => toBase64(Buffer.from(JSON.stringify(value)));
+const unpack = (text: string | undefined): unknown => JSON.parse(fromBase64(text).toString());
+
+export function toDocument(record: ImageRecord): ImageDocument {
+  const { id, metadata, width, height, features, file, digest, history, entries, sketch } = record;
   return {
-    id: entry.id,
-    features: entry.features,
-    tags: tagsOf(entry.metadata),
-    entry: toBase64(Buffer.from(JSON.stringify(entry))),
+    id,
+    features,
+    digest,
+    tags: tagsOf(metadata),
+    entry: pack({
+      id,
+      metadata,
+      width,
+      height,
+      features,
+      file,
+      digest,
+      history,
+    } satisfies StoredEntry),
     sketch: toBase64(sketch),
     entries: toBase64(entries),
     terms: storedTerms(entries),
@@ -76,7 +101,25 @@ export function toDocument({ entries, sketch, ...entry }: ImageRecord): ImageDoc
 }
 
 export const toEntry = (text: string | undefined): StoredEntry =>
-  JSON.parse(fromBase64(text).toString()) as StoredEntry;
+  upgradeEntry(unpack(text) as StoredEntry);
+
+/** An image's key has no colon. */
+export const setAsideKeyOf = (key: string): string => `aside:${key}`;
+
+/** It has no `id` and no `tags`, so no search for images finds it. */
+export function toSetAsideDocument(record: SetAside): object {
+  return { setAsideKey: record.key, setAsideId: keyOf(record.id), entry: pack(record) };
+}
+
+export const toSetAside = (text: string): SetAside => unpack(text) as SetAside;
+
+export const revisionOf = ({ _primary_term, _seq_no }: Revision): string =>
+  `${_primary_term} ${_seq_no}`;
+
+export function parseRevision(revision: string): Revision {
+  const [_primary_term = 0, _seq_no = 0] = revision.split(' ').map(Number);
+  return { _primary_term, _seq_no };
+}
 
 export const RECORD_FIELDS = ['entry', 'entries', 'sketch'];
 

@@ -34,14 +34,14 @@ type Mappings = Record<string, { mappings?: Mapping }>;
 const pieceKeys = ({ model, pieces }: HeaderDocument): string[] =>
   Array.from({ length: pieces }, (_, i) => `model:${model}:${i}`);
 
-/** Whether the server has an index of this name. One that is not ours is refused. */
-export function isDefined(cluster: Cluster, mostAttempts?: number): Promise<boolean> {
+/** The format version of the index, or 0 if the server has none. One that is not ours is refused. */
+export function versionOf(cluster: Cluster, mostAttempts?: number): Promise<number> {
   return cluster.persist(async () => {
     let found: Mappings;
     try {
       found = await cluster.once({ method: 'GET', path: '/_mapping' });
     } catch (fault) {
-      if (fault instanceof Fault && fault.code === 'NOT_FOUND') return false;
+      if (fault instanceof Fault && fault.code === 'NOT_FOUND') return 0;
       throw fault;
     }
     const [first, second] = Object.values(found);
@@ -60,8 +60,15 @@ export function isDefined(cluster: Cluster, mostAttempts?: number): Promise<bool
       );
     }
     checkFormatVersion(version, FORMAT_VERSION, cluster.shown);
-    return true;
+    return version;
   }, mostAttempts);
+}
+
+/** Brings the index to this format version, in one request that any number of processes may make. */
+export async function migrate(cluster: Cluster): Promise<void> {
+  if ((await versionOf(cluster)) === FORMAT_VERSION) return;
+  const body = INDEX_DEFINITION.mappings;
+  await cluster.persist(() => cluster.once({ method: 'PUT', path: '/_mapping', body }));
 }
 
 /** Nothing if the creation of the index has not been finished. */
@@ -109,7 +116,7 @@ export async function createIndex(
   layout: Layout,
 ): Promise<HeaderDocument | undefined> {
   await define(cluster, layout);
-  if (!(await isDefined(cluster))) return undefined;
+  if ((await versionOf(cluster)) === 0) return undefined;
   const writer = new BulkWriter(cluster);
   const own = {
     settings: stringifySettings(settings),

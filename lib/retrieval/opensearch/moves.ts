@@ -3,10 +3,17 @@
 import { randomUUID } from 'node:crypto';
 import { chunks, mapAll } from '../../runtime/streams.js';
 import { notIndexed } from '../context.js';
-import { idTaken, type Move, stillApplies } from '../store.js';
+import { idTaken, type Move } from '../store.js';
 import type { BulkWriter } from './bulk.js';
 import type { Cluster, Found } from './cluster.js';
-import { type ImageDocument, keyOf, RECORD_FIELDS, toDocument, toRecord } from './documents.js';
+import {
+  type ImageDocument,
+  keyOf,
+  RECORD_FIELDS,
+  revisionOf,
+  toDocument,
+  toRecord,
+} from './documents.js';
 
 const MOVES_PER_STEP = 32;
 
@@ -26,8 +33,8 @@ export function* inSafeOrder(moves: readonly Move[]): Generator<Move[], void, un
       if (move === undefined) return;
       // In the same folder, so that the next sync finds it if this one is cut off.
       const spare = `${move.from}.${randomUUID()}`;
-      blocked.set(move.to, { ...move, from: spare });
-      group = [{ from: move.from, to: spare, file: move.file }];
+      blocked.set(move.to, { from: spare, to: move.to });
+      group = [{ ...move, to: spare }];
     }
     yield group;
     group = group.flatMap(({ from }) => blocked.get(from) ?? []);
@@ -57,30 +64,47 @@ export async function moveImages(
   cluster: Cluster,
   writer: BulkWriter,
   moves: readonly Move[],
-  replace: boolean,
-): Promise<void> {
-  const copied = replace ? undefined : await checkMoves(cluster, moves);
+  lenient: boolean,
+): Promise<string[]> {
+  const copied = lenient ? undefined : await checkMoves(cluster, moves);
+  const arrived = new Set<string>();
   const moveOne = async (move: Move, found: Found<ImageDocument>): Promise<void> => {
-    const [{ from, to, file }, record, origin] = [move, toRecord(found._source), originOf(found)];
-    if (replace && !stillApplies(move, record)) return;
+    const [{ from, to, revision, changes }, origin] = [move, originOf(found)];
+    if (revision !== undefined && revision !== revisionOf(found)) return;
     const target = {
       key: keyOf(to),
-      source: { ...toDocument({ ...record, id: to, file }), origin },
+      source: { ...toDocument({ ...toRecord(found._source), ...changes, id: to }), origin },
     };
-    if (from === to) {
-      await writer.write({ action: 'index', ...target, ifStill: found });
-      return;
-    }
-    const isFree = copied?.has(to) === false;
-    const copy = await writer.write({ action: isFree ? 'create' : 'index', ...target });
+    const action = from === to || copied?.has(to) ? 'index' : 'create';
+    const copy = await writer.write({
+      action,
+      ...target,
+      ifStill: from === to ? found : undefined,
+    });
     if (copy.result === 'conflict') {
       const [there] = await cluster.read<Partial<ImageDocument>>([target.key], ['origin']);
-      if (!copy.repeated || there?._source.origin !== origin) throw idTaken(to);
+      if (!copy.repeated || there?._source.origin !== origin) {
+        if (lenient) return;
+        throw idTaken(to);
+      }
     }
-    const gone = await writer.write({ action: 'delete', key: found._id, ifStill: found });
-    if (gone.result === 'deleted' || gone.repeated || !isFree || copy.result === 'conflict') return;
+    const gone =
+      from === to
+        ? undefined
+        : await writer.write({ action: 'delete', key: found._id, ifStill: found });
+    if (
+      !gone ||
+      gone.result === 'deleted' ||
+      gone.repeated ||
+      action === 'index' ||
+      copy.result === 'conflict'
+    ) {
+      arrived.add(to);
+      return;
+    }
     // Someone else has moved, replaced or removed the image first. A copy that is surely ours goes again.
     await writer.write({ action: 'delete', key: target.key, ifStill: copy });
+    if (lenient) return;
     throw cluster.error({
       code: 'BUSY',
       message: `${JSON.stringify(from)} was changed while it was being moved`,
@@ -95,9 +119,10 @@ export async function moveImages(
       await Promise.all(
         some.map(async (move, i) => {
           if (found[i]) await moveOne(move, found[i]);
-          else if (!replace) throw notIndexed(move.from);
+          else if (!lenient) throw notIndexed(move.from);
         }),
       );
     });
   }
+  return moves.flatMap(({ to }) => (arrived.has(to) ? to : []));
 }

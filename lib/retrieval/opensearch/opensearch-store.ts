@@ -4,10 +4,13 @@ import type { Condition } from '../metadata.js';
 import { asQuery } from '../ranking.js';
 import type {
   Candidate,
+  CurrentEntry,
   Encoded,
   ImageRecord,
   IndexSettings,
   Move,
+  PutOptions,
+  SetAside,
   ShortlistQuery,
   Store,
   StoredEntry,
@@ -15,29 +18,36 @@ import type {
 } from '../store.js';
 import { BulkWriter, type Operation } from './bulk.js';
 import type { Cluster, SearchHit } from './cluster.js';
+import { copyToFile } from './copy.js';
 import {
   fieldOf,
   type ImageDocument,
   keyOf,
+  parseRevision,
   RECORD_FIELDS,
+  revisionOf,
+  setAsideKeyOf,
   toClauses,
   toDocument,
   toEntry,
   toRecord,
+  toSetAside,
+  toSetAsideDocument,
 } from './documents.js';
-import { checkUnchanged, type HeaderDocument } from './header.js';
+import { checkUnchanged, type HeaderDocument, migrate } from './header.js';
 import { moveImages } from './moves.js';
 import { Shortlister } from './shortlist.js';
 
 const PAGE = 1000;
 const CLOSING_PATIENCE_MS = 700;
+const ALL_SET_ASIDE = { exists: { field: 'setAsideKey' } };
 
 /** An index on a cluster. It holds nothing of the images, so any number of processes may share it. */
 export class OpenSearchStore implements Store {
   readonly #writer: BulkWriter;
   readonly #shortlister: Shortlister;
-  /** Those that writes wait for before they join the queue. */
-  #reads = Promise.resolve();
+  readonly #copies = new Map<string, AbortController>();
+  #migrated = false;
 
   constructor(
     private readonly cluster: Cluster,
@@ -45,34 +55,94 @@ export class OpenSearchStore implements Store {
     private readonly settings: IndexSettings,
     rescore: number,
   ) {
-    // The server would answer a write to a deleted index by creating a bare one.
-    this.#writer = new BulkWriter(cluster, () => checkUnchanged(cluster, header));
+    this.#writer = new BulkWriter(cluster, async () => {
+      // The server would answer a write to a deleted index by creating a bare one.
+      await checkUnchanged(cluster, header);
+      if (!this.#migrated) await migrate(cluster);
+      this.#migrated = true;
+    });
     this.#shortlister = new Shortlister(cluster, settings, rescore);
   }
 
-  async put(
-    record: ImageRecord,
-    { keepMetadata, patient }: Parameters<Store['put']>[1],
-  ): Promise<void> {
-    const reading = keepMetadata ? this.get([record.id]) : undefined;
-    if (reading) this.#reads = Promise.allSettled([this.#reads, reading]).then(() => undefined);
-    const { metadata } = (reading && (await reading)[0]) ?? record;
-    const source = toDocument({ ...record, metadata });
-    await this.#writer.write({ action: 'index', key: keyOf(record.id), source }, patient);
+  async put(record: ImageRecord, { expected, patient }: PutOptions): Promise<boolean> {
+    const [key, source] = [keyOf(record.id), toDocument(record)];
+    const { result, repeated } = await this.#writer.write(
+      {
+        action: expected === null ? 'create' : 'index',
+        key,
+        source,
+        ifStill: typeof expected === 'string' ? parseRevision(expected) : undefined,
+      },
+      patient,
+    );
+    if (result !== 'conflict' || !repeated) return result !== 'conflict';
+    const [there] = await this.cluster.read<ImageDocument>([key], ['entry']);
+    return there?._source.entry === source.entry;
   }
 
-  async #delete(targets: Pick<Operation, 'key' | 'ifStill'>[]): Promise<number> {
-    const results = await Promise.all(
-      targets.map((target) => this.#writer.write({ action: 'delete', ...target })),
+  /** Resolves with whether each was there. One whose reply was lost counts as deleted. */
+  #delete(targets: Pick<Operation, 'key' | 'ifStill'>[]): Promise<boolean[]> {
+    return Promise.all(
+      targets.map(async (target) => {
+        const { result, repeated } = await this.#writer.write({ action: 'delete', ...target });
+        return result === 'deleted' || repeated;
+      }),
     );
-    return results.filter(({ result, repeated }) => result === 'deleted' || repeated).length;
   }
 
   async remove(ids: string[]): Promise<number> {
     let removed = 0;
     for (const some of chunks(ids, PAGE))
-      removed += await this.#delete(some.map((id) => ({ key: keyOf(id) })));
+      removed += (await this.#delete(some.map((id) => ({ key: keyOf(id) })))).filter(
+        Boolean,
+      ).length;
     return removed;
+  }
+
+  async removeIfUnchanged(entries: Pick<CurrentEntry, 'id' | 'revision'>[]): Promise<string[]> {
+    const deleted = await this.#delete(
+      entries.map(({ id, revision }) => ({ key: keyOf(id), ifStill: parseRevision(revision) })),
+    );
+    return entries.flatMap(({ id }, i) => (deleted[i] ? id : []));
+  }
+
+  async #setAside(query: object, after: string): Promise<SetAside[]> {
+    const { hits } = await this.cluster.search({
+      query,
+      // Format 1 has no such field.
+      sort: [{ setAsideKey: { unmapped_type: 'keyword' } }],
+      search_after: [after],
+      size: PAGE,
+      docvalue_fields: ['entry'],
+    });
+    return (hits.hits ?? []).map((hit) => toSetAside(fieldOf(hit, 'entry')));
+  }
+
+  listSetAside(after: string): Promise<SetAside[]> {
+    return this.#setAside(ALL_SET_ASIDE, after);
+  }
+
+  async setAsideAt(ids: string[]): Promise<SetAside[]> {
+    const found: SetAside[] = [];
+    const query = { terms: { setAsideId: ids.map(keyOf) } };
+    for (;;) {
+      const page = await this.#setAside(query, found.at(-1)?.key ?? '');
+      found.push(...page);
+      if (page.length < PAGE) return found;
+    }
+  }
+
+  async changeSetAside(add: SetAside[], drop: string[]): Promise<void> {
+    await Promise.all(
+      add.map((record) =>
+        this.#writer.write({
+          action: 'index',
+          key: setAsideKeyOf(record.key),
+          source: toSetAsideDocument(record),
+        }),
+      ),
+    );
+    await this.#delete(drop.map((key) => ({ key: setAsideKeyOf(key) })));
   }
 
   async #page(where: Condition[], after: string, field: keyof ImageDocument): Promise<SearchHit[]> {
@@ -91,14 +161,16 @@ export class OpenSearchStore implements Store {
     for (let [removed, after] = [0, '']; ;) {
       const page = await this.#page(where, after, 'id');
       if (page.length === 0) return removed;
-      removed += await this.#delete(
-        page.map((hit) => ({ key: keyOf((after = fieldOf(hit, 'id'))), ifStill: hit })),
-      );
+      const entries = page.map((hit) => ({
+        id: (after = fieldOf(hit, 'id')),
+        revision: revisionOf(hit),
+      }));
+      removed += (await this.removeIfUnchanged(entries)).length;
     }
   }
 
-  move(moves: Move[], replace: boolean): Promise<void> {
-    return moveImages(this.cluster, this.#writer, moves, replace);
+  move(moves: Move[], lenient: boolean): Promise<string[]> {
+    return moveImages(this.cluster, this.#writer, moves, lenient);
   }
 
   async get(ids: string[]): Promise<(StoredEntry | undefined)[]> {
@@ -106,13 +178,22 @@ export class OpenSearchStore implements Store {
     return found.map((each) => each && toEntry(each._source.entry));
   }
 
+  async withDigest(digest: string): Promise<StoredEntry[]> {
+    const query = { term: { digest } };
+    const { hits } = await this.cluster.search({ query, size: PAGE, docvalue_fields: ['entry'] });
+    return (hits.hits ?? []).map((hit) => toEntry(fieldOf(hit, 'entry')));
+  }
+
   async load(id: string): Promise<(ImageRecord & Encoded) | undefined> {
     const [found] = await this.cluster.read<ImageDocument>([keyOf(id)], RECORD_FIELDS);
     return found && asQuery(toRecord(found._source), this.settings);
   }
 
-  async list(after: string): Promise<StoredEntry[]> {
-    return (await this.#page([], after, 'entry')).map((hit) => toEntry(fieldOf(hit, 'entry')));
+  async list(after: string): Promise<CurrentEntry[]> {
+    return (await this.#page([], after, 'entry')).map((hit) => ({
+      ...toEntry(fieldOf(hit, 'entry')),
+      revision: revisionOf(hit),
+    }));
   }
 
   async shortlist(query: ShortlistQuery): Promise<Candidate[]> {
@@ -124,15 +205,16 @@ export class OpenSearchStore implements Store {
   }
 
   async statistics(): Promise<StoreStatistics> {
-    const { hits, aggregations } = await this.cluster.search({
-      query: { bool: toClauses() },
-      size: 0,
-      track_total_hits: true,
-      aggs: { features: { sum: { field: 'features' } } },
-    });
+    const count = { size: 0, track_total_hits: true };
+    const aggs = { features: { sum: { field: 'features' } } };
+    const [images, setAside] = await Promise.all([
+      this.cluster.search({ ...count, query: { bool: toClauses() }, aggs }),
+      this.cluster.search({ ...count, query: ALL_SET_ASIDE }),
+    ]);
     return {
-      images: hits.total?.value ?? 0,
-      features: aggregations?.features?.value ?? 0,
+      images: images.hits.total?.value ?? 0,
+      features: images.aggregations?.features?.value ?? 0,
+      setAside: setAside.hits.total?.value ?? 0,
       memoryBytes: 0,
       loadedEntries: 0,
     };
@@ -142,9 +224,25 @@ export class OpenSearchStore implements Store {
     return Promise.resolve();
   }
 
-  async settle(): Promise<void> {
-    await this.#reads;
-    await this.#writer.flush();
+  async copyTo(file: string): Promise<void> {
+    const stopper = new AbortController();
+    this.#copies.set(file, stopper);
+    await copyToFile(this.cluster, this.header, file, stopper.signal).finally(() =>
+      this.#copies.delete(file),
+    );
+  }
+
+  stopCopying(file: string): Promise<void> {
+    this.#copies.get(file)?.abort();
+    return Promise.resolve();
+  }
+
+  flush(): Promise<void> {
+    return this.#writer.flush();
+  }
+
+  tidy(): Promise<void> {
+    return Promise.resolve();
   }
 
   async close(): Promise<void> {

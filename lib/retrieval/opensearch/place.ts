@@ -9,9 +9,9 @@ import { Cluster } from './cluster.js';
 import {
   createIndex,
   type HeaderDocument,
-  isDefined,
   loadHeader,
   readHeaderDocument,
+  versionOf,
 } from './header.js';
 import { OpenSearchStore } from './opensearch-store.js';
 import { MOST_HITS } from './shortlist.js';
@@ -95,7 +95,7 @@ function checkScoring({ scoring }: Pick<IndexSettings, 'scoring'>): void {
 export function clusterPlace(location: unknown, options: Options): Place {
   const route = routeTo(location, options);
   const find = async (cluster: Cluster): Promise<HeaderDocument | undefined> =>
-    (await isDefined(cluster, route.firstAttempts)) ? readHeaderDocument(cluster) : undefined;
+    (await versionOf(cluster, route.firstAttempts)) > 0 ? readHeaderDocument(cluster) : undefined;
   const exists = async (): Promise<boolean> => {
     const cluster = route.open();
     return (await find(cluster).finally(() => cluster.close())) !== undefined;

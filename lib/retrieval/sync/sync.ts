@@ -1,0 +1,134 @@
+import path from 'node:path';
+import { JOB_OPTIONS, type JobOptions } from '../../runtime/jobs.js';
+import { flag, type Settled } from '../../runtime/options.js';
+import { collect } from '../../runtime/streams.js';
+import type { Context } from '../context.js';
+import { addItems, putRecord } from '../ingest.js';
+import { forgetSetAside } from '../remove.js';
+import {
+  allEntries,
+  allSetAside,
+  type CurrentEntry,
+  type ImageRecord,
+  type Store,
+} from '../store.js';
+import { Inheritance } from './inheritance.js';
+import { type Entries, type Found, planSync, type SyncPlan } from './plan.js';
+
+export interface SyncOptions extends JobOptions {
+  /**
+   * Forget the missing files of these folders: those whose drive may only be unplugged, and the
+   * metadata that has been set aside. @defaultValue false
+   */
+  prune?: boolean;
+}
+
+export interface SyncCounts {
+  /** New and changed files. */
+  added: number;
+  unchanged: number;
+  moved: number;
+  /** Gone from the folder, and so from searches. Their metadata is set aside. */
+  removed: number;
+  /** Missing but kept, because their drive may only be unplugged, or a folder could not be read. */
+  absent: number;
+  failed: number;
+}
+
+/** What became of one file. */
+export interface SyncResult {
+  id: string;
+  status: keyof SyncCounts;
+  /** The earlier id of a moved file. */
+  from?: string;
+  error?: Error;
+}
+
+export const SYNC_OPTIONS = {
+  prune: flag(
+    false,
+    'forget missing files and their metadata, even if their drive may only be unplugged',
+  ),
+  ...JOB_OPTIONS,
+};
+
+async function entriesWithPaths(store: Store, signal?: AbortSignal): Promise<Entries> {
+  const entries = new Map<string, CurrentEntry>();
+  for await (const entry of allEntries(store)) {
+    signal?.throwIfAborted();
+    if (path.isAbsolute(entry.id)) entries.set(entry.id, entry);
+  }
+  return entries;
+}
+
+/** Files in other folders that are copies of one which is leaving, and may take its metadata. */
+function copiesElsewhere(entries: Entries, leaving: SyncPlan['gone'], plan: SyncPlan): Found[] {
+  const digests = new Set(leaving.map(({ entry }) => entry.digest));
+  const known = new Set([...plan.found, ...leaving].map(({ entry }) => entry));
+  return [...entries.values()].flatMap((entry) => {
+    const { id, file: stamp, digest } = entry;
+    return stamp && digests.has(digest) && !plan.covers(id) && !known.has(entry)
+      ? { entry, file: { id, stamp, digest } }
+      : [];
+  });
+}
+
+export async function* sync(
+  context: Context,
+  folders: readonly string[],
+  options: Settled<typeof SYNC_OPTIONS>,
+): AsyncGenerator<SyncResult, void, undefined> {
+  const { store } = context;
+  const { signal } = options;
+  // The index is read before the folders, so that each later write is known as later.
+  const entries = await entriesWithPaths(store, signal);
+  const plan = await planSync(entries, await collect(allSetAside(store)), folders, signal);
+  const prune = options.prune && plan.complete;
+  const [leaving, absent] = prune ? [[...plan.gone, ...plan.absent], []] : [plan.gone, plan.absent];
+  const fresh = new Map(plan.fresh.map(({ file, replaces }) => [file.id, replaces]));
+  const pending = new Set(fresh.keys());
+  const inheritance = new Inheritance(store);
+
+  signal?.throwIfAborted();
+  const removed = await inheritance.setAside(leaving);
+  await inheritance.setAside(plan.displaced.map((entry) => ({ entry })));
+  await inheritance.gatherDonors(entries, { ...plan, absent });
+  try {
+    const written = await inheritance.update([
+      ...plan.found,
+      ...copiesElsewhere(entries, leaving, plan),
+    ]);
+    for (const { file, entry } of plan.found) {
+      yield file.id !== entry.id && written.has(file.id)
+        ? { id: file.id, status: 'moved', from: entry.id }
+        : { id: file.id, status: 'unchanged' };
+    }
+
+    const put = async (record: ImageRecord): Promise<void> => {
+      const stored = await inheritance.storeFresh(record, fresh.get(record.id), (whole, expected) =>
+        putRecord(store, whole, { expected, patient: true }),
+      );
+      if (stored) pending.delete(record.id);
+    };
+    const items = [...plan.failed, ...[...fresh.keys()].map((id) => ({ id, image: id }))];
+    for await (const { id, error } of addItems(context, items, options, put))
+      yield error
+        ? { id, status: 'failed', error }
+        : { id, status: pending.has(id) ? 'unchanged' : 'added' };
+  } finally {
+    await inheritance.finish(pending);
+  }
+
+  if (prune) {
+    // What a file that could not be added would have taken is kept for it.
+    const waiting = new Set(
+      plan.fresh.flatMap(({ file }) => (pending.has(file.id) && file.digest) || []),
+    );
+    await forgetSetAside(
+      store,
+      ({ id, digest = '' }) => plan.covers(id) && !pending.has(id) && !waiting.has(digest),
+    );
+  }
+  for (const id of removed) yield { id, status: 'removed' };
+  for (const { entry } of absent) yield { id: entry.id, status: 'absent' };
+}
