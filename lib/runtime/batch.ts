@@ -1,15 +1,20 @@
+import { misuse } from './errors.js';
+
 /** Results that a slow reader may fall behind by before the work pauses. */
 const BACKLOG = 64;
 
 /**
  * Work on many items, which starts at once. Iterate it for each item's result, or await it for the
- * counts, or both. Leaving the iteration early stops the work.
+ * counts. For both, iterate first: a batch that is only awaited keeps no results, and iterating it
+ * after any have passed is a `TypeError`, as is iterating twice. Leaving the iteration early stops
+ * the work.
  */
 export class Batch<Item, Counts> implements AsyncIterable<Item>, PromiseLike<Counts> {
   readonly #counts: Promise<Counts>;
   readonly #stopper = new AbortController();
   readonly #backlog: Item[] = [];
   #use: 'none' | 'awaited' | 'iterated' = 'none';
+  #missed = false;
   #ended = false;
   #wakeReader?: () => void;
   #wakeWork?: () => void;
@@ -32,7 +37,8 @@ export class Batch<Item, Counts> implements AsyncIterable<Item>, PromiseLike<Cou
   }
 
   async #emit(item: Item): Promise<void> {
-    if (this.#use !== 'awaited') this.#backlog.push(item);
+    if (this.#use === 'awaited') this.#missed = true;
+    else this.#backlog.push(item);
     this.#wakeReader?.();
     while (
       this.#use === 'iterated' &&
@@ -44,6 +50,12 @@ export class Batch<Item, Counts> implements AsyncIterable<Item>, PromiseLike<Cou
   }
 
   async *[Symbol.asyncIterator](): AsyncGenerator<Item, void, undefined> {
+    if (this.#use === 'iterated') throw misuse(TypeError, 'a batch can be iterated only once');
+    if (this.#missed)
+      throw misuse(
+        TypeError,
+        'this batch was awaited, so its results were not kept; iterate it first, and then await its counts',
+      );
     this.#use = 'iterated';
     this.#counts.catch(() => undefined);
     try {
