@@ -8,6 +8,7 @@ export { runtimeInfo, setThreads } from './runtime/threads.js';
 
 export type { Rectangle, Size } from './image/geometry.js';
 export type { ImageInput, MatLike, RawImage } from './image/input.js';
+export type { ImageOptions } from './image/options.js';
 export { readImage, type GreyImage, type ReadImageOptions } from './image/picture.js';
 export type { ImageSource, NamedImage, Outcome, Skipped } from './image/source.js';
 

@@ -1,7 +1,8 @@
+import { isImageFault } from '../image/faults.js';
+import { IMAGE_OPTIONS, type ImageOptions, quietly } from '../image/options.js';
 import { type GreyImage, readImage } from '../image/picture.js';
 import { processItems, type Skipped } from '../image/source.js';
 import { invalid, VisualWordsError } from '../runtime/errors.js';
-import { JOB_OPTIONS, type JobOptions } from '../runtime/jobs.js';
 import { isPath, SEED, settle, whole } from '../runtime/options.js';
 import { type AnyIterable, mapAll } from '../runtime/streams.js';
 import { calls } from './calls.js';
@@ -10,7 +11,7 @@ import { ImageClassifier } from './image-classifier.js';
 import { type LabelledItem, type LabelledSource, readLabelled } from './labelled.js';
 import { type ClassificationScores, isRight, type Judged, mean, scoreAll } from './metrics.js';
 
-export interface EvaluationOptions extends JobOptions {
+export interface EvaluationOptions extends ImageOptions {
   /** Train anew on this many random images of each class, and test on the rest. */
   trainPerClass?: number;
   /** How often to do that. @defaultValue 5 */
@@ -40,7 +41,7 @@ export const EVALUATION_OPTIONS = {
   trainPerClass: whole(undefined, 1, 1e9, 'train anew on this many random images of each class'),
   splits: whole(5, 1, 1000, 'how many such random splits'),
   seed: SEED,
-  ...JOB_OPTIONS,
+  ...IMAGE_OPTIONS,
 };
 
 interface Tested {
@@ -53,7 +54,7 @@ async function test(
   model: ImageClassifier,
   classes: readonly string[],
   source: AnyIterable<LabelledItem>,
-  job: JobOptions,
+  job: ImageOptions,
 ): Promise<Tested> {
   const numbers = new Map(classes.map((label, i) => [label, i]));
   const numberOf = (label: string): number => {
@@ -70,7 +71,7 @@ async function test(
   const tested: Tested = { items: [], skipped: [] };
   const outcomes = processItems(source, job, 'classifying', async ({ image, labels: truth }) => ({
     truth,
-    ...(await model.predict(image as string, { signal: job.signal })),
+    ...(await model.predict(image as string, quietly(job))),
   }));
   for await (const { id, error, truth, labels, scores } of outcomes) {
     if (error) tested.skipped.push({ id, error });
@@ -144,11 +145,14 @@ function split(
 }
 
 /** A stream can be read only once, so it is decoded now. */
-async function reusable(item: LabelledItem): Promise<LabelledItem> {
+async function reusable(item: LabelledItem, job: ImageOptions): Promise<LabelledItem> {
   if (isPath(item.image) || !(Symbol.asyncIterator in Object(item.image))) return item;
-  return readImage(item.image as GreyImage).then(
+  return readImage(item.image as GreyImage, quietly(job)).then(
     (image) => ({ ...item, image }),
-    (error: unknown) => ({ ...item, error: error as Error }),
+    (error: unknown) => {
+      if (!isImageFault(error)) throw error;
+      return { ...item, error };
+    },
   );
 }
 
@@ -178,7 +182,12 @@ export async function evaluateClassifier(
     );
   }
 
-  const all = await mapAll(await readLabelled(source), 1, reusable, job.signal);
+  const all = await mapAll(
+    await readLabelled(source),
+    1,
+    (item) => reusable(item, job),
+    job.signal,
+  );
   const items = all.filter(({ error }) => error === undefined);
   const classes = [...new Set(items.flatMap(({ labels }) => labels))].sort();
   const skipped = new Map(all.flatMap(({ id, error }) => (error ? [[id, { id, error }]] : [])));

@@ -1,5 +1,6 @@
 import type { Size } from '../image/geometry.js';
 import type { ImageInput } from '../image/input.js';
+import { IMAGE_OPTIONS, type ImageOptions, quietly } from '../image/options.js';
 import { mapParked, withParkedImages } from '../image/parked.js';
 import { readGrey } from '../image/picture.js';
 import {
@@ -12,7 +13,6 @@ import {
   type Skipped,
 } from '../image/source.js';
 import { loadModel, saveModel, type Stored } from '../runtime/container.js';
-import { JOB_OPTIONS, type JobOptions } from '../runtime/jobs.js';
 import { settle } from '../runtime/options.js';
 import type { AnyIterable } from '../runtime/streams.js';
 import type { TopicModel } from '../topics/topic-model.js';
@@ -93,7 +93,7 @@ export class ImageClassifier {
     source: LabelledSource,
     options?: ClassifierOptions,
   ): Promise<ImageClassifier> {
-    settleMethod(options, JOB_OPTIONS);
+    settleMethod(options, IMAGE_OPTIONS);
     return ImageClassifier.fromItems(await readLabelled(source), options);
   }
 
@@ -102,23 +102,30 @@ export class ImageClassifier {
     items: AnyIterable<LabelledItem>,
     options: ClassifierOptions = {},
   ): Promise<ImageClassifier> {
-    const { signal, onProgress, ...given } = options;
+    const { signal, onProgress, pixelLimit, ...given } = options;
     const [settings, job] = [settleMethod(given), { signal, onProgress }];
     const { encoding, learner } = METHODS[settings.method];
     const size = (original: Size): Size => encoding.workingSize(original, settings);
-    return withParkedImages(items, size, job, async ({ images, kept, skipped }) => {
-      const labels = kept.map((item) => item.labels);
-      const labelling = new Labelling<string>(labels, labels.length);
-      const encoder = await encoding.learn(images, settings, job);
-      const each = mapParked(images, job, 'encoding', (image) => encoder.encode(image, { signal }));
-      const predictor = await learner.learn(
-        { count: images.length, dims: encoder.dims, each },
-        labelling,
-        settings,
-        job,
-      );
-      return new ImageClassifier(settings, encoder, predictor, images.length, skipped);
-    });
+    return withParkedImages(
+      items,
+      size,
+      { ...job, pixelLimit },
+      async ({ images, kept, skipped }) => {
+        const labels = kept.map((item) => item.labels);
+        const labelling = new Labelling<string>(labels, labels.length);
+        const encoder = await encoding.learn(images, settings, job);
+        const each = mapParked(images, job, 'encoding', (image) =>
+          encoder.encode(image, { signal }),
+        );
+        const predictor = await learner.learn(
+          { count: images.length, dims: encoder.dims, each },
+          labelling,
+          settings,
+          job,
+        );
+        return new ImageClassifier(settings, encoder, predictor, images.length, skipped);
+      },
+    );
   }
 
   static load(file: string | URL): Promise<ImageClassifier> {
@@ -151,14 +158,14 @@ export class ImageClassifier {
   }
 
   /** The vector that the model classifies an image by. */
-  async encode(image: ImageInput, options?: JobOptions): Promise<Float32Array> {
-    const { signal } = settle(JOB_OPTIONS, options);
+  async encode(image: ImageInput, options?: ImageOptions): Promise<Float32Array> {
+    const { signal, pixelLimit } = settle(IMAGE_OPTIONS, options);
     const size = (original: Size): Size =>
       METHODS[this.method].encoding.workingSize(original, this.settings);
-    return this.#encoder.encode(await readGrey(image, size, { signal }), { signal });
+    return this.#encoder.encode(await readGrey(image, size, { signal, pixelLimit }), { signal });
   }
 
-  async #predictOne(image: unknown, options?: JobOptions): Promise<Prediction> {
+  async #predictOne(image: unknown, options?: ImageOptions): Promise<Prediction> {
     const vector = { data: await this.encode(image as ImageInput, options), dims: this.dims };
     const {
       scores: { data: scores },
@@ -181,21 +188,21 @@ export class ImageClassifier {
   /** Classifies one image, or each of an array or stream of them, as `predictAll` does. */
   predict(
     image: Exclude<ImageInput, AsyncIterable<Uint8Array>> | NodeJS.ReadableStream,
-    options?: JobOptions,
+    options?: ImageOptions,
   ): Promise<Prediction>;
-  predict(images: Exclude<ImageSource, string | URL>, options?: JobOptions): Predictions;
-  predict(input: unknown, options?: JobOptions): Promise<Prediction> | Predictions {
+  predict(images: Exclude<ImageSource, string | URL>, options?: ImageOptions): Predictions;
+  predict(input: unknown, options?: ImageOptions): Promise<Prediction> | Predictions {
     return isStreamOfImages(input)
       ? this.predictAll(input as ImageSource, options)
       : this.#predictOne(input, options);
   }
 
   /** Classifies a folder or a stream, in order. A bad image gives its own error. */
-  async *predictAll(source: ImageSource, options?: JobOptions): Predictions {
-    const job = settle(JOB_OPTIONS, options);
+  async *predictAll(source: ImageSource, options?: ImageOptions): Predictions {
+    const job = settle(IMAGE_OPTIONS, options);
     checkSource(source);
     yield* processItems(await listSource(source, job.signal), job, 'classifying', ({ image }) =>
-      this.#predictOne(image, { signal: job.signal }),
+      this.#predictOne(image, quietly(job)),
     );
   }
 }

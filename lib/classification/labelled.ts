@@ -5,6 +5,7 @@ import type { ImageInput } from '../image/input.js';
 import { readSource, type SourceItem } from '../image/source.js';
 import { invalid, onFile, VisualWordsError } from '../runtime/errors.js';
 import { isFolder } from '../runtime/files.js';
+import { derived, interruptible } from '../runtime/interruptible.js';
 import { isPath, toPath } from '../runtime/options.js';
 import type { AnyIterable } from '../runtime/streams.js';
 import { locate, readTable } from '../runtime/table.js';
@@ -72,8 +73,10 @@ async function fromTable(table: string): Promise<LabelledItem[]> {
   return [...items.values()];
 }
 
-async function* fromStream(source: unknown): AsyncGenerator<LabelledItem, void, undefined> {
-  for await (const item of readSource(source)) {
+async function* withLabels(
+  items: AsyncIterable<SourceItem>,
+): AsyncGenerator<LabelledItem, void, undefined> {
+  for await (const item of items) {
     const labels = [item.given?.label].flat();
     if (!labels.every(isLabel))
       throw invalid(
@@ -86,7 +89,7 @@ async function* fromStream(source: unknown): AsyncGenerator<LabelledItem, void, 
 }
 
 export async function readLabelled(source: unknown): Promise<AnyIterable<LabelledItem>> {
-  if (!isPath(source)) return fromStream(source);
+  if (!isPath(source)) return derived(interruptible(readSource(source)), withLabels);
   const place = toPath(source, 'source');
   return (await onFile(place, stat(place))).isDirectory() ? fromFolders(place) : fromTable(place);
 }

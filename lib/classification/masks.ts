@@ -1,10 +1,10 @@
 import path from 'node:path';
 import { findImages } from '../image/folder.js';
 import type { ImageInput, Pixels } from '../image/input.js';
+import { type ImageOptions, quietly } from '../image/options.js';
 import { type GreyImage, loadPixels } from '../image/picture.js';
 import { readSource, type SourceItem } from '../image/source.js';
 import { VisualWordsError } from '../runtime/errors.js';
-import type { JobOptions } from '../runtime/jobs.js';
 import { isPath, isPlainObject, toPath } from '../runtime/options.js';
 import { type AnyIterable, mapAll } from '../runtime/streams.js';
 import { type GridSettings, layOut } from '../topics/word-grid.js';
@@ -65,9 +65,9 @@ export async function labelWindows(
   image: GreyImage,
   grid: GridSettings,
   side: number,
-  { signal }: JobOptions,
+  job: ImageOptions,
 ): Promise<(string | undefined)[]> {
-  const { pixels } = await loadPixels(mask, { workingSize: (size) => size, signal });
+  const { pixels } = await loadPixels(mask, { workingSize: (size) => size, ...quietly(job) });
   const { width, height } = pixels.layout;
   if (width !== image.originalWidth || height !== image.originalHeight) {
     throw new VisualWordsError(

@@ -1,11 +1,12 @@
 import { type Rectangle, withinArea } from '../image/geometry.js';
 import type { ImageInput } from '../image/input.js';
+import { IMAGE_OPTIONS, type ImageOptions } from '../image/options.js';
 import { mapParked, withParkedImages } from '../image/parked.js';
 import type { GreyImage } from '../image/picture.js';
 import { processItems, type Skipped, type SourceItem } from '../image/source.js';
 import { loadModel, saveModel, type Stored } from '../runtime/container.js';
 import { invalid, VisualWordsError } from '../runtime/errors.js';
-import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
+import { type JobOptions, runJob } from '../runtime/jobs.js';
 import { type Matrix, rowsOf, takeFloats } from '../runtime/matrix.js';
 import {
   custom,
@@ -72,7 +73,7 @@ async function truthOf(
   { given }: SourceItem,
   image: GreyImage,
   settings: Settings,
-  job: JobOptions,
+  job: ImageOptions,
 ): Promise<Truth> {
   const values = await labelWindows(given?.mask, image, settings, sideOf(settings), job);
   return { truth: values.map((value) => value && (settings.classNames?.[value] ?? value)) };
@@ -148,15 +149,15 @@ export class RegionClassifier {
   }
 
   static async train(source: MaskedSource, options?: RegionOptions): Promise<RegionClassifier> {
-    const { signal, onProgress, ...settings } = settle(
-      { ...REGION_SETTINGS, ...JOB_OPTIONS },
+    const { signal, onProgress, pixelLimit, ...settings } = settle(
+      { ...REGION_SETTINGS, ...IMAGE_OPTIONS },
       options,
     );
     const job = { signal, onProgress };
     return withParkedImages<SourceItem, RegionClassifier, Truth>(
       await readMasked(source),
       (size) => withinArea(size, settings.maxPixels),
-      job,
+      { ...job, pixelLimit },
       async ({ images, kept, skipped }) => {
         const labels = kept.flatMap(({ truth }) => truth.filter((label) => label !== undefined));
         const labelling = new Labelling<string>(labels, labels.length);
@@ -186,7 +187,7 @@ export class RegionClassifier {
           skipped,
         });
       },
-      (item, image): Promise<Truth> => truthOf(item, image, settings, job),
+      (item, image): Promise<Truth> => truthOf(item, image, settings, { signal, pixelLimit }),
     );
   }
 
@@ -223,8 +224,8 @@ export class RegionClassifier {
   }
 
   /** The windows that tile an image, row by row. */
-  async predict(image: ImageInput, options?: JobOptions): Promise<RegionWindow[]> {
-    const job = settle(JOB_OPTIONS, options);
+  async predict(image: ImageInput, options?: ImageOptions): Promise<RegionWindow[]> {
+    const job = settle(IMAGE_OPTIONS, options);
     const { boxes, scores } = await this.#score(await this.topicModel.read(image, job), job);
     return scores.map((own, i) => ({
       ...(boxes[i] as Rectangle),
@@ -236,9 +237,9 @@ export class RegionClassifier {
   /** Scores the labelled windows of some images. Those of a class that it never saw are only counted. */
   async evaluate(
     source: MaskedSource,
-    options?: JobOptions,
+    options?: ImageOptions,
   ): Promise<ClassificationScores & { unknown: number; skipped: Skipped[] }> {
-    const job = settle(JOB_OPTIONS, options);
+    const job = settle(IMAGE_OPTIONS, options);
     const outcomes = processItems(await readMasked(source), job, 'classifying', async (item) => {
       const image = await this.topicModel.read(item.image, job);
       return {

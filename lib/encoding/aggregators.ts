@@ -2,6 +2,7 @@ import { checkFeatures, type Features, isFeatures } from '../features/features.j
 import type { Handle, NativeMatrix } from '../runtime/addon.js';
 import { loadModel, saveModel, type Stored } from '../runtime/container.js';
 import { invalid, VisualWordsError } from '../runtime/errors.js';
+import { interruptible } from '../runtime/interruptible.js';
 import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
 import { type MatrixInput, toMatrix, withMatrix, withWidth } from '../runtime/matrix.js';
 import { flag, pick, SEED, settle, type Settled, whole, withDefaults } from '../runtime/options.js';
@@ -75,7 +76,7 @@ export async function learnAggregator(
 
   let rootSift: boolean | undefined;
   async function* checked(): AsyncGenerator<Features, void, undefined> {
-    for await (const features of source as AnyIterable<unknown>) {
+    for await (const features of interruptible(source as AnyIterable<unknown>, all.signal)) {
       if (!isFeatures(features))
         throw invalid('each item of source', 'the result of sift or denseSift', features);
       rootSift = checkFeatures(features, rootSift).settings.rootSift;

@@ -1,7 +1,8 @@
 import { type Rectangle, type Size, withinArea } from '../image/geometry.js';
+import { type ImageOptions, quietly } from '../image/options.js';
 import { type Picture, withPicture } from '../image/picture.js';
 import { callsOf, type Started } from '../runtime/addon.js';
-import { type JobOptions, runJob } from '../runtime/jobs.js';
+import { runJob } from '../runtime/jobs.js';
 import type { DescriptorSettings, Features } from './features.js';
 import type { SiftSettings } from './sift.js';
 
@@ -24,11 +25,11 @@ export const calls = callsOf<FeatureCalls>();
 export function extractWith<Settings extends DescriptorSettings>(
   input: unknown,
   settings: Settings,
-  { region, ...job }: JobOptions & { region?: Rectangle },
+  { region, ...job }: ImageOptions & { region?: Rectangle },
   start: (picture: Picture) => Started<NativeFeatures>,
 ): Promise<Features<Settings>> {
   const workingSize = (size: Size): Size => withinArea(size, settings.maxPixels);
-  return withPicture(input, { workingSize, region, signal: job.signal }, async (picture) => ({
+  return withPicture(input, { workingSize, region, ...quietly(job) }, async (picture) => ({
     ...(await runJob(() => start(picture), job, 'extracting')),
     width: picture.originalWidth,
     height: picture.originalHeight,

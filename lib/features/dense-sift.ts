@@ -1,6 +1,6 @@
 import { type Size, withinArea } from '../image/geometry.js';
 import type { ImageInput } from '../image/input.js';
-import { JOB_OPTIONS, type JobOptions } from '../runtime/jobs.js';
+import { IMAGE_OPTIONS, type ImageOptions } from '../image/options.js';
 import { numbers, real, settle, whole } from '../runtime/options.js';
 import { calls, extractWith } from './calls.js';
 import type { Features } from './features.js';
@@ -22,7 +22,7 @@ export interface DenseSettings {
   maxPixels: number;
 }
 
-export interface DenseOptions extends Partial<DenseSettings>, JobOptions {}
+export interface DenseOptions extends Partial<DenseSettings>, ImageOptions {}
 
 export interface DenseFeatures extends Features<DenseSettings> {
   /** The features are those of each grid in turn, row by row. */
@@ -52,7 +52,7 @@ export function gridOf(
 export async function describeDensely(
   input: unknown,
   settings: DenseSettings,
-  job: JobOptions,
+  job: ImageOptions,
 ): Promise<DenseFeatures> {
   const patchSizes = Uint32Array.from(settings.scales, (scale) =>
     DENSE_SETTINGS.patchSize.check(Math.round(scale * settings.patchSize), 'patchSize × scales'),
@@ -72,9 +72,9 @@ export async function describeDensely(
  * const { descriptors, grids } = await denseSift('scene.jpg', { patchSize: 16, step: 4, scales: [1, 2] });
  */
 export async function denseSift(image: ImageInput, options?: DenseOptions): Promise<DenseFeatures> {
-  const { signal, onProgress, ...settings } = settle(
-    { ...DENSE_SETTINGS, ...JOB_OPTIONS },
+  const { signal, onProgress, pixelLimit, ...settings } = settle(
+    { ...DENSE_SETTINGS, ...IMAGE_OPTIONS },
     options,
   );
-  return describeDensely(image, settings, { signal, onProgress });
+  return describeDensely(image, settings, { signal, onProgress, pixelLimit });
 }

@@ -1,3 +1,4 @@
+import { IMAGE_OPTIONS } from '../image/options.js';
 import {
   checkSource,
   type ImageSource,
@@ -5,7 +6,6 @@ import {
   type Outcome,
   processItems,
 } from '../image/source.js';
-import { JOB_OPTIONS } from '../runtime/jobs.js';
 import { isPath, settle } from '../runtime/options.js';
 import { isIterable } from '../runtime/streams.js';
 import type { Features } from './features.js';
@@ -31,8 +31,8 @@ export function extractFeatures(
   second?: SiftOptions,
 ): Extraction | ((source: ImageSource) => Extraction) {
   const hasSource = isPath(first) || isIterable(first);
-  const { signal, onProgress, ...settings } = settle(
-    { ...SIFT_SETTINGS, ...JOB_OPTIONS },
+  const { signal, onProgress, pixelLimit, ...settings } = settle(
+    { ...SIFT_SETTINGS, ...IMAGE_OPTIONS },
     hasSource ? second : first,
   );
   async function* stage(source: unknown): Extraction {
@@ -41,7 +41,7 @@ export function extractFeatures(
       { signal, onProgress },
       'extracting',
       async ({ image }) => ({
-        features: await detect(image, settings, { signal }),
+        features: await detect(image, settings, { signal, pixelLimit }),
       }),
     );
   }

@@ -1,6 +1,7 @@
 import type { Rectangle } from '../image/geometry.js';
 import type { ImageInput } from '../image/input.js';
-import { JOB_OPTIONS, type JobOptions } from '../runtime/jobs.js';
+import { IMAGE_OPTIONS, type ImageOptions } from '../image/options.js';
+import { VisualWordsError } from '../runtime/errors.js';
 import { flag, real, settle, whole, withDefaults } from '../runtime/options.js';
 import { calls, extractWith } from './calls.js';
 import { checkFeatures, cropFeatures, type Features, isFeatures } from './features.js';
@@ -23,7 +24,7 @@ export interface SiftSettings {
   edgeThreshold: number;
 }
 
-export interface SiftOptions extends Partial<SiftSettings>, JobOptions {}
+export interface SiftOptions extends Partial<SiftSettings>, ImageOptions {}
 
 export const SIFT_SETTINGS = {
   rootSift: flag(true, 'RootSIFT descriptors'),
@@ -47,7 +48,7 @@ export const RETRIEVAL_SETTINGS = withDefaults(SIFT_SETTINGS, {
 export function detect(
   input: unknown,
   settings: SiftSettings,
-  job: JobOptions,
+  job: ImageOptions,
   region?: Rectangle,
 ): Promise<Features<SiftSettings>> {
   return extractWith(input, settings, { ...job, region }, (picture) =>
@@ -55,15 +56,19 @@ export function detect(
   );
 }
 
-/** Extracts an image's features, or checks those that the caller has already extracted. */
+/** Extracts an image's keypoint features, or checks those that the caller has already extracted. */
 export async function featuresOf(
   input: unknown,
   settings: SiftSettings,
-  job: JobOptions,
+  job: ImageOptions,
   region?: Rectangle,
 ): Promise<Features> {
   if (!isFeatures(input)) return detect(input, settings, job, region);
-  checkFeatures(input, settings.rootSift);
+  if ('patchSize' in checkFeatures(input, settings.rootSift).settings)
+    throw new VisualWordsError(
+      'SETTINGS_MISMATCH',
+      'the features come from denseSift, but those of keypoints, from sift, are needed',
+    );
   return region === undefined ? input : cropFeatures(input, region);
 }
 
@@ -78,6 +83,9 @@ export async function sift(
   image: ImageInput,
   options?: SiftOptions,
 ): Promise<Features<SiftSettings>> {
-  const { signal, onProgress, ...settings } = settle({ ...SIFT_SETTINGS, ...JOB_OPTIONS }, options);
-  return detect(image, settings, { signal, onProgress });
+  const { signal, onProgress, pixelLimit, ...settings } = settle(
+    { ...SIFT_SETTINGS, ...IMAGE_OPTIONS },
+    options,
+  );
+  return detect(image, settings, { signal, onProgress, pixelLimit });
 }

@@ -1,119 +1,86 @@
 // The one table of formats. A file's name plays no part.
-import { callsOf, type NativeMatrix, type Started } from '../runtime/addon.js';
-import { toError, VisualWordsError } from '../runtime/errors.js';
-import { runJob } from '../runtime/jobs.js';
-import { LIMITS } from '../runtime/limits.js';
-import { download, withMatrix } from '../runtime/matrix.js';
-import type { Rectangle, Size } from './geometry.js';
-import { decodeHeic } from './heic.js';
-import { checkPixelCount, type EncodedImage, Pixels } from './input.js';
-import { decodeWithSharp } from './sharp.js';
+import { VisualWordsError } from '../runtime/errors.js';
+import { withinMemory } from '../runtime/memory.js';
+import { bitmapDecoder } from './bitmap.js';
+import { checkCost, checkShape } from './cost.js';
+import type { Decoded, Decoder, Planner } from './decoder.js';
+import { brandsOf } from './headers/heif.js';
+import { withoutPackedChunks } from './headers/png.js';
+import { heicDecoder } from './heic.js';
+import type { EncodedImage } from './input.js';
+import { avifCost, gifCost, jpegCost, pngCost, tiffCost, webpCost } from './sharp-costs.js';
+import { sharpDecoder } from './sharp.js';
 
-/** Which part of an image is wanted, and at what size. */
-export interface Plan {
-  crop: Rectangle;
-  working: Size;
-}
+type Recogniser = (bytes: Buffer) => boolean;
 
-/** The planned part, at any size from its own down to the working one. */
-export interface Decoded {
-  pixels: Pixels;
-  plan: Plan;
-}
+const startsWith =
+  (start: RegExp): Recogniser =>
+  (bytes) =>
+    start.test(bytes.toString('latin1', 0, 18));
 
-export type Planner = (size: Size) => Plan;
+const isHeif: Recogniser = (bytes) =>
+  /^(avi[fs]|he[iv][cxms]|m[is]f1)$/.test(brandsOf(bytes)[0] ?? '');
+const isAvif: Recogniser = (bytes) =>
+  isHeif(bytes) && brandsOf(bytes).some((brand) => /avi[fs]/.test(brand));
 
-type Decoder = (bytes: Buffer, makePlan: Planner, signal?: AbortSignal) => Promise<Decoded>;
+const png = sharpDecoder('PNG', 'png', pngCost);
 
-interface BitmapCalls {
-  readBitmap(args: {
-    file: NativeMatrix;
-    bmp: boolean;
-    mostPixels: number;
-  }): Started<Size & { channels: number; wide: boolean; pixels: NativeMatrix }>;
-}
-
-const calls = callsOf<BitmapCalls>();
-
-export function planned(pixels: Pixels, makePlan: Planner): Decoded {
-  const plan = makePlan(pixels.layout);
-  return { pixels: pixels.cropped(plan.crop), plan };
-}
-
-function bitmapDecoder(bmp: boolean): Decoder {
-  return async (data, makePlan, signal) => {
-    const { pixels, ...layout } = await withMatrix({ data, dims: data.length }, (file) =>
-      runJob(
-        () =>
-          calls().readBitmap({
-            file,
-            bmp,
-            mostPixels: LIMITS.imagePixels,
-          }),
-        { signal },
-      ),
-    );
-    checkPixelCount(layout.width, layout.height);
-    return planned(
-      new Pixels((await withMatrix(pixels, download)).data as Uint8Array, {
-        ...layout,
-        rowBytes: pixels.dims,
-      }),
-      makePlan,
-    );
-  };
-}
-
-/** By the file's first bytes, as Latin-1. SVG is left out on purpose: it is a program, not pixels. */
-const FORMATS: [name: string, start: RegExp, decoder: Decoder][] = [
-  ['JPEG', /^\xff\xd8\xff/, decodeWithSharp],
-  ['PNG', /^\x89PNG/, decodeWithSharp],
-  ['WebP', /^RIFF.{4}WEBP/s, decodeWithSharp],
-  ['GIF', /^GIF8/, decodeWithSharp],
-  ['TIFF', /^(II[*+]\0|MM\0[*+])/, decodeWithSharp],
-  ['AVIF', /^.{4}ftyp(.{4})*avi[fs]/s, decodeWithSharp],
+/**
+ * SVG is left out on purpose: it is a program, not pixels. sharp chooses its own loader, and tries
+ * SVG on any text that no other one claims, so each test here is at least as strict as the loader's.
+ */
+const FORMATS: [name: string, recognise: Recogniser, decoder: Decoder][] = [
+  ['JPEG', startsWith(/^\xff\xd8\xff/), sharpDecoder('JPEG', 'jpeg', jpegCost)],
   [
-    'HEIC',
-    /^.{4}ftyp(he[iv][cxms]|m[is]f1)/s,
-    async (bytes, makePlan, signal) => planned(await decodeHeic(bytes, signal), makePlan),
+    'PNG',
+    startsWith(/^\x89PNG\r\n\cZ\n/),
+    (bytes, ...rest) => png(withoutPackedChunks(bytes), ...rest),
   ],
-  ['BMP', /^BM.{13}\0\0\0/s, bitmapDecoder(true)],
-  ['Netpbm', /^P[1-6][\s#]/, bitmapDecoder(false)],
+  ['WebP', startsWith(/^RIFF.{4}WEBPVP8[ LX]/s), sharpDecoder('WebP', 'webp', webpCost)],
+  ['GIF', startsWith(/^GIF8[79]a/), sharpDecoder('GIF', 'gif', gifCost)],
+  ['TIFF', startsWith(/^(II[*+]\0|MM\0[*+])/), sharpDecoder('TIFF', 'tiff', tiffCost)],
+  ['AVIF', isAvif, sharpDecoder('AVIF', 'heif', avifCost)],
+  ['HEIC', isHeif, heicDecoder],
+  ['BMP', startsWith(/^BM.{13}\0\0\0/s), bitmapDecoder('BMP')],
+  ['Netpbm', startsWith(/^P[1-6][\s#]/), bitmapDecoder('Netpbm')],
 ];
 
-export async function decode(
+function formatOf(bytes: Buffer): (typeof FORMATS)[number] {
+  if (bytes.length === 0) throw new VisualWordsError('INVALID_IMAGE', 'the file is empty');
+  const format = FORMATS.find(([, recognise]) => recognise(bytes));
+  if (format) return format;
+  throw new VisualWordsError(
+    'UNSUPPORTED_FORMAT',
+    `this is not an image in a known format (${FORMATS.map(([name]) => name).join(', ')})`,
+  );
+}
+
+/**
+ * Decodes a file, unless its header shows that it would cost too much. Its memory is set aside until
+ * `use` ends, so `use` must not wait for another image to be decoded.
+ */
+export async function withDecoded<T>(
   { bytes, file }: EncodedImage,
   makePlan: Planner,
-  signal?: AbortSignal,
-): Promise<Decoded> {
-  if (bytes.length === 0)
-    throw new VisualWordsError('INVALID_IMAGE', 'the file is empty', { file });
-  const head = bytes.toString('latin1', 0, 48);
-  const [name, , decoder] = FORMATS.find(([, start]) => start.test(head)) ?? [];
-  if (decoder === undefined) {
-    throw new VisualWordsError(
-      'UNSUPPORTED_FORMAT',
-      `this is not an image in a known format (${FORMATS.map(([each]) => each).join(', ')})`,
-      { file },
-    );
-  }
-  try {
-    return await decoder(bytes, makePlan, signal);
-  } catch (cause) {
-    if (signal?.aborted === true || cause instanceof RangeError) throw cause;
-    if (cause instanceof VisualWordsError && cause.code !== 'DAMAGED')
-      throw new VisualWordsError(cause.code, cause.reason, { file, cause });
-    const [detail = ''] = toError(cause).message.split('\n');
-    const precision = /JPEG data precision (\d+)/.exec(toError(cause).message)?.[1];
-    if (precision !== undefined)
-      throw new VisualWordsError('UNSUPPORTED_FORMAT', `${precision}-bit JPEG is not supported`, {
-        file,
-        cause,
-      });
-    throw new VisualWordsError(
-      'INVALID_IMAGE',
-      `the ${String(name)} image is damaged (${detail})`,
-      { file, cause },
-    );
-  }
+  signal: AbortSignal | undefined,
+  use: (decoded: Decoded) => Promise<T>,
+): Promise<T> {
+  const nameFile = (cause: unknown): never => {
+    if (!(cause instanceof VisualWordsError) || cause === signal?.reason) throw cause;
+    throw new VisualWordsError(cause.code, cause.reason, { file, cause });
+  };
+  const checkedPlan: Planner = (size) => {
+    const plan = makePlan(size);
+    checkShape(size);
+    return plan;
+  };
+  const inspect = async (): ReturnType<Decoder> => {
+    signal?.throwIfAborted();
+    const [name, , decoder] = formatOf(bytes);
+    const inspected = await decoder(bytes, checkedPlan, signal);
+    checkCost(inspected.cost, name, bytes.length);
+    return inspected;
+  };
+  const { cost, asked = 0, decode } = await inspect().catch(nameFile);
+  return withinMemory(cost.memory + asked, async () => use(await decode().catch(nameFile)));
 }

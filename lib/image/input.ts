@@ -1,12 +1,15 @@
 import type { Stats } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { types } from 'node:util';
 import { invalid, onFile, VisualWordsError } from '../runtime/errors.js';
+import { interruptible } from '../runtime/interruptible.js';
+import { abortable } from '../runtime/jobs.js';
 import { LIMITS, overLimit } from '../runtime/limits.js';
 import { bytesOf, isBytes } from '../runtime/matrix.js';
 import { isPath, toPath, whole } from '../runtime/options.js';
-
-import type { Rectangle } from './geometry.js';
+import { blameInput } from './faults.js';
+import type { Rectangle, Size } from './geometry.js';
 
 /** Pixels by rows, a byte a channel. A canvas's `ImageData` is one. */
 export interface RawImage {
@@ -68,9 +71,12 @@ export class Pixels {
 
 export type LoadedImage = EncodedImage | Pixels;
 
-export function checkPixelCount(width: number, height: number, file?: string): void {
-  if (width * height > LIMITS.imagePixels)
-    throw overLimit(`pixels (${width}×${height})`, width * height, LIMITS.imagePixels, file);
+export function checkPixelCount(
+  { width, height }: Size,
+  pixelLimit: number = LIMITS.imagePixels,
+): void {
+  if (width * height > pixelLimit)
+    throw overLimit(`pixels (${width}×${height})`, width * height, pixelLimit);
 }
 
 function checkByteCount(bytes: number, file?: string): void {
@@ -83,7 +89,7 @@ function fromRaw(image: Partial<Record<keyof RawImage, unknown>>): Pixels {
   const side = whole(1, 1, LIMITS.imagePixels);
   const width = side.check(image.width, 'image.width');
   const height = side.check(image.height, 'image.height');
-  checkPixelCount(width, height);
+  checkPixelCount({ width, height });
   const implied = Math.min(4, Math.ceil(data.length / (width * height)) || 1);
   const channels = whole(1, 1, 4).check(image.channels ?? implied, 'image.channels');
   if (data.length !== width * height * channels) {
@@ -115,7 +121,7 @@ function fromMat(mat: MatLike): Pixels {
       depth,
     });
   }
-  checkPixelCount(width, height);
+  checkPixelCount({ width, height });
   const wide = depth === MAT_DEPTHS.CV_16U;
   const rowBytes = width * channels * (wide ? 2 : 1);
   // getData() copies a region's bytes as if its rows had no padding, so such a Mat is compacted first.
@@ -125,7 +131,7 @@ function fromMat(mat: MatLike): Pixels {
   return new Pixels(data, { width, height, channels, rowBytes, wide, blueFirst: true });
 }
 
-async function fromFile(file: string): Promise<EncodedImage> {
+async function fromFile(file: string, signal?: AbortSignal): Promise<EncodedImage> {
   const stats = await onFile(file, stat(file));
   if (!stats.isFile()) {
     throw new VisualWordsError(
@@ -135,24 +141,33 @@ async function fromFile(file: string): Promise<EncodedImage> {
     );
   }
   checkByteCount(stats.size, file);
-  return new EncodedImage(await onFile(file, readFile(file)), file, stats);
+  return new EncodedImage(await onFile(file, readFile(file, { signal })), file, stats);
 }
 
-async function fromStream(stream: AsyncIterable<unknown>): Promise<EncodedImage> {
+/** A stream that always has a chunk ready would otherwise keep an abort from ever being heard. */
+const CHUNKS_PER_TURN = 256;
+
+async function fromStream(
+  stream: AsyncIterable<unknown>,
+  signal?: AbortSignal,
+): Promise<EncodedImage> {
   const pieces: Uint8Array[] = [];
   let size = 0;
-  for await (const piece of stream) {
+  for await (const piece of interruptible(stream, signal)) {
     if (!isBytes(piece)) throw invalid("each chunk of an image's stream", 'bytes', piece);
     checkByteCount((size += piece.length));
-    pieces.push(Buffer.from(piece));
+    if (pieces.push(Buffer.from(piece)) % CHUNKS_PER_TURN === 0) await nextTurn();
   }
   return new EncodedImage(Buffer.concat(pieces));
 }
 
-/** Takes in any form of image. Whatever is already in memory is taken at once. */
-export function loadImage(input: unknown): LoadedImage | Promise<LoadedImage> {
+function take(input: unknown, signal?: AbortSignal): LoadedImage | Promise<LoadedImage> {
+  // A stream is released even if the signal has already aborted.
+  if (typeof input === 'object' && input !== null && Symbol.asyncIterator in input)
+    return fromStream(input as AsyncIterable<unknown>, signal);
+  signal?.throwIfAborted();
   if (input instanceof EncodedImage || input instanceof Pixels) return input;
-  if (isPath(input)) return fromFile(toPath(input, 'image'));
+  if (isPath(input)) return fromFile(toPath(input, 'image'), signal);
   if (isBytes(input) || types.isAnyArrayBuffer(input)) {
     checkByteCount(input.byteLength);
     return new EncodedImage(Buffer.from(isBytes(input) ? bytesOf(input) : new Uint8Array(input)));
@@ -162,7 +177,6 @@ export function loadImage(input: unknown): LoadedImage | Promise<LoadedImage> {
     return input.arrayBuffer().then((bytes) => new EncodedImage(Buffer.from(bytes)));
   }
   if (typeof input === 'object' && input !== null) {
-    if (Symbol.asyncIterator in input) return fromStream(input as AsyncIterable<unknown>);
     if ('getData' in input) return fromMat(input as MatLike);
     if ('data' in input) return fromRaw(input);
   }
@@ -171,4 +185,24 @@ export function loadImage(input: unknown): LoadedImage | Promise<LoadedImage> {
     'a path, file URL, bytes, Blob, stream or { data, width, height, channels }',
     input,
   );
+}
+
+/**
+ * Takes in any form of image. Whatever is already in memory is taken at once. An abort rejects at
+ * once, and stops and releases a stream.
+ */
+export function loadImage(
+  input: unknown,
+  signal?: AbortSignal,
+): LoadedImage | Promise<LoadedImage> {
+  const fail = (error: unknown): never => {
+    signal?.throwIfAborted();
+    throw blameInput(error);
+  };
+  try {
+    const image = take(input, signal);
+    return image instanceof Promise ? abortable(image, signal).catch(fail) : image;
+  } catch (error) {
+    return fail(error);
+  }
 }

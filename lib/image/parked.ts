@@ -6,6 +6,7 @@ import { Spill } from '../runtime/spill.js';
 import { type AnyIterable, mapInOrder } from '../runtime/streams.js';
 import { pipelineWidth } from '../runtime/threads.js';
 import type { Size } from './geometry.js';
+import { type ImageOptions, quietly } from './options.js';
 import { type GreyImage, readGrey } from './picture.js';
 import { processItems, type Skipped, type SourceItem } from './source.js';
 
@@ -20,7 +21,7 @@ export interface Parked<Item> {
 export async function withParkedImages<Item extends SourceItem, T, Extra = unknown>(
   items: AnyIterable<Item>,
   workingSize: (size: Size) => Size,
-  job: JobOptions,
+  job: ImageOptions,
   use: (parked: Parked<Item & Extra>) => Promise<T>,
   describe?: (item: Item, image: GreyImage) => Promise<Extra>,
 ): Promise<T> {
@@ -31,7 +32,7 @@ export async function withParkedImages<Item extends SourceItem, T, Extra = unkno
   };
   try {
     const outcomes = processItems(items, job, 'reading', async (item) => {
-      const grey = await readGrey(item.image, workingSize, { signal: job.signal });
+      const grey = await readGrey(item.image, workingSize, quietly(job));
       return {
         grey,
         item: {

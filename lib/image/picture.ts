@@ -1,11 +1,13 @@
 import { callsOf, discard, type NativeMatrix, type Started } from '../runtime/addon.js';
-import { abortable, JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
+import { abortable, runJob } from '../runtime/jobs.js';
 import { download, upload, withMatrix } from '../runtime/matrix.js';
 import { settle, whole } from '../runtime/options.js';
 import { withinPipeline } from '../runtime/threads.js';
-import { decode, type Decoded, planned, type Planner } from './decode.js';
+import { withDecoded } from './decode.js';
+import { type Decoded, planned, type Planner } from './decoder.js';
 import { clipTo, type Rectangle, type Size, withinArea } from './geometry.js';
-import { type ImageInput, type LoadedImage, loadImage, Pixels } from './input.js';
+import { checkPixelCount, type ImageInput, loadImage, Pixels } from './input.js';
+import { IMAGE_OPTIONS, type ImageOptions, quietly } from './options.js';
 
 /** Pixels in the native core, which turns them grey and brings them to the working size. */
 export interface Picture {
@@ -20,24 +22,17 @@ export interface Picture {
   originalHeight: number;
 }
 
-export interface PictureOptions {
+export interface PictureOptions extends ImageOptions {
   /** The size to work at, given that of the image or its region. */
   workingSize: (size: Size) => Size;
   region?: Rectangle;
-  signal?: AbortSignal;
 }
 
 const calls = callsOf<{ grey(args: { picture: Picture }): Started<NativeMatrix> }>();
 
-/** What is already in memory is taken at once, before the caller can change it. */
-function load(input: unknown, signal: AbortSignal | undefined): LoadedImage | Promise<LoadedImage> {
-  signal?.throwIfAborted();
-  const loading = loadImage(input);
-  return loading instanceof Promise ? abortable(loading, signal) : loading;
-}
-
-function plannerOf({ workingSize, region }: PictureOptions): Planner {
+function plannerOf({ workingSize, region, pixelLimit }: PictureOptions): Planner {
   return (size) => {
+    checkPixelCount(size, pixelLimit);
     const crop = clipTo(size, region);
     return { crop, working: workingSize(crop) };
   };
@@ -45,9 +40,12 @@ function plannerOf({ workingSize, region }: PictureOptions): Planner {
 
 /** Loads and decodes any image. */
 export async function loadPixels(input: unknown, options: PictureOptions): Promise<Decoded> {
-  const [image, planner] = [await load(input, options.signal), plannerOf(options)];
+  const [image, planner] = [await loadImage(input, options.signal), plannerOf(options)];
   if (image instanceof Pixels) return planned(image, planner);
-  return abortable(decode(image, planner, options.signal), options.signal);
+  return abortable(
+    withDecoded(image, planner, options.signal, (decoded) => Promise.resolve(decoded)),
+    options.signal,
+  );
 }
 
 /** Brings any image into the native core, for `work` to run a job on. */
@@ -57,15 +55,16 @@ export async function withPicture<T>(
   work: (picture: Picture) => Promise<T>,
 ): Promise<T> {
   const use = (picture: Picture): Promise<T> => withMatrix(picture.pixels, () => work(picture));
-  const loading = load(input, options.signal);
+  const loading = loadImage(input, options.signal);
   const image = loading instanceof Promise ? await loading : loading;
   if (image instanceof Pixels) return use(await toPicture(planned(image, plannerOf(options))));
-  const run = async (): Promise<T> => {
-    const decoded = await loadPixels(image, options);
-    const picture = await toPicture(decoded);
-    discard([decoded.pixels.data, image === input ? undefined : image.bytes]);
-    return use(picture);
-  };
+  const run = (): Promise<T> =>
+    withDecoded(image, plannerOf(options), options.signal, async (decoded) => {
+      const picture = await toPicture(decoded);
+      discard([decoded.pixels.data, image === input ? undefined : image.bytes]);
+      return use(picture);
+    });
+  // The caller hears of an abort at once, but a decode cannot be stopped and keeps its place to its end.
   return abortable(withinPipeline(run), options.signal);
 }
 
@@ -92,12 +91,12 @@ export interface GreyImage {
   originalHeight: number;
 }
 
-export interface ReadImageOptions extends JobOptions {
+export interface ReadImageOptions extends ImageOptions {
   /** Larger images are shrunk to this area. @defaultValue Infinity */
   maxPixels?: number;
 }
 
-const READ_OPTIONS = { maxPixels: whole(Infinity, 1, Infinity), ...JOB_OPTIONS };
+const READ_OPTIONS = { maxPixels: whole(Infinity, 1, Infinity), ...IMAGE_OPTIONS };
 
 /** Decodes an image, turns it upright by its EXIF orientation, and makes it grey. */
 export async function readImage(input: ImageInput, options?: ReadImageOptions): Promise<GreyImage> {
@@ -108,9 +107,9 @@ export async function readImage(input: ImageInput, options?: ReadImageOptions): 
 export function readGrey(
   input: unknown,
   workingSize: (size: Size) => Size,
-  job: JobOptions,
+  job: ImageOptions,
 ): Promise<GreyImage> {
-  return withPicture(input, { workingSize, signal: job.signal }, async (picture) => {
+  return withPicture(input, { workingSize, ...quietly(job) }, async (picture) => {
     const grey = await runJob(() => calls().grey({ picture }), job, 'reading');
     const { data } = await withMatrix(grey, download);
     const { workingWidth: width, workingHeight: height, originalWidth, originalHeight } = picture;

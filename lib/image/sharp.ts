@@ -1,8 +1,10 @@
 import { VisualWordsError } from '../runtime/errors.js';
 import { loadDependency, preloadFor } from '../runtime/package-root.js';
 import { withDecodeSlot } from '../runtime/threads.js';
-import type { Decoded, Planner } from './decode.js';
-import { checkPixelCount, Pixels } from './input.js';
+import { type Decoded, type Decoder, handOverBytes } from './decoder.js';
+import { decoderFault } from './faults.js';
+import { Pixels } from './input.js';
+import type { CostModel } from './sharp-costs.js';
 
 type SharpModule = typeof import('sharp');
 let loaded: SharpModule | undefined;
@@ -20,43 +22,80 @@ export function sharpLibrary(): SharpModule {
   }
 }
 
-/** Decodes the planned part, upright. Large JPEGs shrink as they load. */
-export async function decodeWithSharp(
-  bytes: Buffer,
-  makePlan: Planner,
-  signal?: AbortSignal,
-): Promise<Decoded> {
-  // Loading all of sharp at once is the longest stall of a run. If this fails, that is all it costs.
-  await (preloaded ??= preloadFor('sharp', ['semver', '@img/colour']).catch(() => undefined));
-  const sharp = sharpLibrary();
-  signal?.throwIfAborted();
-  // A profile hardly changes gradients, and applying one can cost more than the decode.
-  const pipeline = sharp(bytes, {
-    autoOrient: true,
-    failOn: 'error',
-    ignoreIcc: true,
-    limitInputPixels: false,
-  });
-  const { autoOrient: size, space, depth } = await pipeline.metadata();
-  checkPixelCount(size.width, size.height);
-  const plan = makePlan(size);
-  const { crop, working } = plan;
-  if (crop.width < size.width || crop.height < size.height)
-    pipeline.extract({ left: crop.x, top: crop.y, width: crop.width, height: crop.height });
-  // The core resamples one channel faster than sharp does three, so sharp only shrinks what it
-  // would take much memory to hand over.
-  const area = crop.width * crop.height;
-  if (area > 2 ** 20 && area > 2 * working.width * working.height)
-    pipeline.resize(working.width, working.height, { fit: 'fill' });
-  const wide = depth === 'ushort' && (space === 'grey16' || space === 'rgb16');
-  if (wide) pipeline.toColourspace(space);
-  const { data, info } = await withDecodeSlot(() => {
+const SAMPLE_BYTES: Partial<Record<string, number>> = {
+  uchar: 1,
+  char: 1,
+  ushort: 2,
+  short: 2,
+  uint: 4,
+  int: 4,
+  float: 4,
+  dpcomplex: 16,
+};
+
+/** Decodes the planned part, upright. Large JPEGs shrink as they load. `loader` is sharp's name for the format. */
+export function sharpDecoder(name: string, loader: string, costOf: CostModel): Decoder {
+  const explain = (cause: unknown): never => {
+    throw decoderFault(name, cause);
+  };
+  return async (bytes, makePlan, signal) => {
+    // Loading all of sharp at once is the longest stall of a run. If this fails, that is all it costs.
+    await (preloaded ??= preloadFor('sharp', ['semver', '@img/colour']).catch(() => undefined));
+    const sharp = sharpLibrary();
     signal?.throwIfAborted();
-    return pipeline.raw({ depth: wide ? 'ushort' : 'uchar' }).toBuffer({ resolveWithObject: true });
-  });
-  const { width, height, channels } = info;
-  return {
-    pixels: new Pixels(data, { width, height, channels, rowBytes: data.length / height, wide }),
-    plan,
+    // A profile hardly changes gradients, and applying one can cost more than the decode.
+    const pipeline = sharp(bytes, {
+      autoOrient: true,
+      failOn: 'error',
+      ignoreIcc: true,
+      limitInputPixels: false,
+    });
+    const header = await pipeline.metadata().catch(explain);
+    const { autoOrient: size, space, depth, format } = header;
+    // A libvips that is installed on the system can have more loaders, such as one for raw TIFFs.
+    if (format !== loader)
+      throw new VisualWordsError('UNSUPPORTED_FORMAT', `it starts like ${name}, but is ${format}`);
+    const plan = makePlan(size);
+    const { crop, working } = plan;
+    const cropped = crop.width < size.width || crop.height < size.height;
+    if (cropped)
+      pipeline.extract({ left: crop.x, top: crop.y, width: crop.width, height: crop.height });
+    // The core resamples one channel faster than sharp does three, so sharp only shrinks what it
+    // would take much memory to hand over.
+    const area = crop.width * crop.height;
+    const shrinks = area > 2 ** 20 && area > 2 * working.width * working.height;
+    if (shrinks) pipeline.resize(working.width, working.height, { fit: 'fill' });
+    const wide = depth === 'ushort' && (space === 'grey16' || space === 'rgb16');
+    if (wide) pipeline.toColourspace(space);
+
+    const decode = async (): Promise<Decoded> => {
+      const { data, info } = await withDecodeSlot(() => {
+        signal?.throwIfAborted();
+        pipeline.raw({ depth: wide ? 'ushort' : 'uchar' });
+        return pipeline.toBuffer({ resolveWithObject: true }).catch(explain);
+      });
+      const { width, height, channels } = info;
+      const rowBytes = data.length / height;
+      return { pixels: new Pixels(data, { width, height, channels, rowBytes, wide }), plan };
+    };
+    const cost = costOf({
+      bytes,
+      width: header.width,
+      height: header.height,
+      channels: header.channels,
+      sampleBytes: SAMPLE_BYTES[depth] ?? 8,
+      interlaced: header.isProgressive,
+      converted: !['srgb', 'b-w', 'rgb16', 'grey16'].includes(space),
+      cropped,
+      turned: (header.orientation ?? 1) > 1,
+      shrink: shrinks
+        ? Math.max(1, Math.min(crop.width / working.width, crop.height / working.height))
+        : 1,
+    });
+    const asked = handOverBytes(
+      shrinks ? working : crop,
+      (header.hasAlpha ? 4 : 3) * (wide ? 2 : 1),
+    );
+    return { cost, asked, decode };
   };
 }

@@ -1,9 +1,11 @@
-import { invalid, toError } from '../runtime/errors.js';
+import { invalid } from '../runtime/errors.js';
+import { derived, interruptible } from '../runtime/interruptible.js';
 import type { JobOptions } from '../runtime/jobs.js';
 import { isBytes } from '../runtime/matrix.js';
 import { isPath, toPath } from '../runtime/options.js';
 import { type AnyIterable, isIterable, mapInOrder } from '../runtime/streams.js';
 import { pipelineWidth } from '../runtime/threads.js';
+import { blameInput, isImageFault } from './faults.js';
 import { findImages } from './folder.js';
 import type { ImageInput } from './input.js';
 
@@ -66,7 +68,7 @@ async function* itemsOf(
     try {
       yield* filesAt(image, given);
     } catch (error) {
-      yield { id: String(image), given, error: toError(error) };
+      yield { id: String(image), given, error: blameInput(error) };
     }
   } else {
     yield { id: String(position), anonymous: true, image, given };
@@ -87,17 +89,19 @@ export function checkSource(source: unknown): void {
   throw invalid('source', 'a folder or an iterable of images', source);
 }
 
-export async function* readSource(source: unknown): AsyncGenerator<SourceItem, void, undefined> {
+export function readSource(source: unknown): AsyncIterable<SourceItem> {
   checkSource(source);
-  if (isPath(source)) {
-    yield* filesAt(source);
-    return;
-  }
-  let position = 0;
-  for await (const value of source as AnyIterable<unknown>) yield* itemsOf(value, position++);
+  if (isPath(source)) return filesAt(source);
+  return derived(interruptible(source as AnyIterable<unknown>), async function* (values) {
+    let position = 0;
+    for await (const value of values) yield* itemsOf(value, position++);
+  });
 }
 
-/** Works on several images at a time, with backpressure, and yields their outcomes in order. */
+/**
+ * Works on several images at a time, with backpressure, and yields their outcomes in order.
+ * A fault that is not an image's own ends the work.
+ */
 export async function* processItems<Item extends SourceItem, Result extends object>(
   items: AnyIterable<Item>,
   { signal, onProgress }: JobOptions,
@@ -105,12 +109,13 @@ export async function* processItems<Item extends SourceItem, Result extends obje
   work: (item: Item) => Promise<Result>,
 ): AsyncGenerator<Outcome<Result>, void, undefined> {
   const attempt = async (item: Item): Promise<Outcome<Result>> => {
+    if (item.error) return { id: item.id, error: item.error };
     try {
-      if (item.error) throw item.error;
       return { id: item.id, ...(await work(item)) };
     } catch (error) {
       signal?.throwIfAborted();
-      return { id: item.id, error: toError(error) };
+      if (!isImageFault(error)) throw error;
+      return { id: item.id, error };
     }
   };
   const total = Array.isArray(items) ? items.length : undefined;

@@ -1,4 +1,5 @@
 import path from 'node:path';
+import { isImageFault } from '../image/faults.js';
 import { type Size, withinArea } from '../image/geometry.js';
 import { loadPixels, readGrey } from '../image/picture.js';
 import { sharpLibrary } from '../image/sharp.js';
@@ -33,8 +34,10 @@ async function thumbnail(file: string, side: number): Promise<Thumbnail | undefi
       width: plan.crop.width,
       height: plan.crop.height,
     };
-  } catch {
-    return undefined; // An id need not be a file, and an index outlives its files.
+  } catch (error) {
+    // An id need not be a file, and an index outlives its files.
+    if (isImageFault(error)) return undefined;
+    throw error;
   }
 }
 

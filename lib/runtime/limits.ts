@@ -3,7 +3,11 @@ import { VisualWordsError } from './errors.js';
 /** The largest inputs that are accepted. */
 export const LIMITS = {
   imagePixels: 2 ** 28,
+  imageSide: 2 ** 20,
   imageBytes: 2 ** 30,
+  /** The memory that decoding may take: for any file, and for a small one. */
+  decodeBytes: 2 ** 31,
+  smallDecodeBytes: 384 * 2 ** 20,
   words: 2 ** 22,
   dims: 2 ** 16,
   vectorDims: 2 ** 22,

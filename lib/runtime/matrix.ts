@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { types } from 'node:util';
 import { addon, type NativeMatrix, release } from './addon.js';
-import { invalid, misuse, VisualWordsError } from './errors.js';
+import { codeOf, invalid, misuse, VisualWordsError } from './errors.js';
 import { onAbort } from './jobs.js';
 import { LIMITS } from './limits.js';
 import { whole } from './options.js';
@@ -107,7 +107,7 @@ export function createMatrix(count: number, dims: number, floats: boolean): Nati
   try {
     return addon().createMatrix({ count, dims, floats });
   } catch (cause) {
-    if (cause instanceof RangeError || cause instanceof VisualWordsError) throw cause;
+    if (codeOf(cause) !== 'OUT_OF_MEMORY') throw cause;
     throw new VisualWordsError('OUT_OF_MEMORY', `there is no room for ${count} rows of ${dims}`, {
       cause,
     });

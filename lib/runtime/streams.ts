@@ -1,6 +1,7 @@
+import { type AnyIterable, derived, interruptible } from './interruptible.js';
 import { abortable } from './jobs.js';
 
-export type AnyIterable<T> = Iterable<T> | AsyncIterable<T>;
+export type { AnyIterable };
 
 export function isIterable(value: unknown): value is AnyIterable<unknown> {
   return (
@@ -15,7 +16,7 @@ const ignore = (): void => undefined;
 /**
  * Maps a source with up to `width` items in hand, and yields the results in order. A result is
  * yielded when it is ready, even if the source has nothing more yet. If the source throws, the
- * results of its earlier items come first.
+ * results of its earlier items come first. An abort, or leaving early, releases the source.
  */
 export async function* mapInOrder<T, R>(
   source: AnyIterable<T>,
@@ -23,6 +24,7 @@ export async function* mapInOrder<T, R>(
   map: (item: T) => Promise<R>,
   signal?: AbortSignal,
 ): AsyncGenerator<R, void, undefined> {
+  const items = interruptible(source, signal);
   const results: Promise<R>[] = [];
   const state = { ended: false, abandoned: false };
   let wakeReader = ignore;
@@ -34,7 +36,7 @@ export async function* mapInOrder<T, R>(
     wakeReader();
   };
   const feed = async (): Promise<void> => {
-    for await (const item of source) {
+    for await (const item of items) {
       if (!state.abandoned) add(map(item));
       while (results.length >= width && !state.abandoned)
         await new Promise<void>((resolve) => (wakeFeeder = resolve));
@@ -65,6 +67,7 @@ export async function* mapInOrder<T, R>(
     }
   } finally {
     state.abandoned = true;
+    void items.return();
     wakeFeeder();
   }
 }
@@ -86,15 +89,16 @@ export function* chunks<T>(items: readonly T[], size: number): Generator<T[], vo
 }
 
 /** The first item of a source, and a source that still has all of them. */
-export async function peek<T>(source: AnyIterable<T>): Promise<[T | undefined, AnyIterable<T>]> {
+export async function peek<T>(
+  source: AnyIterable<T>,
+  signal?: AbortSignal,
+): Promise<[T | undefined, AnyIterable<T>]> {
   if (Array.isArray(source)) return [source[0] as T | undefined, source];
-  const items = (async function* (): AsyncGenerator<T, void, undefined> {
-    yield* source;
-  })();
+  const items = interruptible(source, signal);
   const first = await items.next();
-  async function* again(): AsyncGenerator<T, void, undefined> {
+  const again = derived(items, async function* (rest) {
     if (first.done !== true) yield first.value;
-    yield* items;
-  }
-  return [first.done === true ? undefined : first.value, again()];
+    yield* rest;
+  });
+  return [first.done === true ? undefined : first.value, again];
 }

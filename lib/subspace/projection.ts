@@ -1,5 +1,6 @@
 import type { Size } from '../image/geometry.js';
 import type { ImageInput } from '../image/input.js';
+import { IMAGE_OPTIONS, type ImageOptions, quietly } from '../image/options.js';
 import { readGrey } from '../image/picture.js';
 import {
   checkSource,
@@ -189,12 +190,12 @@ export class RandomProjection2D {
     return (await takeFloats(found)).data;
   }
 
-  async #projectOne(input: unknown, options?: JobOptions): Promise<Float32Array> {
-    const job = settle(JOB_OPTIONS, options);
+  async #projectOne(input: unknown, options?: ImageOptions): Promise<Float32Array> {
+    const job = settle(IMAGE_OPTIONS, options);
     const { width, height } = this.settings;
     if (!('dims' in Object(input)) || 'getData' in Object(input))
       return this.measure(
-        await readGrey(input, (): Size => ({ width, height }), { signal: job.signal }),
+        await readGrey(input, (): Size => ({ width, height }), quietly(job)),
         false,
         job,
       );
@@ -212,28 +213,28 @@ export class RandomProjection2D {
   /** The measurements, row by row, of one image or matrix, or of each of an array or stream of them. */
   project(
     input: Exclude<ImageInput, AsyncIterable<Uint8Array>> | NodeJS.ReadableStream | Matrix,
-    options?: JobOptions,
+    options?: ImageOptions,
   ): Promise<Float32Array>;
   project(
     inputs: Exclude<ImageSource<ImageInput | Matrix>, string | URL>,
-    options?: JobOptions,
+    options?: ImageOptions,
   ): Projections;
-  project(input: unknown, options?: JobOptions): Promise<Float32Array> | Projections {
+  project(input: unknown, options?: ImageOptions): Promise<Float32Array> | Projections {
     return isStreamOfImages(input)
       ? this.projectAll(input as ImageSource, options)
       : this.#projectOne(input, options);
   }
 
   /** Projects a folder or a stream, in order. A bad image gives its own error. */
-  async *projectAll(source: ImageSource<ImageInput | Matrix>, options?: JobOptions): Projections {
-    const job = settle(JOB_OPTIONS, options);
+  async *projectAll(source: ImageSource<ImageInput | Matrix>, options?: ImageOptions): Projections {
+    const job = settle(IMAGE_OPTIONS, options);
     checkSource(source);
     yield* processItems(
       await listSource(source, job.signal),
       job,
       'projecting',
       async ({ image }) => ({
-        measurements: await this.#projectOne(image, { signal: job.signal }),
+        measurements: await this.#projectOne(image, quietly(job)),
       }),
     );
   }

@@ -1,12 +1,12 @@
 import { WORDS } from '../encoding/local-features.js';
 import { DENSE_SETTINGS, type DenseSettings } from '../features/dense-sift.js';
-import type { JobOptions } from '../runtime/jobs.js';
+import type { ImageOptions } from '../image/options.js';
 import { choice, real, SEED, type Settled, whole, withDefaults } from '../runtime/options.js';
 
 export type TopicPrior = 'lda' | 'mrf' | 'mtrf';
 
 /** For images, patches are 10 pixels wide and 4 apart, at up to 75,000 pixels. */
-export interface TopicOptions extends Partial<Omit<DenseSettings, 'scales'>>, JobOptions {
+export interface TopicOptions extends Partial<Omit<DenseSettings, 'scales'>>, ImageOptions {
   /** @defaultValue 'mtrf', or 'lda' for plain lists of words */
   model?: TopicPrior;
   /** @defaultValue 50, and 128 for `ImageClassifier` */

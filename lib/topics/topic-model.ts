@@ -2,13 +2,14 @@ import { learnWords } from '../encoding/local-features.js';
 import type { Features } from '../features/features.js';
 import { withinArea } from '../image/geometry.js';
 import type { ImageInput } from '../image/input.js';
+import { IMAGE_OPTIONS, type ImageOptions, quietly } from '../image/options.js';
 import { mapParked, withParkedImages } from '../image/parked.js';
 import { type GreyImage, readGrey } from '../image/picture.js';
 import { type ImageSource, listSource } from '../image/source.js';
 import type { Handle } from '../runtime/addon.js';
 import { loadModel, saveModel, type Stored } from '../runtime/container.js';
 import { invalid, misuse } from '../runtime/errors.js';
-import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
+import { type JobOptions, runJob } from '../runtime/jobs.js';
 import { LIMITS } from '../runtime/limits.js';
 import { type Matrix, toMatrix, withMatrix } from '../runtime/matrix.js';
 import { pick, settle, whole } from '../runtime/options.js';
@@ -116,16 +117,16 @@ export class TopicModel {
     source: ImageSource | AnyIterable<WordDocument>,
     options?: TopicOptions,
   ): Promise<TopicModel> {
-    const [first, all] = isIterable(source) ? await peek<unknown>(source) : [undefined, source];
+    const job = settle(IMAGE_OPTIONS, pick(IMAGE_OPTIONS, options ?? {}));
+    const [first, all] = isIterable(source)
+      ? await peek<unknown>(source, job.signal)
+      : [undefined, source];
     if (isWordDocument(first))
       return TopicModel.#fromWords(all as AnyIterable<unknown>, 'columns' in first, options);
-    const { signal, onProgress, ...settings } = settle(
-      { model: PRIOR, ...IMAGE_TOPIC_SETTINGS, ...JOB_OPTIONS },
-      options,
-    );
-    const job = { signal, onProgress };
+    const schema = { model: PRIOR, ...IMAGE_TOPIC_SETTINGS };
+    const settings = pick(schema, settle({ ...schema, ...IMAGE_OPTIONS }, options));
     return withParkedImages(
-      await listSource(all, signal),
+      await listSource(all, job.signal),
       (size) => withinArea(size, settings.maxPixels),
       job,
       ({ images, kept, skipped }) =>
@@ -138,7 +139,7 @@ export class TopicModel {
     areGrids: boolean,
     options?: TopicOptions,
   ): Promise<TopicModel> {
-    const { signal, onProgress, ...settings } = settle({ ...SAMPLER, ...JOB_OPTIONS }, options);
+    const { signal, onProgress, ...settings } = settle({ ...SAMPLER, ...IMAGE_OPTIONS }, options);
     const model = options?.model ?? (areGrids ? settings.model : 'lda');
     let words = 0;
     async function* grids(): AsyncGenerator<Grid, void, undefined> {
@@ -229,9 +230,9 @@ export class TopicModel {
   }
 
   /** @internal Decodes an image at the model's working size. */
-  read(image: unknown, { signal }: JobOptions): Promise<GreyImage> {
+  read(image: unknown, job: ImageOptions): Promise<GreyImage> {
     const { maxPixels } = this.#needVision().grid;
-    return readGrey(image, (size) => withinArea(size, maxPixels), { signal });
+    return readGrey(image, (size) => withinArea(size, maxPixels), quietly(job));
   }
 
   /** @internal The image is at the working size. */
@@ -250,8 +251,8 @@ export class TopicModel {
   }
 
   /** The topics of a new image or document, with φ fixed. The same input always gives the same result. */
-  async infer(input: ImageInput | WordDocument, options?: JobOptions): Promise<TopicMap> {
-    const job = settle(JOB_OPTIONS, options);
+  async infer(input: ImageInput | WordDocument, options?: ImageOptions): Promise<TopicMap> {
+    const job = settle(IMAGE_OPTIONS, options);
     if (!isWordDocument(input)) {
       const { theta, topics, columns, rows, area } = await this.sampleImage(
         await this.read(input, job),
@@ -274,14 +275,16 @@ export class TopicModel {
    */
   async perplexity(
     source: ImageSource | AnyIterable<WordDocument>,
-    options?: JobOptions,
+    options?: ImageOptions,
   ): Promise<number> {
-    const { signal, onProgress } = settle(JOB_OPTIONS, options);
+    const { signal, onProgress, pixelLimit } = settle(IMAGE_OPTIONS, options);
     if (this.model !== 'lda') throw invalid('the model', "'lda' to have a perplexity", this.model);
     const gridOf = async (input: unknown): Promise<Grid> => {
       if (isWordDocument(input)) return toGrid(input, false);
       const { vocabulary, grid } = this.#needVision();
-      return toWordGrid(await this.read(input, { signal }), vocabulary, grid, { signal });
+      return toWordGrid(await this.read(input, { signal, pixelLimit }), vocabulary, grid, {
+        signal,
+      });
     };
     const scored = mapInOrder(
       await listSource(source, signal),

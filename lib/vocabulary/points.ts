@@ -1,6 +1,7 @@
 import { type Handle, type NativeMatrix, release } from '../runtime/addon.js';
 import { invalid, misuse } from '../runtime/errors.js';
-import { abortable, type JobOptions, runJob } from '../runtime/jobs.js';
+import { interruptible } from '../runtime/interruptible.js';
+import { type JobOptions, runJob } from '../runtime/jobs.js';
 import {
   BLOCK_BYTES,
   isBytes,
@@ -80,24 +81,16 @@ export class PointStream {
     const batches = await this.#source();
     if (!isIterable(batches))
       throw invalid("the data function's result", 'an iterable of batches', batches);
-    const blocks = reblock(batches);
     let count = 0;
-    try {
-      for (;;) {
-        const next = await abortable(blocks.next(), this.#job.signal);
-        if (next.done === true) break;
-        this.bytes = isBytes(next.value.data);
-        const rows = await admit(next.value, this.#unit, this.#job);
-        count += rows.count;
-        try {
-          yield rows;
-        } finally {
-          release(rows.handle);
-        }
+    for await (const block of reblock(interruptible(batches, this.#job.signal))) {
+      this.bytes = isBytes(block.data);
+      const rows = await admit(block, this.#unit, this.#job);
+      count += rows.count;
+      try {
+        yield rows;
+      } finally {
+        release(rows.handle);
       }
-    } finally {
-      // Not awaited: an abort may have left the source waiting for its next batch.
-      blocks.return().catch(() => undefined);
     }
     if ((this.count ??= count) !== count) {
       throw misuse(

@@ -1,6 +1,7 @@
 import { checkFeatures, DESCRIPTOR_DIMS, type Features, isFeatures } from '../features/features.js';
-import { featuresOf, RETRIEVAL_SETTINGS, type SiftSettings } from '../features/sift.js';
+import { detect, RETRIEVAL_SETTINGS, type SiftSettings } from '../features/sift.js';
 import type { ImageInput } from '../image/input.js';
+import { IMAGE_OPTIONS, type ImageOptions, quietly } from '../image/options.js';
 import { type ImageSource, listSource, processItems } from '../image/source.js';
 import type { Handle, NativeMatrix } from '../runtime/addon.js';
 import { loadModel, saveModel, type Stored } from '../runtime/container.js';
@@ -30,7 +31,7 @@ import {
 } from './learn.js';
 import type { BatchSource } from './points.js';
 
-export interface VocabularyOptions extends ClusteringOptions, Partial<SiftSettings> {
+export interface VocabularyOptions extends ClusteringOptions, ImageOptions, Partial<SiftSettings> {
   /** @defaultValue 1000 */
   words?: number;
 }
@@ -157,7 +158,7 @@ export class Vocabulary {
     source: ImageSource<ImageInput | Features> | Features | MatrixInput | BatchSource,
     options?: VocabularyOptions,
   ): Promise<Vocabulary> {
-    const all = settle({ ...WORD_SETTINGS, ...RETRIEVAL_SETTINGS, ...JOB_OPTIONS }, options);
+    const all = settle({ ...WORD_SETTINGS, ...RETRIEVAL_SETTINGS, ...IMAGE_OPTIONS }, options);
     const settings = { ...all, k: all.words };
     if (isDescriptors(source)) {
       return Vocabulary.fromLearned(
@@ -169,7 +170,10 @@ export class Vocabulary {
     const features = pick(RETRIEVAL_SETTINGS, all);
     const items = await listSource(isFeatures(source) ? [source] : source, all.signal);
     const outcomes = processItems(items, all, 'extracting', async ({ image }) => ({
-      features: await featuresOf(image, features, { signal: all.signal }),
+      // Words can be learned from dense features too.
+      features: isFeatures(image)
+        ? checkFeatures(image, features.rootSift)
+        : await detect(image, features, quietly(all)),
     }));
     return learnFromImages(outcomes, settings, undefined, (learned) =>
       Vocabulary.fromLearned(learned, features, all),
