@@ -17,7 +17,8 @@ const OF_ONE_IMAGE: readonly (ErrorCode | typeof MISUSE)[] = [
 const NO_MEMORY =
   /out of memory|(insufficient|not enough) memory|allocation (failed|error)|(cannot|could not|unable to|failed to) (allocate|enlarge memory)|bad_alloc|\bOOM\b|error creating thread/i;
 /** And so of the limits that they set themselves. */
-const OWN_LIMIT = /security limit|beyond the \d+ .*limit|exceeds user limit/i;
+const OWN_LIMIT =
+  /security limit|beyond the \d+ .*limit|exceeds user limit|tile size out of range/i;
 
 /** The caller's own errors, such as a stream's. They go back as they are, so they carry no mark. */
 const ofInput = new WeakSet<Error>();

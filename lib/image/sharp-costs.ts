@@ -22,7 +22,12 @@ export interface Load extends Size {
   shrink: number;
 }
 
-export type CostModel = (load: Load) => Cost;
+export interface SharpCost extends Cost {
+  /** The part of the memory that is the codec's own. */
+  held: number;
+}
+
+export type CostModel = (load: Load) => SharpCost;
 
 /** Shrinking keeps this many rows; of a shorter picture, a few copies and some rows of padding. */
 const rowsHeld = (height: number): number => Math.min(2300, 3 * height + 200);
@@ -30,13 +35,14 @@ const rowsHeld = (height: number): number => Math.min(2300, 3 * height + 200);
 const areaOf = ({ width, height }: Size): number => width * height;
 
 /** Of the rows as they pass through, and of `held` bytes and `work` that the codec takes besides. */
-function streamed(load: Load, held = 0, work = 0): Cost {
+function streamed(load: Load, held = 0, work = 0): SharpCost {
   const { width, height, channels, sampleBytes, converted } = load;
   // Grey is made RGB before it is shrunk.
   const samples = channels < 3 ? channels + 2 : channels;
   const rowBytes = width * samples * sampleBytes;
   const upright = load.cropped && load.turned ? rowBytes * height : 0;
   return {
+    held,
     memory: held + upright + rowBytes * rowsHeld(height),
     work: work + areaOf(load) * samples * (converted || sampleBytes > 1 ? 4 : 1),
   };

@@ -22,6 +22,26 @@ export function sharpLibrary(): SharpModule {
   }
 }
 
+const MOST_LINGERING_BYTES = 16 * 2 ** 20;
+/** About 30 were counted, which leaves room for a libvips that needs fewer. */
+const OPERATIONS_A_ROUND = 20;
+
+/**
+ * libvips caches its latest operations, and with them a codec's memory, which it does not count. The
+ * cache's settings are shared with the user's own sharp, so trivial work is made to take their place.
+ */
+async function pushOutOfCache(sharp: SharpModule): Promise<void> {
+  const raw = { width: 2, height: 2, channels: 4 } as const;
+  for (let left = sharp.cache().items.max; left > 0; left -= OPERATIONS_A_ROUND)
+    await sharp(Buffer.alloc(16), { raw })
+      .resize(1, 1)
+      .flop()
+      .negate()
+      .greyscale()
+      .raw()
+      .toBuffer();
+}
+
 const SAMPLE_BYTES: Partial<Record<string, number>> = {
   uchar: 1,
   char: 1,
@@ -68,16 +88,6 @@ export function sharpDecoder(name: string, loader: string, costOf: CostModel): D
     const wide = depth === 'ushort' && (space === 'grey16' || space === 'rgb16');
     if (wide) pipeline.toColourspace(space);
 
-    const decode = async (): Promise<Decoded> => {
-      const { data, info } = await withDecodeSlot(() => {
-        signal?.throwIfAborted();
-        pipeline.raw({ depth: wide ? 'ushort' : 'uchar' });
-        return pipeline.toBuffer({ resolveWithObject: true }).catch(explain);
-      });
-      const { width, height, channels } = info;
-      const rowBytes = data.length / height;
-      return { pixels: new Pixels(data, { width, height, channels, rowBytes, wide }), plan };
-    };
     const cost = costOf({
       bytes,
       width: header.width,
@@ -92,6 +102,20 @@ export function sharpDecoder(name: string, loader: string, costOf: CostModel): D
         ? Math.max(1, Math.min(crop.width / working.width, crop.height / working.height))
         : 1,
     });
+    const decode = async (): Promise<Decoded> => {
+      const { data, info } = await withDecodeSlot(async () => {
+        signal?.throwIfAborted();
+        pipeline.raw({ depth: wide ? 'ushort' : 'uchar' });
+        try {
+          return await pipeline.toBuffer({ resolveWithObject: true }).catch(explain);
+        } finally {
+          if (cost.held > MOST_LINGERING_BYTES) await pushOutOfCache(sharp).catch(explain);
+        }
+      });
+      const { width, height, channels } = info;
+      const rowBytes = data.length / height;
+      return { pixels: new Pixels(data, { width, height, channels, rowBytes, wide }), plan };
+    };
     const asked = handOverBytes(
       shrinks ? working : crop,
       (header.hasAlpha ? 4 : 3) * (wide ? 2 : 1),
