@@ -30,8 +30,8 @@ const namesIndex = async (file: string): Promise<boolean> =>
 async function describeFile(file: string): Promise<object> {
   if (await namesIndex(file)) {
     return withIndex({ index: file }, READING, async (index) => {
-      const { images, features } = await index.info();
-      return { kind: 'index', images, features, ...index.settings };
+      const { images, features, setAside } = await index.info();
+      return { kind: 'index', images, features, setAside, ...index.settings };
     });
   }
   const kind = await kindOf(file);

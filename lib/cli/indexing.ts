@@ -52,7 +52,7 @@ function syncIndex({ args, flags, terminal }: Invocation<IndexFlags>): Promise<S
     const { words } = index.settings;
     if ((flags.words ?? words) !== words)
       throw settingsMismatch(placeOf(flags).name, `${words} words, not ${String(flags.words)}`);
-    const run = index.sync(args, { prune: flags.prune, ...terminal.job });
+    const run = index.sync(args, { ...pick(SYNC_OPTIONS, flags), ...terminal.job });
     for await (const { id, error } of run) if (error) terminal.skipped(id, error);
     return run;
   });

@@ -1,5 +1,6 @@
 // The commands that compare images.
 import type { Command } from 'commander';
+import { quietly } from '../image/options.js';
 import { processItems } from '../image/source.js';
 import {
   describeVerdict,
@@ -41,7 +42,7 @@ async function searchOne(
       hits: await index.search({ id: query }, options),
       features: (await index.get(query))?.features ?? 0,
     };
-  const features = await index.extract(query, { signal: options.signal });
+  const features = await index.extract(query, quietly(options));
   // A region is extracted anew, at the detail that its own size allows.
   return {
     hits: await index.search(options.region ? query : features, options),

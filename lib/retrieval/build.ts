@@ -1,7 +1,8 @@
 import { RETRIEVAL_SETTINGS } from '../features/sift.js';
+import { IMAGE_OPTIONS, quietly } from '../image/options.js';
 import { listSource, processItems, type Skipped } from '../image/source.js';
 import { VisualWordsError } from '../runtime/errors.js';
-import { JOB_OPTIONS, type Progress } from '../runtime/jobs.js';
+import type { Progress } from '../runtime/jobs.js';
 import { pick, type Settled } from '../runtime/options.js';
 import { learnFromImages } from '../vocabulary/learn.js';
 import { Vocabulary, type VocabularyOptions, WORD_SETTINGS } from '../vocabulary/vocabulary.js';
@@ -20,7 +21,7 @@ export interface BuildOptions
 export const BUILD_OPTIONS = {
   ...WORD_SETTINGS,
   ...INDEX_SETTINGS,
-  ...JOB_OPTIONS,
+  ...IMAGE_OPTIONS,
 };
 
 /** Learns a vocabulary from images and indexes them, decoding each once. */
@@ -40,7 +41,7 @@ export async function buildContext(
   }
   const features = pick(RETRIEVAL_SETTINGS, all);
   const prepared = processItems(await listSource(source, signal), all, 'extracting', (item) =>
-    prepare(item, features, { signal }),
+    prepare(item, features, quietly(all)),
   );
   return learnFromImages(
     prepared,

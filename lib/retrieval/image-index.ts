@@ -3,6 +3,7 @@ import type { Features } from '../features/features.js';
 import { detect, type SiftSettings } from '../features/sift.js';
 import { resolveReal } from '../image/folder.js';
 import { type ImageInput, loadImage } from '../image/input.js';
+import { IMAGE_OPTIONS, type ImageOptions } from '../image/options.js';
 import { checkSource, type ImageSource, listSource, type Skipped } from '../image/source.js';
 import { Batch } from '../runtime/batch.js';
 import { invalid, misuse, VisualWordsError } from '../runtime/errors.js';
@@ -60,7 +61,7 @@ import {
   type SyncResult,
 } from './sync/sync.js';
 
-export interface AddOptions extends JobOptions {
+export interface AddOptions extends ImageOptions {
   /** By default a file's absolute real path. Any other input needs one. */
   id?: string;
   metadata?: Metadata;
@@ -85,7 +86,7 @@ export type IndexInfo = IndexSettings & StoreStatistics;
 /** How long `close` lets an `add` go on reading its stream. */
 const STREAM_GRACE_MS = 2000;
 
-const ADD_OPTIONS = { id: custom(checkId), metadata: custom(checkMetadata), ...JOB_OPTIONS };
+const ADD_OPTIONS = { id: custom(checkId), metadata: custom(checkMetadata), ...IMAGE_OPTIONS };
 
 /**
  * A searchable collection of images, in one SQLite file that several processes may share.
@@ -257,8 +258,8 @@ export class ImageIndex implements AsyncDisposable {
   }
 
   /** Adds many images. A bad one gives its own error, and the rest go on. */
-  addAll(source: IndexSource, options?: JobOptions): Batch<AddResult, AddCounts> {
-    const { signal, onProgress } = settle(JOB_OPTIONS, options);
+  addAll(source: IndexSource, options?: ImageOptions): Batch<AddResult, AddCounts> {
+    const { signal, ...job } = settle(IMAGE_OPTIONS, options);
     checkSource(source);
     const context = this.#context;
     return this.#batch<AddResult, AddCounts>(
@@ -266,7 +267,7 @@ export class ImageIndex implements AsyncDisposable {
       ({ error }) => (error ? 'failed' : 'added'),
       signal,
       async function* (any) {
-        yield* addItems(context, await listSource(source, any), { signal: any, onProgress });
+        yield* addItems(context, await listSource(source, any), { ...job, signal: any });
       },
     );
   }
@@ -292,8 +293,8 @@ export class ImageIndex implements AsyncDisposable {
   }
 
   /** Features with this index's settings, which `search`, `identify` and `add` all take. */
-  async extract(image: ImageInput, options?: JobOptions): Promise<Features<SiftSettings>> {
-    return this.#read(settle(JOB_OPTIONS, options), ({ codec }, job) =>
+  async extract(image: ImageInput, options?: ImageOptions): Promise<Features<SiftSettings>> {
+    return this.#read(settle(IMAGE_OPTIONS, options), ({ codec }, job) =>
       detect(image, codec.features, job),
     );
   }

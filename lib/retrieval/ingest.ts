@@ -5,6 +5,7 @@ import { type Features, isFeatures } from '../features/features.js';
 import { featuresOf, type SiftSettings } from '../features/sift.js';
 import { resolveReal } from '../image/folder.js';
 import { EncodedImage, loadImage } from '../image/input.js';
+import { type ImageOptions, quietly } from '../image/options.js';
 import { type Outcome, processItems, type SourceItem } from '../image/source.js';
 import { discard } from '../runtime/addon.js';
 import { misuse, onFile } from '../runtime/errors.js';
@@ -44,12 +45,12 @@ async function stampIfNamed(
 export async function prepare(
   item: SourceItem,
   settings: SiftSettings,
-  job: JobOptions,
+  job: ImageOptions,
 ): Promise<Prepared> {
   if (item.anonymous) throw misuse(TypeError, 'an image that is not a file needs an id');
   checkId(item.id);
   const metadata = checkMetadata(item.given?.metadata ?? {});
-  const input = isFeatures(item.image) ? item.image : loadImage(item.image);
+  const input = isFeatures(item.image) ? item.image : loadImage(item.image, job.signal);
   const image = input instanceof Promise ? await input : input;
   if (!(image instanceof EncodedImage))
     return {
@@ -135,10 +136,10 @@ export async function* storeAll(
 export function addItems(
   context: Context,
   items: AnyIterable<SourceItem>,
-  job: JobOptions,
+  job: ImageOptions,
   put?: Put,
 ): AsyncGenerator<AddResult, void, undefined> {
-  const each = { ...job, onProgress: undefined };
+  const each = quietly(job);
   const records = processItems(items, job, 'indexing', async (item) => ({
     record: await toRecord(
       context,

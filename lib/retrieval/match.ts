@@ -7,7 +7,8 @@ import {
 } from '../features/features.js';
 import { featuresOf, SIFT_SETTINGS, type SiftOptions } from '../features/sift.js';
 import type { ImageInput } from '../image/input.js';
-import { JOB_OPTIONS, runJob } from '../runtime/jobs.js';
+import { IMAGE_OPTIONS, quietly } from '../image/options.js';
+import { runJob } from '../runtime/jobs.js';
 import { flag, pick, real, settle, withDefaults } from '../runtime/options.js';
 import { calls } from './calls.js';
 import {
@@ -42,7 +43,7 @@ export const MATCH_OPTIONS = {
   mirror: flag(false, 'also try the first image mirrored'),
   ...withDefaults(VERIFY_SETTINGS, { tolerance: 3 }),
   ...withDefaults(SIFT_SETTINGS, { maxFeatures: 8000, minFeatures: 1000 }),
-  ...JOB_OPTIONS,
+  ...IMAGE_OPTIONS,
 };
 
 /**
@@ -62,8 +63,8 @@ export async function matchImages(
     options?.rootSift ?? (given ? checkFeatures(given).settings.rootSift : all.rootSift);
   const settings = { ...pick(SIFT_SETTINGS, all), rootSift };
   const [a, b] = await Promise.all([
-    featuresOf(first, settings, { signal: all.signal }),
-    featuresOf(second, settings, { signal: all.signal }),
+    featuresOf(first, settings, quietly(all)),
+    featuresOf(second, settings, quietly(all)),
   ]);
 
   const attempt = async (mirror: boolean): Promise<MatchResult> => {

@@ -4,7 +4,8 @@ import { RECTANGLE, type Rectangle } from '../image/geometry.js';
 import type { ImageInput } from '../image/input.js';
 import { discard } from '../runtime/addon.js';
 import { misuse } from '../runtime/errors.js';
-import { JOB_OPTIONS, type JobOptions } from '../runtime/jobs.js';
+import { IMAGE_OPTIONS, type ImageOptions } from '../image/options.js';
+import type { JobOptions } from '../runtime/jobs.js';
 import { flag, isPlainObject, pick, type Settled, whole } from '../runtime/options.js';
 import { type Context, loadRecord } from './context.js';
 import { WHERE, type Where } from './metadata.js';
@@ -20,7 +21,7 @@ import {
 /** An image, its features, or the id of an indexed image. */
 export type Query = ImageInput | Features | { id: string };
 
-export interface IdentifyOptions extends Partial<VerifySettings>, JobOptions {
+export interface IdentifyOptions extends Partial<VerifySettings>, ImageOptions {
   /** How many of the best-scoring images are verified. @defaultValue 32 */
   shortlist?: number;
   /** Also find copies that are flipped left to right. @defaultValue false */
@@ -59,7 +60,7 @@ export const IDENTIFY_OPTIONS = {
   ...VERIFY_SETTINGS,
   region: RECTANGLE,
   where: WHERE,
-  ...JOB_OPTIONS,
+  ...IMAGE_OPTIONS,
 };
 
 export const SEARCH_OPTIONS = {

@@ -1,7 +1,6 @@
 import assert from 'node:assert/strict';
 import {
   copyFileSync,
-  cpSync,
   mkdirSync,
   readFileSync,
   renameSync,
@@ -13,34 +12,8 @@ import {
 import path from 'node:path';
 import { test } from 'node:test';
 import sharp from 'sharp';
-import { Vocabulary } from 'visual-words';
-import { openNew } from '../support/backend.mjs';
-import { collect, photo, PHOTOS, QUERY, scratch } from '../support/helpers.mjs';
-
-const within = (root, id) => path.relative(root, id).replaceAll(path.sep, '/');
-
-const vocabulary = await Vocabulary.train(PHOTOS.slice(0, 3), { words: 100, iterations: 2 });
-
-/** An indexed folder whose files carry their first name as metadata. */
-async function library(t, files) {
-  const root = path.join(scratch(), 'photos');
-  const at = (name) => path.join(root, name);
-  const index = await openNew({ vocabulary });
-  t.after(() => index.close());
-  for (const [name, source] of Object.entries(files)) {
-    cpSync(photo(source), at(name));
-    await index.add(at(name), { metadata: { name } });
-  }
-  const sync = async (folder = root, options = {}) =>
-    Object.fromEntries(
-      Object.entries(await index.sync(folder, options)).filter(([, count]) => count > 0),
-    );
-  const state = async () =>
-    Object.fromEntries(
-      (await collect(index.entries())).map(({ id, metadata }) => [within(root, id), metadata.name]),
-    );
-  return { root, at, index, sync, state };
-}
+import { collect, photo, QUERY, scratch } from '../support/helpers.mjs';
+import { library, within } from '../support/library.mjs';
 
 test('an untidy folder: images are indexed, broken ones named, the rest passed over', async (t) => {
   const { root, at, index } = await library(t, {});

@@ -1,12 +1,11 @@
 // What a release has stored opens whole, and answers as it did.
 import assert from 'node:assert/strict';
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { ImageIndex } from 'visual-words';
 import {
   askIndex,
   assertAnswers,
-  GOLDEN,
   goldenJson,
   MODELS,
   toPlain,
@@ -16,18 +15,15 @@ import { cli, photo } from '../support/helpers.mjs';
 import { runSql } from '../support/sql.mjs';
 
 const answers = goldenJson('answers.json');
-const lists = readdirSync(`${GOLDEN}/listed.vwi-lists`).map(
-  (name) => `listed.vwi-lists/${name.replace(/\.br$/, '')}`,
-);
 
 async function assertOpens(file, options, expected) {
   const index = await ImageIndex.open(file, options);
   assertAnswers(await askIndex(index).finally(() => index.close()), expected);
 }
 
-for (const [name, ...beside] of [['asmk.vwi'], ['tfidf.vwi'], ['listed.vwi', ...lists]]) {
+for (const name of ['asmk.vwi', 'tfidf.vwi', 'listed.vwi']) {
   test(`${name} answers the same, and only a write changes it`, async () => {
-    const file = unpackGolden(name, ...beside);
+    const file = unpackGolden(name);
     const before = readFileSync(file);
     for (const readOnly of [true, false]) await assertOpens(file, { readOnly }, answers[name]);
     assert.ok(readFileSync(file).equals(before));
@@ -46,13 +42,13 @@ for (const [name, ...beside] of [['asmk.vwi'], ['tfidf.vwi'], ['listed.vwi', ...
 }
 
 test('the stored lists are still what an index searches', async () => {
-  const file = unpackGolden('listed.vwi', ...lists);
+  const file = unpackGolden('listed.vwi');
   runSql(file, "DELETE FROM entries WHERE key = (SELECT key FROM images WHERE id = 'filler 0')");
   await assertOpens(file, { readOnly: true }, answers['listed.vwi']);
 });
 
 test('the log of a killed writer gives its images back', () =>
-  assertOpens(unpackGolden('killed.vwi', 'killed.vwi-wal'), {}, answers['asmk.vwi']));
+  assertOpens(unpackGolden('killed.vwi'), {}, answers['asmk.vwi']));
 
 for (const [name, { Kind, ask }] of Object.entries(MODELS)) {
   test(`the model ${name} answers the same`, async () => {

@@ -145,9 +145,9 @@ test('damaged and forged files are passed over, and the next writer replaces the
   assert.deepEqual(await rankingsOf(file), expected);
 });
 
-test('an index from before there were such files gets them, also from two writers at once', async () => {
+test('an index that has no such files gets them, also from two writers at once', async () => {
   const file = copy();
-  runSql(file, 'DROP TABLE lists');
+  runSql(file, 'DELETE FROM lists');
   const notes = path.join(folderOf(file), 'notes.txt');
   fs.writeFileSync(notes, 'mine');
   const orphans = listsOf(file);

@@ -1,13 +1,13 @@
 // What is asked of the golden files: by the release that wrote them, and by every later one.
 import assert from 'node:assert/strict';
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { brotliDecompressSync } from 'node:zlib';
 import * as vw from 'visual-words';
 import { blobs, collect, near, paint, QUERY, ROOT, scratch } from './helpers.mjs';
 import { crops } from './textures.mjs';
 
-export const GOLDEN = path.join(ROOT, 'test', 'fixtures', 'golden');
+const GOLDEN = path.join(ROOT, 'test', 'fixtures', 'golden');
 
 /** Where the photos lay when they were indexed. */
 export const GOLDEN_ROOT = '/photos';
@@ -16,14 +16,16 @@ const archiveOf = (name) => brotliDecompressSync(readFileSync(path.join(GOLDEN, 
 
 export const goldenJson = (name) => JSON.parse(archiveOf(name));
 
-/** Unpacks golden files into a new folder, and gives the path of the first. */
-export function unpackGolden(...names) {
+/** Unpacks a golden file, with its log or its lists, into a new folder. Gives its path. */
+export function unpackGolden(name) {
   const folder = scratch();
-  for (const name of names) {
-    mkdirSync(path.dirname(path.join(folder, name)), { recursive: true });
-    writeFileSync(path.join(folder, name), archiveOf(name));
+  for (const archive of readdirSync(GOLDEN, { recursive: true })) {
+    if (!archive.startsWith(name) || !archive.endsWith('.br')) continue;
+    const each = archive.slice(0, -3);
+    mkdirSync(path.dirname(path.join(folder, each)), { recursive: true });
+    writeFileSync(path.join(folder, each), archiveOf(each));
   }
-  return path.join(folder, names[0]);
+  return path.join(folder, name);
 }
 
 export const toPlain = (value) =>

@@ -1,12 +1,14 @@
 // Whose metadata a file takes when a sync meets it: content decides first, and then the path.
 import { MultiMap } from '../../runtime/multi-map.js';
 import { hasMetadata } from '../metadata.js';
-import { type History, type SetAside, setAsideKey, type StoredEntry } from '../store.js';
+import { type CurrentEntry, type History, type SetAside, setAsideKey, type StoredEntry } from '../store.js';
 import { likenessKeys } from './likeness.js';
 import type { ListedFile } from './listing.js';
 
-/** An entry, or with a `key`, what has been set aside of one. */
-export type Donor = Omit<SetAside, 'key'> & { key?: string };
+/** An entry, or what has been set aside of one. */
+export type Donor = CurrentEntry | SetAside;
+
+export const isSetAside = (donor: Donor): donor is SetAside => !('revision' in donor);
 
 /** Of each: an entry's earlier paths, and its earlier contents. */
 const REMEMBERED = 16;

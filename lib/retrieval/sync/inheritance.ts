@@ -13,7 +13,7 @@ import {
   type StoredEntry,
 } from '../store.js';
 import { showSameThing } from '../verify.js';
-import { type Donor, Donors, historyOf, joinHistories, toSetAside } from './donors.js';
+import { type Donor, Donors, historyOf, isSetAside, joinHistories, toSetAside } from './donors.js';
 import type { ListedFile } from './listing.js';
 import type { Entries, Found, Missing, SyncPlan } from './plan.js';
 
@@ -25,8 +25,8 @@ export class Inheritance {
   readonly #setAside = new Donors();
   /** Entries that stay in the index. They lend their metadata and keep it. */
   readonly #indexed = new Donors();
-  /** Those of them whose files have been edited in place. */
-  readonly #edited = new Donors();
+  /** Those of them whose content is no longer at their path, so that a copy is all that has it. */
+  readonly #outlived = new Donors();
   /** What has been promised to a file, and what an entry now holds. */
   readonly #promised = new Set<Donor>();
   readonly #returned = new Set<Donor>();
@@ -52,7 +52,7 @@ export class Inheritance {
   }
 
   async #change(add: SetAside[], drop: readonly Donor[]): Promise<void> {
-    const keys = drop.flatMap(({ key }) => key ?? []);
+    const keys = drop.filter(isSetAside).map(({ key }) => key);
     if (add.length + keys.length > 0) await this.store.changeSetAside(add, keys);
   }
 
@@ -73,10 +73,10 @@ export class Inheritance {
     for await (const each of allSetAside(this.store)) this.#setAside.add(each);
 
     for (const entry of entries.values()) this.#indexed.addHistory(entry);
-    for (const { entry } of absent) this.#indexed.add(entry);
+    for (const { entry } of absent) for (const donors of [this.#indexed, this.#outlived]) donors.add(entry);
     for (const { file, entry } of found)
       if (file.id !== entry.id) this.#indexed.add({ ...entry, id: file.id });
-    for (const { replaces } of fresh) if (replaces) this.#edited.add(replaces);
+    for (const { replaces } of fresh) if (replaces) this.#outlived.add(replaces);
   }
 
   #take(donor: Donor, own: StoredEntry | undefined): Inherited {
@@ -102,7 +102,7 @@ export class Inheritance {
     const donor =
       this.#setAside.byPathAndContent(file) ??
       this.#setAside.byContent(file, this.#promised) ??
-      this.#edited.byContent(file, this.#promised) ??
+      this.#outlived.byContent(file, this.#promised) ??
       this.#setAside.byPath(file);
     if (donor === undefined) return { from: [] };
     return {
@@ -145,10 +145,10 @@ export class Inheritance {
   }
 
   /** Whether nobody has removed it since it was read. */
-  async #isStillThere({ id, key }: Donor): Promise<boolean> {
-    return key === undefined
-      ? (await this.store.get([id]))[0] !== undefined
-      : (await this.store.setAsideAt([id])).some((each) => each.key === key);
+  async #isStillThere(donor: Donor): Promise<boolean> {
+    return isSetAside(donor)
+      ? (await this.store.setAsideAt([donor.id])).some(({ key }) => key === donor.key)
+      : (await this.store.get([donor.id]))[0] !== undefined;
   }
 
   /** Another picture at a path that one has moved away from is a new image, but an edit of it is not. */

@@ -1,10 +1,10 @@
 // Works out how the files of some folders differ from an index, reading as few of them as it can.
 import path from 'node:path';
+import { isImageFault } from '../../image/faults.js';
 import { isInside, resolveReal } from '../../image/folder.js';
 import { type EncodedImage, loadImage } from '../../image/input.js';
 import type { Skipped } from '../../image/source.js';
 import { discard } from '../../runtime/addon.js';
-import { VisualWordsError } from '../../runtime/errors.js';
 import { MultiMap } from '../../runtime/multi-map.js';
 import { mapAll } from '../../runtime/streams.js';
 import { hasMetadata, sameMetadata } from '../metadata.js';
@@ -93,11 +93,11 @@ async function addDigests(
   const sizes = new Set([...sought.values(), ...setAside].map(({ file }) => file?.size));
   const read = async (file: ListedFile): Promise<void> => {
     try {
-      const { bytes } = (await loadImage(file.id)) as EncodedImage;
+      const { bytes } = (await loadImage(file.id, signal)) as EncodedImage;
       file.digest = await digestOf(bytes);
       discard([bytes]);
     } catch (error) {
-      if (!(error instanceof VisualWordsError) || error.code === 'NO_BINARY') throw error;
+      if (!isImageFault(error)) throw error;
       // It may be what seems to be missing. Extraction will meet the same fault, and report it.
       listing.complete = false;
     }

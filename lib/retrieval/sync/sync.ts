@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { JOB_OPTIONS, type JobOptions } from '../../runtime/jobs.js';
+import { IMAGE_OPTIONS, type ImageOptions } from '../../image/options.js';
 import { flag, type Settled } from '../../runtime/options.js';
 import { collect } from '../../runtime/streams.js';
 import type { Context } from '../context.js';
@@ -15,7 +15,7 @@ import {
 import { Inheritance } from './inheritance.js';
 import { type Entries, type Found, planSync, type SyncPlan } from './plan.js';
 
-export interface SyncOptions extends JobOptions {
+export interface SyncOptions extends ImageOptions {
   /**
    * Forget the missing files of these folders: those whose drive may only be unplugged, and the
    * metadata that has been set aside. @defaultValue false
@@ -49,7 +49,7 @@ export const SYNC_OPTIONS = {
     false,
     'forget missing files and their metadata, even if their drive may only be unplugged',
   ),
-  ...JOB_OPTIONS,
+  ...IMAGE_OPTIONS,
 };
 
 async function entriesWithPaths(store: Store, signal?: AbortSignal): Promise<Entries> {
@@ -61,10 +61,11 @@ async function entriesWithPaths(store: Store, signal?: AbortSignal): Promise<Ent
   return entries;
 }
 
-/** Files in other folders that are copies of one which is leaving, and may take its metadata. */
-function copiesElsewhere(entries: Entries, leaving: SyncPlan['gone'], plan: SyncPlan): Found[] {
-  const digests = new Set(leaving.map(({ entry }) => entry.digest));
-  const known = new Set([...plan.found, ...leaving].map(({ entry }) => entry));
+/** Files in other folders that are copies of one which is missing, and may take its metadata. */
+function copiesElsewhere(entries: Entries, plan: SyncPlan): Found[] {
+  const missing = [...plan.gone, ...plan.absent];
+  const digests = new Set(missing.map(({ entry }) => entry.digest));
+  const known = new Set([...plan.found, ...missing].map(({ entry }) => entry));
   return [...entries.values()].flatMap((entry) => {
     const { id, file: stamp, digest } = entry;
     return stamp && digests.has(digest) && !plan.covers(id) && !known.has(entry)
@@ -96,7 +97,7 @@ export async function* sync(
   try {
     const written = await inheritance.update([
       ...plan.found,
-      ...copiesElsewhere(entries, leaving, plan),
+      ...copiesElsewhere(entries, plan),
     ]);
     for (const { file, entry } of plan.found) {
       yield file.id !== entry.id && written.has(file.id)
