@@ -14,6 +14,8 @@ export interface Thumbnail extends Size {
 
 export type Thumbnails = Map<string, Thumbnail | undefined>;
 
+const LONGEST_JPEG_SIDE = 65_500;
+
 async function thumbnail(file: string, side: number): Promise<Thumbnail | undefined> {
   const workingSize = (size: Size): Size => withinArea(size, 0.75 * side * side);
   try {
@@ -23,7 +25,8 @@ async function thumbnail(file: string, side: number): Promise<Thumbnail | undefi
       ? await readGrey(pixels, workingSize, {})
       : { ...pixels.layout, data: pixels.data };
     const picture = sharpLibrary()(data, { raw: raw as Size & { channels: 1 } }).resize({
-      ...plan.working,
+      width: Math.min(plan.working.width, LONGEST_JPEG_SIDE),
+      height: Math.min(plan.working.height, LONGEST_JPEG_SIDE),
       fit: 'fill',
     });
     const jpeg = await withDecodeSlot(() =>

@@ -39,15 +39,27 @@ async function* awaitEach<T>(source: Iterable<T>): AsyncGenerator<T, void, undef
   for (const item of source) yield await item;
 }
 
-function open<T>(source: AnyIterable<T>): Cursor<T> {
-  if (source instanceof ReadableStream) {
-    const reader = (source as ReadableStream<T>).getReader();
-    const unlock = (): void => {
+function openWebStream<T>(stream: ReadableStream<T>): Cursor<T> {
+  const reader = stream.getReader();
+  return {
+    async next() {
+      let step: Step<T> = DONE;
+      try {
+        return (step = await reader.read());
+      } finally {
+        if (step.done === true) reader.releaseLock();
+      }
+    },
+    release() {
+      const cancelled = reader.cancel();
       reader.releaseLock();
-    };
-    reader.closed.then(unlock, unlock);
-    return { next: () => reader.read() as Promise<Step<T>>, release: () => reader.cancel() };
-  }
+      return cancelled;
+    },
+  };
+}
+
+function open<T>(source: AnyIterable<T>): Cursor<T> {
+  if (source instanceof ReadableStream) return openWebStream(source as ReadableStream<T>);
   const iterator: AsyncIterator<T, unknown> =
     Symbol.asyncIterator in source ? source[Symbol.asyncIterator]() : awaitEach(source);
   return {

@@ -1,12 +1,14 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { createReadStream, readFileSync } from 'node:fs';
+import { createReadStream, readFileSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
 import { test } from 'node:test';
 import sharp from 'sharp';
 import * as vw from 'visual-words';
 import { processItems } from '../../dist/image/source.js';
+import { makeThumbnails } from '../../dist/report/pictures.js';
 import { bmp, png } from '../support/flat-images.mjs';
-import { collect, needs, paint, photo, PHOTOS, runScript } from '../support/helpers.mjs';
+import { collect, needs, paint, photo, PHOTOS, runScript, scratch } from '../support/helpers.mjs';
 
 const OVER = { code: 'LIMIT', message: /pixels .* over the limit of 9,999/ };
 
@@ -145,3 +147,13 @@ test(
     assert.equal(code, 'OUT_OF_MEMORY');
   },
 );
+
+test('a very long picture has a thumbnail, and an id that is no file has none', async () => {
+  const file = path.join(scratch(), 'long.png');
+  writeFileSync(file, await png(80_000, 1));
+  const thumbnails = await makeThumbnails([file, 'just an id']);
+  assert.deepEqual(
+    [...thumbnails.values()].map((each) => each?.width),
+    [80_000, undefined],
+  );
+});
