@@ -106,6 +106,6 @@ export const tiffCost: CostModel = (load) => {
 export const avifCost: CostModel = (load) => {
   const { pixels, codedPixels, samples, deep } = heifLayout(load.bytes);
   const sampleBytes = deep ? 2 : 1;
-  const held = (pixels * (samples + load.channels + 1) + codedPixels * 2.5 * samples) * sampleBytes;
+  const held = (pixels * (samples + load.channels + 2) + codedPixels * (5 + samples)) * sampleBytes;
   return streamed(load, held, 10 * pixels * samples);
 };
