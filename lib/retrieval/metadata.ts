@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { invalid } from '../runtime/errors.js';
+import { codeOf, invalid, MISUSE, misuse, toError } from '../runtime/errors.js';
 import { LIMITS, overLimit } from '../runtime/limits.js';
 import { custom, isPlainObject, type Setting } from '../runtime/options.js';
 
@@ -49,11 +49,17 @@ function isScalar(value: unknown): value is Scalar {
 /** A copy of the metadata. What JSON would lose without a word is refused. */
 export function checkMetadata(metadata: unknown, name = 'metadata'): Metadata {
   if (!isPlainObject(metadata)) throw invalid(name, 'an object', metadata);
-  const text = JSON.stringify(metadata, (key, value: unknown) => {
-    if (value === undefined || isScalar(value) || Array.isArray(value) || isPlainObject(value))
-      return value;
-    throw invalid(`${name}.${key}`, 'a value that JSON can hold', value);
-  });
+  let text: string;
+  try {
+    text = JSON.stringify(metadata, (key, value: unknown) => {
+      if (value === undefined || isScalar(value) || Array.isArray(value) || isPlainObject(value))
+        return value;
+      throw invalid(`${name}.${key}`, 'a value that JSON can hold', value);
+    });
+  } catch (error) {
+    if (codeOf(error) === MISUSE) throw error;
+    throw misuse(TypeError, `${name} cannot be held by JSON: ${toError(error).message}`);
+  }
   const bytes = Buffer.byteLength(text);
   if (bytes > LIMITS.metadataBytes)
     throw overLimit('bytes of metadata', bytes, LIMITS.metadataBytes);

@@ -73,6 +73,9 @@ test('metadata that JSON would lose, or that is too large, is refused', async (t
   await assert.rejects(index.add(cat, { id: 'a', metadata: { a: 'x'.repeat(70_000) } }), {
     code: 'LIMIT',
   });
+  const circle = {};
+  circle.self = circle;
+  assert.equal((await index.addAll([{ id: 'a', image: cat, metadata: circle }])).failed, 1);
   assert.deepEqual(await ids(index), []);
 });
 

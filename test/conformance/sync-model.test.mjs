@@ -128,9 +128,10 @@ async function play(steps) {
   try {
     for (const [action, ...args] of steps) await ACTIONS[action](...args);
     await sync(['1', '2']);
-    // Whatever has happened, the first photos from a backup bring every tag back.
+    // Whatever has happened, a backup of all contents brings every tag back. Several may share one.
     for (const file of NAMES) clear(file);
-    for (const tag of TAGGED.keys()) fs.writeFileSync(at(`2/restored ${tag}.pgm`), content(tag));
+    for (let n = 0; n < contents; n++)
+      for (const copy of NAMES.keys()) fs.writeFileSync(at(`2/${n} ${copy}.pgm`), content(n));
     await index.sync([at('1'), at('2')]);
     const tags = (await collect(index.entries())).map(({ metadata }) => metadata.tag);
     for (const tag of TAGGED.keys()) assert.ok(tags.includes(tag), `tag ${tag} is lost`);

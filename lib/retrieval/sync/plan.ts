@@ -38,6 +38,8 @@ export interface SyncPlan {
   gone: Missing[];
   /** Missing, but perhaps only because their drive or folder cannot be seen. */
   absent: Missing[];
+  /** Missing from other folders, and of a content that these have. They are left as they are. */
+  elsewhere: Missing[];
   failed: Skipped[];
   complete: boolean;
   covers: (id: string) => boolean;
@@ -186,13 +188,11 @@ export async function planSync(
     const entry = entries.get(id);
     return entry && !left.has(entry) ? entry : undefined;
   };
-  const missing = leavers.filter(
-    ({ entry, fate, leadsTo }) =>
-      fate !== 'present' &&
-      !left.has(entry) &&
-      !listed.has(entry.id) &&
-      (covers(entry.id) || leadsTo !== undefined),
+  const unfound = leavers.filter(
+    ({ entry, fate }) => fate !== 'present' && !left.has(entry) && !listed.has(entry.id),
   );
+  const isOurs = ({ entry, leadsTo }: Missing): boolean => covers(entry.id) || leadsTo !== undefined;
+  const missing = unfound.filter(isOurs);
   const isGone = ({ fate, leadsTo }: Missing): boolean =>
     fate === 'gone' && (listing.complete || leadsTo !== undefined);
   return {
@@ -203,6 +203,7 @@ export async function planSync(
     displaced: moves.flatMap(({ file }) => occupant(file) ?? []),
     gone: missing.filter(isGone),
     absent: missing.filter((each) => !isGone(each)),
+    elsewhere: unfound.filter((each) => !isOurs(each)),
     failed: listing.failed,
     complete: listing.complete,
     covers,
