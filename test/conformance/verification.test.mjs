@@ -71,12 +71,10 @@ for (const [name, overlay] of Object.entries(OVERLAYS)) {
       .resize(560)
       .toBuffer();
     assert.equal((await marked.identify(await applyEdit(cropped, overlay))).hit?.id, 'astronaut');
-    if (name === 'side strip')
-      assert.ok(
-        (await marked.search(await overlaid('rocket', overlay), { minCoverage: 0 })).every(
-          ({ verified }) => verified,
-        ),
-      );
+    if (name === 'side strip') {
+      const hits = await marked.search(await overlaid('rocket', overlay), { minCoverage: 0 });
+      assert.equal(hits.filter(({ verified }) => verified).length, (await marked.info()).images);
+    }
     await marked.close();
   });
 }
@@ -220,7 +218,10 @@ for (const learned of [false, true]) {
       ),
       [2, 2],
     );
-    assert.ok((await all.duplicates({ mirror: false })).every(({ ids }) => ids.length === 6));
+    assert.deepEqual(
+      (await all.duplicates({ mirror: false })).map(({ ids }) => ids.length),
+      [6, 6],
+    );
     assert.equal((await all.info()).images, items.length);
     await all.close();
   });

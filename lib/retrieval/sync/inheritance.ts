@@ -57,7 +57,10 @@ export class Inheritance {
   }
 
   /** Learns who has metadata to give. The entries that are gone have been set aside by now. */
-  async gatherDonors(entries: Entries, { found, fresh, absent, elsewhere }: SyncPlan): Promise<void> {
+  async gatherDonors(
+    entries: Entries,
+    { found, fresh, absent, elsewhere }: SyncPlan,
+  ): Promise<void> {
     // A file that takes a moved one's path may be an edit of it, and then both are to have it.
     const vacant = new Set([
       ...fresh.map(({ file }) => file.id),
@@ -73,7 +76,8 @@ export class Inheritance {
     for await (const each of allSetAside(this.store)) this.#setAside.add(each);
 
     for (const entry of entries.values()) this.#indexed.addHistory(entry);
-    for (const { entry } of [...absent, ...elsewhere]) for (const donors of [this.#indexed, this.#outlived]) donors.add(entry);
+    for (const { entry } of [...absent, ...elsewhere])
+      for (const donors of [this.#indexed, this.#outlived]) donors.add(entry);
     for (const { file, entry } of found)
       if (file.id !== entry.id) this.#indexed.add({ ...entry, id: file.id });
     for (const { replaces } of fresh) if (replaces) this.#outlived.add(replaces);

@@ -191,7 +191,8 @@ export async function planSync(
   const unfound = leavers.filter(
     ({ entry, fate }) => fate !== 'present' && !left.has(entry) && !listed.has(entry.id),
   );
-  const isOurs = ({ entry, leadsTo }: Missing): boolean => covers(entry.id) || leadsTo !== undefined;
+  const isOurs = ({ entry, leadsTo }: Missing): boolean =>
+    covers(entry.id) || leadsTo !== undefined;
   const missing = unfound.filter(isOurs);
   const isGone = ({ fate, leadsTo }: Missing): boolean =>
     fate === 'gone' && (listing.complete || leadsTo !== undefined);

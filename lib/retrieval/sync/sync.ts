@@ -95,10 +95,7 @@ export async function* sync(
   await inheritance.setAside(plan.displaced.map((entry) => ({ entry })));
   await inheritance.gatherDonors(entries, { ...plan, absent });
   try {
-    const written = await inheritance.update([
-      ...plan.found,
-      ...copiesElsewhere(entries, plan),
-    ]);
+    const written = await inheritance.update([...plan.found, ...copiesElsewhere(entries, plan)]);
     for (const { file, entry } of plan.found) {
       yield file.id !== entry.id && written.has(file.id)
         ? { id: file.id, status: 'moved', from: entry.id }
