@@ -28,7 +28,7 @@ target_link_options(visual_words PRIVATE ${ldflags} "${exports}")
 target_link_libraries(visual_words PRIVATE ${CMAKE_JS_LIB})
 
 # Programs of the core alone: see scripts/sanitize.sh and bench/speed/kernels.mts.
-list(FILTER sources INCLUDE REGEX "native/(common|features|image|retrieval|simd|vocabulary)/")
+list(FILTER sources INCLUDE REGEX "native/(algebra|features|image|matching|retrieval|runtime|simd|vocabulary)/[^/]+$")
 foreach(main fuzz/parsers.cc bench/kernels.cc)
   get_filename_component(program ${main} NAME_WE)
   add_executable(${program} EXCLUDE_FROM_ALL ${main} ${sources})
@@ -40,4 +40,4 @@ endforeach()
 target_link_options(parsers PRIVATE -fsanitize=fuzzer)
 
 # Has the list of sources read again when a file is added.
-file(GLOB watched CONFIGURE_DEPENDS native/*/*.cc)
+file(GLOB watched CONFIGURE_DEPENDS native/*/*.cc native/*/*/*.cc)

@@ -6,9 +6,9 @@
 #include <functional>
 #include <vector>
 
-#include "common/buffer.h"
-#include "common/random.h"
 #include "image/filters.h"
+#include "runtime/buffer.h"
+#include "runtime/random.h"
 #include "simd/byte_products.h"
 #include "simd/config.h"
 #include "simd/dense.h"

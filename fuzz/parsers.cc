@@ -3,11 +3,11 @@
 #include <numeric>
 #include <vector>
 
-#include "common/error.h"
 #include "image/bitmap.h"
 #include "image/grey.h"
+#include "matching/verification.h"
 #include "retrieval/inverted_file.h"
-#include "retrieval/verification.h"
+#include "runtime/error.h"
 
 namespace {
 
@@ -26,18 +26,18 @@ void use_sketch(Input bytes) {
 
 constexpr size_t kWords = 300;
 
-void use_segment(Segment segment, Scoring scoring, const Entries& query) {
+void use_segment(Segment segment, Scoring scoring, const Postings& query) {
   const std::vector<Key> keys = segment.keys;
   const auto file = InvertedFile(scoring, kWords).change({}, LiveSegment(std::move(segment)));
   file->search({query, query.words.size(), 1, nullptr});
   if (!keys.empty()) file->change({keys[0]}, {})->search({query, query.words.size(), 1, nullptr});
 }
 
-void use_entries(Input bytes, Scoring scoring) {
+void use_postings(Input bytes, Scoring scoring) {
   const Bytes aligned(bytes.begin(), bytes.end());
-  const Entries entries = Entries::parse(aligned, scoring, kWords);
+  const Postings postings = Postings::parse(aligned, scoring, kWords);
   const Key key = 1;
-  use_segment(build_segment({&key, 1}, {&entries, 1}, scoring, kWords), scoring, entries);
+  use_segment(build_segment({&key, 1}, {&postings, 1}, scoring, kWords), scoring, postings);
 }
 
 void use_stored_lists(Input bytes, Scoring scoring) {
@@ -59,8 +59,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     if (data[0] == 'b') use_bitmap(read_bmp(rest, kMostPixels));
     if (data[0] == 'p') use_bitmap(read_netpbm(rest, kMostPixels));
     if (data[0] == 's') use_sketch(rest);
-    if (data[0] == 'a') use_entries(rest, Scoring::kAsmk);
-    if (data[0] == 't') use_entries(rest, Scoring::kTfIdf);
+    if (data[0] == 'a') use_postings(rest, Scoring::kAsmk);
+    if (data[0] == 't') use_postings(rest, Scoring::kTfIdf);
     if (data[0] == 'A') use_stored_lists(rest, Scoring::kAsmk);
     if (data[0] == 'T') use_stored_lists(rest, Scoring::kTfIdf);
   } catch (const Damaged&) {

@@ -40,7 +40,11 @@ export {
 } from './vocabulary/vocabulary.js';
 
 export type { BuildOptions } from './retrieval/build.js';
-export type { DuplicateGroup, DuplicateOptions, DuplicatePair } from './retrieval/duplicates.js';
+export type {
+  DuplicateGroup,
+  DuplicateOptions,
+  DuplicatePair,
+} from './retrieval/duplicates/duplicates.js';
 export { evaluateRetrieval, type RetrievalScores, type TruthItem } from './retrieval/evaluate.js';
 export {
   ImageIndex,
@@ -51,8 +55,8 @@ export {
   type IndexSource,
 } from './retrieval/image-index.js';
 export type { AddResult } from './retrieval/ingest.js';
-export { matchImages, type MatchOptions, type MatchResult } from './retrieval/match.js';
-export type { Metadata, Scalar, Where } from './retrieval/metadata.js';
+export { matchImages, type MatchOptions, type MatchResult } from './matching/match.js';
+export type { Metadata, Scalar, Where } from './retrieval/store/metadata.js';
 export type { OpenOptions } from './retrieval/open.js';
 export type {
   Hit,
@@ -61,11 +65,11 @@ export type {
   Query,
   SearchOptions,
 } from './retrieval/search.js';
-export type { Entry, IndexSettings, Scoring, StoreStatistics } from './retrieval/store.js';
+export type { Entry, IndexSettings, Scoring, StoreStatistics } from './retrieval/store/store.js';
 export type { SyncCounts, SyncOptions, SyncResult } from './retrieval/sync/sync.js';
-export type { Polygon, Transform, Verdict, VerifySettings } from './retrieval/verdict.js';
+export type { Polygon, Transform, Verdict, VerifySettings } from './matching/verdict.js';
 
-export { writeLibsvm, writeNpy, type RowSource } from './runtime/export.js';
+export { writeLibsvm, writeNpy, type RowSource } from './formats/export.js';
 export {
   denseSift,
   type DenseFeatures,
@@ -88,7 +92,7 @@ export {
 } from './encoding/histograms.js';
 export { TfIdf } from './encoding/tf-idf.js';
 
-export type { KernelName, Trial } from './classification/calls.js';
+export type { KernelName, Trial } from './learning/calls.js';
 export type { ClassifierOptions } from './classification/classifier-options.js';
 export {
   evaluateClassifier,
@@ -103,10 +107,10 @@ export {
   type Predictions,
 } from './classification/image-classifier.js';
 export type { LabelledImage, LabelledSource } from './classification/labelled.js';
-export type { ClassWeights, Label } from './classification/labels.js';
+export type { ClassWeights, Label } from './learning/labels.js';
 export type { MethodName } from './classification/methods.js';
-export type { ClassificationScores, ClassScores } from './classification/metrics.js';
-export { Svm, type SvmOptions, type SvmPredictions } from './classification/svm.js';
+export type { ClassificationScores, ClassScores } from './learning/metrics.js';
+export { Svm, type SvmOptions, type SvmPredictions } from './learning/svm.js';
 
 export {
   RegionClassifier,
@@ -123,7 +127,7 @@ export {
   estimateIntrinsicDimension,
   type DimensionEstimate,
   type DimensionOptions,
-} from './subspace/dimension.js';
+} from './learning/dimension.js';
 export {
   RandomProjection2D,
   type ProjectionOptions,
@@ -135,5 +139,5 @@ export {
   type SubspaceMethod,
   type SubspaceOptions,
   type SubspacePredictions,
-} from './subspace/subspace-classifier.js';
+} from './learning/subspace-classifier.js';
 export { toOpenCv, type OpenCvLike } from './features/opencv.js';

@@ -7,8 +7,8 @@ import type { Client } from '@opensearch-project/opensearch';
 import { BUILD_OPTIONS, type BuildOptions } from './retrieval/build.js';
 import { type BuiltIndex, ImageIndex, type IndexSource } from './retrieval/image-index.js';
 import { OPEN_OPTIONS, type OpenOptions } from './retrieval/open.js';
-import { CLUSTER_OPTIONS, clusterPlace } from './retrieval/opensearch/place.js';
-import { pick, settle } from './runtime/options.js';
+import { CLUSTER_OPTIONS, clusterLocation } from './retrieval/store/opensearch/location.js';
+import { pick, checkOptions } from './runtime/options.js';
 
 export interface ClusterOptions {
   /** A client of your own, for signed requests or a private authority. The index is then given by its name. It is left open. */
@@ -38,8 +38,8 @@ export async function openIndex(
   location: string | URL,
   options: OpenOptions & ClusterOptions = {},
 ): Promise<ImageIndex> {
-  const all = settle({ ...OPEN_OPTIONS, ...CLUSTER_OPTIONS }, options);
-  return ImageIndex.openAt(clusterPlace(location, all), pick(OPEN_OPTIONS, options));
+  const all = checkOptions({ ...OPEN_OPTIONS, ...CLUSTER_OPTIONS }, options);
+  return ImageIndex.openAt(clusterLocation(location, all), pick(OPEN_OPTIONS, options));
 }
 
 /** Creates an index on a cluster with a vocabulary that is learned from its first images, as `ImageIndex.build` does. */
@@ -48,6 +48,6 @@ export async function buildIndex(
   source: IndexSource,
   options?: Omit<BuildOptions, 'path'> & ClusterOptions,
 ): Promise<BuiltIndex> {
-  const all = settle({ ...BUILD_OPTIONS, ...CLUSTER_OPTIONS }, options);
-  return ImageIndex.buildAt(clusterPlace(location, all), source, all);
+  const all = checkOptions({ ...BUILD_OPTIONS, ...CLUSTER_OPTIONS }, options);
+  return ImageIndex.buildAt(clusterLocation(location, all), source, all);
 }

@@ -15,9 +15,9 @@ case $mode in
   address)
     build address,undefined
     # Tests that bound memory, or start other programs, are left to the ordinary build.
-    for file in test/{features,encoding,subspace,topics}/*.test.mjs test/classification/classifier.test.mjs \
-      test/image/read.test.mjs test/conformance/{index,sync,verification}.test.mjs test/retrieval/{match,scoring,stored-lists}.test.mjs \
-      test/runtime/{boundary,conformance}.test.mjs test/vocabulary/{neighbours,vocabulary}.test.mjs; do echo "$file"; done |
+    for file in test/{features,encoding,subspace,topics,matching}/*.test.mjs test/classification/classifier.test.mjs \
+      test/image/read.test.mjs test/retrieval/conformance/{index,sync,verification}.test.mjs test/retrieval/{scoring,sqlite/stored-lists}.test.mjs \
+      test/runtime/boundary.test.mjs test/learning/{conformance,subspace}.test.mjs test/vocabulary/{neighbours,vocabulary}.test.mjs; do echo "$file"; done |
       xargs env LD_PRELOAD="$(preload libasan.so)" ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
         node --test --test-concurrency=2 --test-reporter=dot
     ;;

@@ -2,10 +2,10 @@ import type { AggregatorOptions } from '../encoding/aggregators.js';
 import type { PyramidOptions } from '../encoding/histograms.js';
 import type { DenseSettings } from '../features/dense-sift.js';
 import type { SiftSettings } from '../features/sift.js';
-import type { SubspaceOptions } from '../subspace/subspace-classifier.js';
+import type { SubspaceOptions } from '../learning/subspace-classifier.js';
 import type { TopicOptions } from '../topics/settings.js';
 import type { MethodName } from './methods.js';
-import type { SvmOptions } from './svm.js';
+import type { SvmOptions } from '../learning/svm.js';
 
 /** Each method takes the settings of its own parts, and has its own defaults; see docs/classification.md. */
 export interface ClassifierOptions

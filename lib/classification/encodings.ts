@@ -7,7 +7,7 @@ import {
 import type { Normalization } from '../encoding/calls.js';
 import { countLabels, pyramidLength, spatialPyramid } from '../encoding/histograms.js';
 import { DESCRIPTOR_DIMS } from '../features/features.js';
-import { pick, type Settled } from '../runtime/options.js';
+import { pick, type Checked } from '../runtime/options.js';
 import { type ImageTopicSettings, type TopicPrior } from '../topics/settings.js';
 import { TopicModel } from '../topics/topic-model.js';
 import { Vocabulary } from '../vocabulary/vocabulary.js';
@@ -18,11 +18,11 @@ import {
   sampledFeatures,
   type WORDS,
   workingSize,
-} from '../encoding/local-features.js';
+} from '../vocabulary/local-features.js';
 import type { Encoder, Encoding } from './method.js';
 
 type WordSettings = FeatureSettings &
-  Settled<typeof WORDS> & { levels?: number; normalize?: Normalization; kernel: string };
+  Checked<typeof WORDS> & { levels?: number; normalize?: Normalization; kernel: string };
 
 function wordEncoder(vocabulary: Vocabulary, settings: WordSettings): Encoder {
   // The additive kernels are made for proportions. The others do better on their square roots.
@@ -52,7 +52,7 @@ export const wordEncoding: Encoding<WordSettings> = {
 
 export function aggregatedEncoding(
   Kind: typeof FisherEncoder | typeof VladEncoder,
-): Encoding<FeatureSettings & Settled<typeof AGGREGATOR_SETTINGS>> {
+): Encoding<FeatureSettings & Checked<typeof AGGREGATOR_SETTINGS>> {
   const restore = (stored: object, settings: FeatureSettings): Encoder => {
     const aggregator = Kind.restore(stored);
     return {

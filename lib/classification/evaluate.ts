@@ -3,13 +3,19 @@ import { IMAGE_OPTIONS, type ImageOptions, quietly } from '../image/options.js';
 import { type GreyImage, readImage } from '../image/picture.js';
 import { processItems, type Skipped } from '../image/source.js';
 import { invalid, VisualWordsError } from '../runtime/errors.js';
-import { isPath, SEED, settle, whole } from '../runtime/options.js';
+import { isPath, SEED, checkOptions, whole } from '../runtime/options.js';
 import { type AnyIterable, mapAll } from '../runtime/streams.js';
-import { calls } from './calls.js';
+import { calls } from '../learning/calls.js';
 import type { ClassifierOptions } from './classifier-options.js';
 import { ImageClassifier } from './image-classifier.js';
 import { type LabelledItem, type LabelledSource, readLabelled } from './labelled.js';
-import { type ClassificationScores, isRight, type Judged, mean, scoreAll } from './metrics.js';
+import {
+  type ClassificationScores,
+  isRight,
+  type Judged,
+  mean,
+  scoreAll,
+} from '../learning/metrics.js';
 
 export interface EvaluationOptions extends ImageOptions {
   /** Train anew on this many random images of each class, and test on the rest. */
@@ -169,7 +175,7 @@ export async function evaluateClassifier(
   source: LabelledSource,
   options?: EvaluationOptions,
 ): Promise<Evaluation> {
-  const { trainPerClass, splits, seed, ...job } = settle(EVALUATION_OPTIONS, options);
+  const { trainPerClass, splits, seed, ...job } = checkOptions(EVALUATION_OPTIONS, options);
   if (trainPerClass === undefined) {
     if (options?.splits !== undefined)
       throw invalid('trainPerClass', 'given with splits', trainPerClass);

@@ -12,15 +12,15 @@ import {
   processItems,
   type Skipped,
 } from '../image/source.js';
-import { loadModel, saveModel, type Stored } from '../runtime/container.js';
-import { settle } from '../runtime/options.js';
+import { loadModel, saveModel, type Stored } from '../formats/container.js';
+import { checkOptions } from '../runtime/options.js';
 import type { AnyIterable } from '../runtime/streams.js';
 import type { TopicModel } from '../topics/topic-model.js';
 import type { ClassifierOptions } from './classifier-options.js';
 import { type LabelledItem, type LabelledSource, readLabelled } from './labelled.js';
-import { indexOfLargest, Labelling } from './labels.js';
+import { indexOfLargest, Labelling } from '../learning/labels.js';
 import type { Encoder, MethodSettings, Predictor } from './method.js';
-import { type MethodName, METHODS, settleMethod } from './methods.js';
+import { type MethodName, METHODS, checkMethod } from './methods.js';
 
 export interface Prediction {
   /** The best class. */
@@ -93,7 +93,7 @@ export class ImageClassifier {
     source: LabelledSource,
     options?: ClassifierOptions,
   ): Promise<ImageClassifier> {
-    settleMethod(options, IMAGE_OPTIONS);
+    checkMethod(options, IMAGE_OPTIONS);
     return ImageClassifier.fromItems(await readLabelled(source), options);
   }
 
@@ -103,7 +103,7 @@ export class ImageClassifier {
     options: ClassifierOptions = {},
   ): Promise<ImageClassifier> {
     const { signal, onProgress, pixelLimit, ...given } = options;
-    const [settings, job] = [settleMethod(given), { signal, onProgress }];
+    const [settings, job] = [checkMethod(given), { signal, onProgress }];
     const { encoding, learner } = METHODS[settings.method];
     const size = (original: Size): Size => encoding.workingSize(original, settings);
     return withParkedImages(
@@ -130,7 +130,7 @@ export class ImageClassifier {
 
   static load(file: string | URL): Promise<ImageClassifier> {
     return loadModel(file, ImageClassifier.KIND, async (stored) => {
-      const settings = settleMethod(stored.settings);
+      const settings = checkMethod(stored.settings);
       const { encoding, learner } = METHODS[settings.method];
       return new ImageClassifier(
         settings,
@@ -159,7 +159,7 @@ export class ImageClassifier {
 
   /** The vector that the model classifies an image by. */
   async encode(image: ImageInput, options?: ImageOptions): Promise<Float32Array> {
-    const { signal, pixelLimit } = settle(IMAGE_OPTIONS, options);
+    const { signal, pixelLimit } = checkOptions(IMAGE_OPTIONS, options);
     const size = (original: Size): Size =>
       METHODS[this.method].encoding.workingSize(original, this.settings);
     return this.#encoder.encode(await readGrey(image, size, { signal, pixelLimit }), { signal });
@@ -199,7 +199,7 @@ export class ImageClassifier {
 
   /** Classifies a folder or a stream, in order. A bad image gives its own error. */
   async *predictAll(source: ImageSource, options?: ImageOptions): Predictions {
-    const job = settle(IMAGE_OPTIONS, options);
+    const job = checkOptions(IMAGE_OPTIONS, options);
     checkSource(source);
     yield* processItems(await listSource(source, job.signal), job, 'classifying', ({ image }) =>
       this.#predictOne(image, quietly(job)),

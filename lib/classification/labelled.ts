@@ -4,12 +4,12 @@ import { byName, findImages, isHidden, isImageName } from '../image/folder.js';
 import type { ImageInput } from '../image/input.js';
 import { readSource, type SourceItem } from '../image/source.js';
 import { invalid, onFile, VisualWordsError } from '../runtime/errors.js';
-import { isFolder } from '../runtime/files.js';
+import { isFolder } from '../formats/files.js';
 import { derived, interruptible } from '../runtime/interruptible.js';
 import { isPath, toPath } from '../runtime/options.js';
 import type { AnyIterable } from '../runtime/streams.js';
-import { locate, readTable } from '../runtime/table.js';
-import { isLabel, type Label } from './labels.js';
+import { locate, readTable } from '../formats/table.js';
+import { isLabel, type Label } from '../learning/labels.js';
 
 export interface LabelledImage {
   image: ImageInput;

@@ -2,14 +2,14 @@
 import type { Size } from '../image/geometry.js';
 import type { GreyImage } from '../image/picture.js';
 import { addon } from '../runtime/addon.js';
-import type { Stored } from '../runtime/container.js';
+import type { Stored } from '../formats/container.js';
 import type { JobOptions } from '../runtime/jobs.js';
 import { bytesOf, createMatrix, type Matrix, withMatrix } from '../runtime/matrix.js';
-import type { Schema, Settled } from '../runtime/options.js';
+import type { Schema, Checked } from '../runtime/options.js';
 import type { Spill } from '../runtime/spill.js';
 import type { TopicModel } from '../topics/topic-model.js';
-import { calls, type Samples } from './calls.js';
-import type { Labelling } from './labels.js';
+import { calls, type Samples } from '../learning/calls.js';
+import type { Labelling } from '../learning/labels.js';
 
 /** Turns an image at the working size into a vector. */
 export interface Encoder {
@@ -68,8 +68,8 @@ export interface Method {
 /** Checks that a schema has all that the two halves read, and then forgets its type. */
 export function defineMethod<S extends Schema>(
   schema: (features: unknown) => S,
-  encoding: Encoding<Settled<NoInfer<S>>>,
-  learner: Learner<Settled<NoInfer<S>>>,
+  encoding: Encoding<Checked<NoInfer<S>>>,
+  learner: Learner<Checked<NoInfer<S>>>,
 ): Method {
   return { schema, encoding, learner };
 }

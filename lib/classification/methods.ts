@@ -1,10 +1,16 @@
 import { AGGREGATOR_SETTINGS, FisherEncoder, VladEncoder } from '../encoding/aggregators.js';
 import { LEVELS, NORMALIZE } from '../encoding/histograms.js';
 import { LIMITS, overLimit } from '../runtime/limits.js';
-import { choice, isPlainObject, type Schema, settle, withDefaults } from '../runtime/options.js';
+import {
+  choice,
+  isPlainObject,
+  type Schema,
+  checkOptions,
+  withDefaults,
+} from '../runtime/options.js';
 import { IMAGE_TOPIC_SETTINGS, type TopicPrior } from '../topics/settings.js';
 import { aggregatedEncoding, topicEncoding, wordEncoding } from './encodings.js';
-import { featureSchema, WORDS } from '../encoding/local-features.js';
+import { featureSchema, WORDS } from '../vocabulary/local-features.js';
 import { defineMethod, type Method, type MethodSettings } from './method.js';
 import { subspaceMethod } from './subspace-method.js';
 import { HISTOGRAM_SVM, SIGNED_SVM, svmLearner } from './svm-learner.js';
@@ -82,14 +88,14 @@ export const METHOD = choice(
 );
 
 /** Checks options against the method that they name, and fills in its defaults. */
-export function settleMethod(
+export function checkMethod(
   options: unknown = {},
   extra: Schema = {},
 ): MethodSettings & { method: MethodName } {
   const { method = METHOD.fallback, features } = isPlainObject(options) ? options : {};
   const name = METHOD.check(method, 'method');
   const settings = {
-    ...settle({ method: METHOD, ...METHODS[name].schema(features), ...extra }, options),
+    ...checkOptions({ method: METHOD, ...METHODS[name].schema(features), ...extra }, options),
     method: name,
   };
   const length = METHODS[name].encoding.length(settings);

@@ -4,7 +4,7 @@ import { IMAGE_OPTIONS, type ImageOptions } from '../image/options.js';
 import { mapParked, withParkedImages } from '../image/parked.js';
 import type { GreyImage } from '../image/picture.js';
 import { processItems, type Skipped, type SourceItem } from '../image/source.js';
-import { loadModel, saveModel, type Stored } from '../runtime/container.js';
+import { loadModel, saveModel, type Stored } from '../formats/container.js';
 import { invalid, VisualWordsError } from '../runtime/errors.js';
 import { type JobOptions, runJob } from '../runtime/jobs.js';
 import { type Matrix, rowsOf, takeFloats } from '../runtime/matrix.js';
@@ -13,20 +13,20 @@ import {
   flag,
   isPlainObject,
   pick,
-  settle,
-  type Settled,
+  checkOptions,
+  type Checked,
   whole,
   withDefaults,
 } from '../runtime/options.js';
 import { calls } from '../topics/calls.js';
 import { IMAGE_TOPIC_SETTINGS, PRIOR, type TopicOptions } from '../topics/settings.js';
 import { TopicModel } from '../topics/topic-model.js';
-import { indexOfLargest, Labelling } from './labels.js';
+import { indexOfLargest, Labelling } from '../learning/labels.js';
 import { labelWindows, type MaskedSource, readMasked } from './masks.js';
 import type { Predictor } from './method.js';
-import { type ClassificationScores, type Judged, scoreAll } from './metrics.js';
+import { type ClassificationScores, type Judged, scoreAll } from '../learning/metrics.js';
 import { HISTOGRAM_SVM, svmLearner } from './svm-learner.js';
-import type { SvmOptions } from './svm.js';
+import type { SvmOptions } from '../learning/svm.js';
 
 export type { MaskedImage, MaskedSource } from './masks.js';
 
@@ -59,7 +59,7 @@ export const REGION_SETTINGS = {
   ...withDefaults(HISTOGRAM_SVM, { kernel: 'linear', C: [0.1] }),
 };
 
-type Settings = Settled<typeof REGION_SETTINGS>;
+type Settings = Checked<typeof REGION_SETTINGS>;
 
 /** The class of each window, if it has one. */
 interface Truth {
@@ -149,7 +149,7 @@ export class RegionClassifier {
   }
 
   static async train(source: MaskedSource, options?: RegionOptions): Promise<RegionClassifier> {
-    const { signal, onProgress, pixelLimit, ...settings } = settle(
+    const { signal, onProgress, pixelLimit, ...settings } = checkOptions(
       { ...REGION_SETTINGS, ...IMAGE_OPTIONS },
       options,
     );
@@ -197,7 +197,7 @@ export class RegionClassifier {
       RegionClassifier.KIND,
       async ({ settings, topics, predictor }) =>
         new RegionClassifier(
-          settle(REGION_SETTINGS, settings),
+          checkOptions(REGION_SETTINGS, settings),
           await TopicModel.restore(topics as Stored),
           await LEARNER.restore(predictor as Stored),
         ),
@@ -225,7 +225,7 @@ export class RegionClassifier {
 
   /** The windows that tile an image, row by row. */
   async predict(image: ImageInput, options?: ImageOptions): Promise<RegionWindow[]> {
-    const job = settle(IMAGE_OPTIONS, options);
+    const job = checkOptions(IMAGE_OPTIONS, options);
     const { boxes, scores } = await this.#score(await this.topicModel.read(image, job), job);
     return scores.map((own, i) => ({
       ...(boxes[i] as Rectangle),
@@ -239,7 +239,7 @@ export class RegionClassifier {
     source: MaskedSource,
     options?: ImageOptions,
   ): Promise<ClassificationScores & { unknown: number; skipped: Skipped[] }> {
-    const job = settle(IMAGE_OPTIONS, options);
+    const job = checkOptions(IMAGE_OPTIONS, options);
     const outcomes = processItems(await readMasked(source), job, 'classifying', async (item) => {
       const image = await this.topicModel.read(item.image, job);
       return {

@@ -1,11 +1,11 @@
 import { download, rowsOf } from '../runtime/matrix.js';
-import { pick, real, SEED, type Settled, whole } from '../runtime/options.js';
+import { pick, real, SEED, type Checked, whole } from '../runtime/options.js';
 import { RandomProjection2D } from '../subspace/projection.js';
 import {
   SubspaceClassifier,
   type SubspaceMethod,
   subspaceSettings,
-} from '../subspace/subspace-classifier.js';
+} from '../learning/subspace-classifier.js';
 import {
   defineMethod,
   type Encoder,
@@ -27,7 +27,7 @@ const PROJECTION_SETTINGS = {
   seed: SEED,
 };
 
-type Settings = Settled<typeof PROJECTION_SETTINGS>;
+type Settings = Checked<typeof PROJECTION_SETTINGS>;
 
 function encoderOf(projection: RandomProjection2D, { power }: Settings): Encoder {
   const tones = Float32Array.from({ length: 256 }, (_, grey) => (grey / 255) ** power);

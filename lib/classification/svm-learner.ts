@@ -1,6 +1,6 @@
-import { choice, pick, type Settled, withDefaults } from '../runtime/options.js';
+import { choice, pick, type Checked, withDefaults } from '../runtime/options.js';
 import { type Learner, type Predictor, withSamples } from './method.js';
-import { Svm, SVM_SETTINGS } from './svm.js';
+import { Svm, SVM_SETTINGS } from '../learning/svm.js';
 
 const KERNELS = ['linear', 'rbf', 'intersection', 'chi2', 'exp-chi2'] as const;
 const LEARNER_SETTINGS = withDefaults(SVM_SETTINGS, { classWeights: 'balanced' });
@@ -29,7 +29,7 @@ function asPredictor(svm: Svm<string>): Predictor {
 }
 
 /** With `compact`, vectors are held as bytes, which suits long ones whose values are all alike in size. */
-export function svmLearner(compact: boolean): Learner<Settled<typeof SVM_SETTINGS>> {
+export function svmLearner(compact: boolean): Learner<Checked<typeof SVM_SETTINGS>> {
   return {
     learn: (vectors, labelling, settings, job) =>
       withSamples(vectors, compact, async (samples) =>

@@ -6,7 +6,7 @@ import { processItems } from '../image/source.js';
 import { describeSettings } from '../report/html.js';
 import { figure } from '../report/evaluation-page.js';
 import { galleryPage } from '../report/pictures.js';
-import { checkModelTarget } from '../runtime/container.js';
+import { checkModelTarget } from '../formats/container.js';
 import { misuse } from '../runtime/errors.js';
 import { answered, type Invocation, listImages, onRun, writePage } from './command.js';
 import { addSettings } from './flags.js';

@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import { type Outcome, readSource, type SourceItem } from '../image/source.js';
 import { checkPageTarget } from '../report/html.js';
 import { codeOf, VisualWordsError } from '../runtime/errors.js';
-import { isFolder, writeAtomically } from '../runtime/files.js';
+import { isFolder, writeAtomically } from '../formats/files.js';
 import { setThreads } from '../runtime/threads.js';
 import { type Flags, parseNumber, typedFlags } from './flags.js';
 import { Terminal } from './terminal.js';

@@ -6,13 +6,13 @@ import {
   type EvaluationOptions,
 } from '../classification/evaluate.js';
 import { ImageClassifier } from '../classification/image-classifier.js';
-import type { ClassificationScores } from '../classification/metrics.js';
+import type { ClassificationScores } from '../learning/metrics.js';
 import { RegionClassifier } from '../classification/regions.js';
 import { evaluationPage, figure, headlines } from '../report/evaluation-page.js';
 import { describeSettings } from '../report/html.js';
 import { EVALUATE_OPTIONS, evaluateRetrieval } from '../retrieval/evaluate.js';
 import { misuse } from '../runtime/errors.js';
-import { pick, settle } from '../runtime/options.js';
+import { pick, checkOptions } from '../runtime/options.js';
 import { type Invocation, onRun, writePage } from './command.js';
 import { addSettings } from './flags.js';
 import { addMethodSettings, methodOptions, MODEL_FLAG } from './models.js';
@@ -35,7 +35,7 @@ async function evaluateIndex(
   const options = pick(EVALUATE_OPTIONS, flags) as object;
   await withIndex({ ...flags, index: file }, READING, async (index) => {
     const scores = await evaluateRetrieval(index, truth, { ...options, ...terminal.job });
-    const settings = { ...index.settings, ...settle(EVALUATE_OPTIONS, options) };
+    const settings = { ...index.settings, ...checkOptions(EVALUATE_OPTIONS, options) };
     terminal.print({ ...scores, settings }, [
       `mAP    ${scores.meanAveragePrecision.toFixed(4)}`,
       `N-S    ${scores.ns.toFixed(3)}`,

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Rectangle } from '../image/geometry.js';
-import type { Where } from '../retrieval/metadata.js';
+import type { Where } from '../retrieval/store/metadata.js';
 import type { Schema, Setting } from '../runtime/options.js';
 
 /** What the user typed, by option name. Defaults are left to the library. */

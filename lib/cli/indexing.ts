@@ -5,12 +5,12 @@ import { RETRIEVAL_SETTINGS } from '../features/sift.js';
 import { BUILD_OPTIONS } from '../retrieval/build.js';
 import { INDEX_SETTINGS } from '../retrieval/codec.js';
 import { ImageIndex } from '../retrieval/image-index.js';
-import type { Where } from '../retrieval/metadata.js';
+import type { Where } from '../retrieval/store/metadata.js';
 import { type OpenOptions, settingsMismatch } from '../retrieval/open.js';
 import { SYNC_OPTIONS, type SyncCounts } from '../retrieval/sync/sync.js';
-import { checkModelTarget } from '../runtime/container.js';
+import { checkModelTarget } from '../formats/container.js';
 import { misuse, onFile, VisualWordsError } from '../runtime/errors.js';
-import { pick, settle } from '../runtime/options.js';
+import { pick, checkOptions } from '../runtime/options.js';
 import { Vocabulary, type VocabularyOptions, WORD_SETTINGS } from '../vocabulary/vocabulary.js';
 import { type Invocation, onRun } from './command.js';
 import { addSettings, whereOption } from './flags.js';
@@ -39,7 +39,7 @@ async function learnAndIndex({
   flags,
   terminal,
 }: Invocation<IndexFlags>): Promise<SyncCounts> {
-  const options = settle(BUILD_OPTIONS, { ...pick(BUILD_OPTIONS, flags), ...terminal.job });
+  const options = checkOptions(BUILD_OPTIONS, { ...pick(BUILD_OPTIONS, flags), ...terminal.job });
   const { index, added, skipped } = await ImageIndex.buildAt(placeOf(flags), args, options);
   await index.close();
   for (const { id, error } of skipped) terminal.skipped(id, error);

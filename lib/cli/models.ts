@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import type { Command } from 'commander';
 import type { ClassifierOptions } from '../classification/classifier-options.js';
 import { METHOD, METHODS } from '../classification/methods.js';
-import { unpackModel } from '../runtime/container.js';
+import { unpackModel } from '../formats/container.js';
 import { onFile } from '../runtime/errors.js';
 import { pick, type Schema } from '../runtime/options.js';
 import { addSettings, type Flags } from './flags.js';

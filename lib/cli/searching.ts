@@ -9,12 +9,12 @@ import {
   type SearchResult,
   searchPage,
 } from '../report/retrieval-pages.js';
-import { DUPLICATE_OPTIONS, type DuplicateOptions } from '../retrieval/duplicates.js';
+import { DUPLICATE_OPTIONS, type DuplicateOptions } from '../retrieval/duplicates/duplicates.js';
 import type { ImageIndex } from '../retrieval/image-index.js';
-import { MATCH_OPTIONS, matchImages, type MatchOptions } from '../retrieval/match.js';
+import { MATCH_OPTIONS, matchImages, type MatchOptions } from '../matching/match.js';
 import { type Hit, SEARCH_OPTIONS, type SearchOptions } from '../retrieval/search.js';
-import { VERIFY_SETTINGS } from '../retrieval/verdict.js';
-import { pick, settle } from '../runtime/options.js';
+import { VERIFY_SETTINGS } from '../matching/verdict.js';
+import { pick, checkOptions } from '../runtime/options.js';
 import { answered, type Invocation, listImages, onRun, writePage } from './command.js';
 import { addSettings, parseRectangle, whereOption } from './flags.js';
 import { counted } from './terminal.js';
@@ -56,7 +56,7 @@ async function search({
   terminal,
 }: Invocation<PageFlags & SearchOptions & { id?: boolean }>): Promise<void> {
   const options = { ...pick(SEARCH_OPTIONS, flags), signal: terminal.job.signal };
-  const settled = settle(SEARCH_OPTIONS, options);
+  const checked = checkOptions(SEARCH_OPTIONS, options);
   await withIndex(flags, READING, async (index) => {
     const results: SearchResult[] = [];
     const queries = flags.id ? args.map((id) => ({ id })) : await listImages(args);
@@ -69,7 +69,7 @@ async function search({
       terminal.print({ query, features, hits }, hitLines(query, hits));
       if (flags.html !== undefined) results.push({ query, hits });
     }
-    await writePage(flags.html, () => searchPage(results, { ...index.settings, ...settled }));
+    await writePage(flags.html, () => searchPage(results, { ...index.settings, ...checked }));
   });
 }
 
@@ -95,7 +95,7 @@ async function match({
     describeVerdict(result),
     ...(verified ? rows : []),
   ]);
-  await writePage(flags.html, () => matchPage(a, b, result, settle(MATCH_OPTIONS, options)));
+  await writePage(flags.html, () => matchPage(a, b, result, checkOptions(MATCH_OPTIONS, options)));
 }
 
 async function duplicates({
@@ -113,7 +113,9 @@ async function duplicates({
       '',
     ]);
   terminal.remark(`${counted(groups.length, 'group')} of copies`);
-  await writePage(flags.html, () => duplicatesPage(groups, settle(DUPLICATE_OPTIONS, options)));
+  await writePage(flags.html, () =>
+    duplicatesPage(groups, checkOptions(DUPLICATE_OPTIONS, options)),
+  );
 }
 
 export function addSearchingCommands(program: Command): void {

@@ -4,10 +4,10 @@ import type { Size } from '../image/geometry.js';
 import { readGrey, readImage } from '../image/picture.js';
 import { sharpLibrary } from '../image/sharp.js';
 import { markup, type Markup, page } from '../report/html.js';
-import { checkModelTarget, loadModel, saveModel, type Stored } from '../runtime/container.js';
+import { checkModelTarget, loadModel, saveModel, type Stored } from '../formats/container.js';
 import { misuse, VisualWordsError } from '../runtime/errors.js';
-import { isTaken, writeAtomically } from '../runtime/files.js';
-import { pick, real, SEED, settle, whole } from '../runtime/options.js';
+import { isTaken, writeAtomically } from '../formats/files.js';
+import { pick, real, SEED, checkOptions, whole } from '../runtime/options.js';
 import {
   RandomProjection2D,
   RECONSTRUCT_SETTINGS,
@@ -29,7 +29,7 @@ async function compress({
   flags,
   terminal,
 }: Invocation<{ out: string; rate?: number }>): Promise<void> {
-  const { rate, maxPixels, seed } = settle(COMPRESS_SETTINGS, pick(COMPRESS_SETTINGS, flags));
+  const { rate, maxPixels, seed } = checkOptions(COMPRESS_SETTINGS, pick(COMPRESS_SETTINGS, flags));
   await checkModelTarget(flags.out);
   const image = await readImage(file, { maxPixels });
   const { width, height } = image;
@@ -100,7 +100,7 @@ async function reconstruct({
     flags.original === undefined
       ? undefined
       : await readGrey(flags.original, () => ({ width, height }), {});
-  const settings = settle(RECONSTRUCT_SETTINGS, pick(RECONSTRUCT_SETTINGS, flags));
+  const settings = checkOptions(RECONSTRUCT_SETTINGS, pick(RECONSTRUCT_SETTINGS, flags));
   const result = new Uint8ClampedArray(
     (await projection.reconstruct(measurements, { ...settings, ...terminal.job })).data,
   );

@@ -5,7 +5,7 @@ import { RegionClassifier } from '../classification/regions.js';
 import { processItems } from '../image/source.js';
 import { figure } from '../report/evaluation-page.js';
 import { topicsPage, type TopicView } from '../report/topic-pages.js';
-import { checkModelTarget } from '../runtime/container.js';
+import { checkModelTarget } from '../formats/container.js';
 import { misuse, VisualWordsError } from '../runtime/errors.js';
 import { pick, whole } from '../runtime/options.js';
 import { mapAll } from '../runtime/streams.js';

@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
-import { embeddedPlace } from '../retrieval/embedded/client.js';
+import { sqliteLocation } from '../retrieval/store/sqlite/client.js';
 import { ImageIndex } from '../retrieval/image-index.js';
 import type { OpenOptions } from '../retrieval/open.js';
-import { CLUSTER_OPTIONS, clusterPlace } from '../retrieval/opensearch/place.js';
-import type { Place } from '../retrieval/store.js';
+import { CLUSTER_OPTIONS, clusterLocation } from '../retrieval/store/opensearch/location.js';
+import type { IndexLocation } from '../retrieval/store/store.js';
 import { misuse } from '../runtime/errors.js';
-import { pick, settle, toPath } from '../runtime/options.js';
+import { pick, checkOptions, toPath } from '../runtime/options.js';
 import { addSettings, type Flags } from './flags.js';
 
 export const INDEX_FLAG = [
@@ -36,18 +36,18 @@ export function namesCluster(index: string): boolean {
   return /^(https?:|(.*@)?[\w.-]+:\d+[/,])/is.test(index);
 }
 
-export function placeOf(flags: IndexFlags): Place {
+export function placeOf(flags: IndexFlags): IndexLocation {
   const given = pick(CLUSTER_OPTIONS, flags as Flags);
   if (!namesCluster(flags.index)) {
     const [stray] = Object.keys(given);
     if (stray !== undefined)
       throw misuse(TypeError, `--${stray} applies only to an index on OpenSearch`);
-    return embeddedPlace(toPath(flags.index));
+    return sqliteLocation(toPath(flags.index));
   }
   // Arguments can be read by other users of the machine, and the environment cannot.
   const { VISUAL_WORDS_USERNAME: username, VISUAL_WORDS_PASSWORD: password = '' } = process.env;
   const auth = username === undefined ? undefined : { username, password };
-  return clusterPlace(flags.index, settle(CLUSTER_OPTIONS, { ...given, auth }));
+  return clusterLocation(flags.index, checkOptions(CLUSTER_OPTIONS, { ...given, auth }));
 }
 
 export async function withIndex<T>(

@@ -1,16 +1,24 @@
 import { checkFeatures, type Features, isFeatures } from '../features/features.js';
-import type { Handle, NativeMatrix } from '../runtime/addon.js';
-import { loadModel, saveModel, type Stored } from '../runtime/container.js';
-import { invalid, VisualWordsError } from '../runtime/errors.js';
+import type { Handle } from '../runtime/addon.js';
+import { loadModel, saveModel, type Stored } from '../formats/container.js';
+import { invalid } from '../runtime/errors.js';
 import { interruptible } from '../runtime/interruptible.js';
 import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
 import { type MatrixInput, toMatrix, withMatrix, withWidth } from '../runtime/matrix.js';
-import { flag, pick, SEED, settle, type Settled, whole, withDefaults } from '../runtime/options.js';
+import {
+  flag,
+  pick,
+  SEED,
+  checkOptions,
+  type Checked,
+  whole,
+  withDefaults,
+} from '../runtime/options.js';
 import { type AnyIterable, isIterable } from '../runtime/streams.js';
 import { type BatchSource, PointStream, sampleOf } from '../vocabulary/points.js';
 import { isDescriptors } from '../vocabulary/vocabulary.js';
 import { type AggregatorParts, calls } from './calls.js';
-import { sampleDescriptors } from './sampling.js';
+import { checkSample, pickFeatures, sampleDescriptors } from '../vocabulary/sampling.js';
 
 export interface AggregatorOptions extends JobOptions {
   /** Gaussians, or VLAD's centres. @defaultValue 64 */
@@ -42,20 +50,12 @@ export const AGGREGATOR_SETTINGS = {
   seed: SEED,
 };
 
-type Settings = Settled<typeof AGGREGATOR_SETTINGS>;
+type Settings = Checked<typeof AGGREGATOR_SETTINGS>;
 
 interface State extends AggregatorParts {
   settings: Settings;
   /** Set if it was trained on features, whose rows end in their positions. */
   rootSift?: boolean;
-}
-
-export function checkSample(sample: NativeMatrix | undefined, words: number): NativeMatrix {
-  if (sample && sample.count >= words) return sample;
-  throw new VisualWordsError(
-    'TOO_LITTLE_DATA',
-    `${sample?.count ?? 0} descriptors are too few for ${words} words`,
-  );
 }
 
 export async function learnAggregator(
@@ -68,7 +68,7 @@ export async function learnAggregator(
   const schema = bare
     ? withDefaults(AGGREGATOR_SETTINGS, { spatial: false, bands: 0 })
     : AGGREGATOR_SETTINGS;
-  const all = settle({ ...schema, ...JOB_OPTIONS }, options);
+  const all = checkOptions({ ...schema, ...JOB_OPTIONS }, options);
   if (bare && (all.spatial || all.bands > 0))
     throw invalid('source', 'features, since spatial and bands need positions', source);
   if (!bare && !isIterable(source))
@@ -118,7 +118,7 @@ abstract class Aggregator {
   protected constructor(kind: string, stored: object) {
     const state = (this.#state = stored as State);
     this.#kind = kind;
-    this.settings = Object.freeze(settle(AGGREGATOR_SETTINGS, state.settings));
+    this.settings = Object.freeze(checkOptions(AGGREGATOR_SETTINGS, state.settings));
     this.#handle = calls().createAggregator({ ...state, bands: this.settings.bands });
     this.dims = (1 + this.settings.bands) * (state.means.length + state.variances.length);
   }
@@ -137,21 +137,17 @@ abstract class Aggregator {
 
   /** One image as a vector of unit length. It takes features or descriptors, as training did. */
   async encode(input: Features | MatrixInput, options?: JobOptions): Promise<Float32Array> {
-    const job = settle(JOB_OPTIONS, options);
+    const job = checkOptions(JOB_OPTIONS, options);
     const { rootSift, axes, offset } = this.#state;
     if (rootSift !== undefined && !isFeatures(input))
       throw invalid('input', 'features, as the encoder was trained on', input);
     const source = isFeatures(input)
-      ? await runJob(
-          () =>
-            calls().pickFeatures({
-              features: checkFeatures(input, rootSift),
-              most: Infinity,
-              positions: rootSift !== undefined,
-              seed: 0,
-            }),
-          job,
-        )
+      ? await pickFeatures(checkFeatures(input, rootSift), {
+          perImage: Infinity,
+          positions: rootSift !== undefined,
+          seed: 0,
+          ...job,
+        })
       : withWidth(toMatrix(input, 'descriptors'), axes.length / offset.length, 'the descriptors');
     return withMatrix(source, (rows) =>
       runJob(() => calls().aggregate({ aggregator: this.#handle, rows }), job, 'encoding'),

@@ -1,4 +1,3 @@
-import type { Features } from '../features/features.js';
 import { callsOf, type Handle, type NativeMatrix, type Started } from '../runtime/addon.js';
 
 export type Normalization = 'none' | 'l1' | 'l2' | 'root';
@@ -25,12 +24,6 @@ interface EncodingCalls {
   }): Started<Float32Array>;
   learnIdf(args: { counts: NativeMatrix }): Started<Float32Array>;
   applyIdf(args: { counts: NativeMatrix; idf: Float32Array }): Started<NativeMatrix>;
-  pickFeatures(args: {
-    features: Features;
-    most: number;
-    positions: boolean;
-    seed: number;
-  }): Started<NativeMatrix>;
   learnAggregator(args: {
     sample: NativeMatrix;
     pcaDims: number;

@@ -2,7 +2,7 @@ import { checkFeatures, type Features, isFeatures } from '../features/features.j
 import { invalid } from '../runtime/errors.js';
 import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
 import type { MatrixInput } from '../runtime/matrix.js';
-import { choice, flag, settle, whole } from '../runtime/options.js';
+import { choice, flag, checkOptions, whole } from '../runtime/options.js';
 import { Vocabulary } from '../vocabulary/vocabulary.js';
 import { calls, type Normalization } from './calls.js';
 
@@ -64,7 +64,7 @@ export async function bagOfWords(
   vocabulary: Vocabulary,
   options?: HistogramOptions,
 ): Promise<Float32Array> {
-  const settings = settle({ normalize: NORMALIZE, ...JOB_OPTIONS }, options);
+  const settings = checkOptions({ normalize: NORMALIZE, ...JOB_OPTIONS }, options);
   const words = await wordsOf(descriptors, vocabulary, settings);
   return countLabels(
     words,
@@ -79,7 +79,7 @@ export async function spatialPyramid(
   vocabulary: Vocabulary,
   options?: PyramidOptions,
 ): Promise<Float32Array> {
-  const settings = settle(
+  const settings = checkOptions(
     { normalize: NORMALIZE, levels: LEVELS, weighted: flag(true), ...JOB_OPTIONS },
     options,
   );

@@ -1,4 +1,4 @@
-import { loadModel, saveModel } from '../runtime/container.js';
+import { loadModel, saveModel } from '../formats/container.js';
 import { invalid, VisualWordsError } from '../runtime/errors.js';
 import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
 import { LIMITS } from '../runtime/limits.js';
@@ -10,7 +10,7 @@ import {
   withMatrix,
   withWidth,
 } from '../runtime/matrix.js';
-import { settle } from '../runtime/options.js';
+import { checkOptions } from '../runtime/options.js';
 import { calls } from './calls.js';
 
 /**
@@ -31,7 +31,7 @@ export class TfIdf {
 
   /** Each row is one image's histogram. */
   static async train(histograms: MatrixInput, options?: JobOptions): Promise<TfIdf> {
-    const job = settle(JOB_OPTIONS, options);
+    const job = checkOptions(JOB_OPTIONS, options);
     const matrix = toMatrix(histograms, 'histograms', LIMITS.words);
     if (matrix.data.length === 0)
       throw new VisualWordsError('TOO_LITTLE_DATA', 'there are no histograms to learn from');
@@ -69,7 +69,7 @@ export class TfIdf {
     input: Float32Array | MatrixInput,
     options?: JobOptions,
   ): Promise<Float32Array | Matrix<Float32Array>> {
-    const job = settle(JOB_OPTIONS, options);
+    const job = checkOptions(JOB_OPTIONS, options);
     const single = ArrayBuffer.isView(input);
     const matrix = withWidth(
       toMatrix(single ? [input] : input, 'histograms', LIMITS.words),

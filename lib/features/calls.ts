@@ -4,12 +4,11 @@ import { type Picture, withPicture } from '../image/picture.js';
 import { callsOf, type Started } from '../runtime/addon.js';
 import { runJob } from '../runtime/jobs.js';
 import type { DescriptorSettings, Features } from './features.js';
-import type { SiftSettings } from './sift.js';
 
 type NativeFeatures = Pick<Features, 'count' | 'keypoints' | 'descriptors'>;
 
 interface FeatureCalls {
-  sift(args: SiftSettings & { picture: Picture }): Started<NativeFeatures>;
+  sift(args: DescriptorSettings & { picture: Picture }): Started<NativeFeatures>;
   denseSift(args: {
     picture: Picture;
     patchSizes: Uint32Array;

@@ -1,7 +1,7 @@
 import { type Size, withinArea } from '../image/geometry.js';
 import type { ImageInput } from '../image/input.js';
 import { IMAGE_OPTIONS, type ImageOptions } from '../image/options.js';
-import { numbers, real, settle, whole } from '../runtime/options.js';
+import { numbers, real, checkOptions, whole } from '../runtime/options.js';
 import { calls, extractWith } from './calls.js';
 import type { Features } from './features.js';
 import { SIFT_SETTINGS } from './sift.js';
@@ -72,7 +72,7 @@ export async function describeDensely(
  * const { descriptors, grids } = await denseSift('scene.jpg', { patchSize: 16, step: 4, scales: [1, 2] });
  */
 export async function denseSift(image: ImageInput, options?: DenseOptions): Promise<DenseFeatures> {
-  const { signal, onProgress, pixelLimit, ...settings } = settle(
+  const { signal, onProgress, pixelLimit, ...settings } = checkOptions(
     { ...DENSE_SETTINGS, ...IMAGE_OPTIONS },
     options,
   );

@@ -6,7 +6,7 @@ import {
   type Outcome,
   processItems,
 } from '../image/source.js';
-import { isPath, settle } from '../runtime/options.js';
+import { isPath, checkOptions } from '../runtime/options.js';
 import { isIterable } from '../runtime/streams.js';
 import type { Features } from './features.js';
 import { detect, SIFT_SETTINGS, type SiftOptions, type SiftSettings } from './sift.js';
@@ -31,7 +31,7 @@ export function extractFeatures(
   second?: SiftOptions,
 ): Extraction | ((source: ImageSource) => Extraction) {
   const hasSource = isPath(first) || isIterable(first);
-  const { signal, onProgress, pixelLimit, ...settings } = settle(
+  const { signal, onProgress, pixelLimit, ...settings } = checkOptions(
     { ...SIFT_SETTINGS, ...IMAGE_OPTIONS },
     hasSource ? second : first,
   );

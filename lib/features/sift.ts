@@ -2,7 +2,7 @@ import type { Rectangle } from '../image/geometry.js';
 import type { ImageInput } from '../image/input.js';
 import { IMAGE_OPTIONS, type ImageOptions } from '../image/options.js';
 import { VisualWordsError } from '../runtime/errors.js';
-import { flag, real, settle, whole, withDefaults } from '../runtime/options.js';
+import { flag, real, checkOptions, whole, withDefaults } from '../runtime/options.js';
 import { calls, extractWith } from './calls.js';
 import { checkFeatures, cropFeatures, type Features, isFeatures } from './features.js';
 
@@ -83,7 +83,7 @@ export async function sift(
   image: ImageInput,
   options?: SiftOptions,
 ): Promise<Features<SiftSettings>> {
-  const { signal, onProgress, pixelLimit, ...settings } = settle(
+  const { signal, onProgress, pixelLimit, ...settings } = checkOptions(
     { ...SIFT_SETTINGS, ...IMAGE_OPTIONS },
     options,
   );

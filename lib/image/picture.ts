@@ -1,7 +1,7 @@
 import { callsOf, discard, type NativeMatrix, type Started } from '../runtime/addon.js';
 import { abortable, runJob } from '../runtime/jobs.js';
 import { download, upload, withMatrix } from '../runtime/matrix.js';
-import { settle, whole } from '../runtime/options.js';
+import { checkOptions, whole } from '../runtime/options.js';
 import { withinPipeline } from '../runtime/threads.js';
 import { withDecoded } from './decode.js';
 import { type Decoded, planned, type Planner } from './decoder.js';
@@ -100,7 +100,7 @@ const READ_OPTIONS = { maxPixels: whole(Infinity, 1, Infinity), ...IMAGE_OPTIONS
 
 /** Decodes an image, turns it upright by its EXIF orientation, and makes it grey. */
 export async function readImage(input: ImageInput, options?: ReadImageOptions): Promise<GreyImage> {
-  const { maxPixels, ...job } = settle(READ_OPTIONS, options);
+  const { maxPixels, ...job } = checkOptions(READ_OPTIONS, options);
   return readGrey(input, (size) => withinArea(size, maxPixels), job);
 }
 

@@ -1,5 +1,5 @@
 import type { Evaluation } from '../classification/evaluate.js';
-import type { ClassificationScores, ClassScores } from '../classification/metrics.js';
+import type { ClassificationScores, ClassScores } from '../learning/metrics.js';
 import { markup, type Markup, page, table } from './html.js';
 import { card, makeThumbnails } from './pictures.js';
 

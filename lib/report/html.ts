@@ -1,5 +1,5 @@
 import escapeHtml from 'escape-html';
-import { checkReplaceable } from '../runtime/files.js';
+import { checkReplaceable } from '../formats/files.js';
 
 /** Text that is already HTML. */
 export class Markup {

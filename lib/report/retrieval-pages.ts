@@ -1,9 +1,9 @@
 import path from 'node:path';
 import type { Rectangle, Size } from '../image/geometry.js';
-import type { DuplicateGroup, DuplicatePair } from '../retrieval/duplicates.js';
-import type { MatchResult } from '../retrieval/match.js';
+import type { DuplicateGroup, DuplicatePair } from '../retrieval/duplicates/duplicates.js';
+import type { MatchResult } from '../matching/match.js';
 import type { Hit } from '../retrieval/search.js';
-import type { Verdict } from '../retrieval/verdict.js';
+import type { Verdict } from '../matching/verdict.js';
 import { type Content, markup, page, table } from './html.js';
 import { card, image, makeThumbnails, outline, percent } from './pictures.js';
 

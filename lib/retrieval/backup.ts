@@ -1,10 +1,10 @@
 import { chmod, stat } from 'node:fs/promises';
 import { resolveReal } from '../image/folder.js';
 import { misuse, onFile, VisualWordsError } from '../runtime/errors.js';
-import { checkReplaceable, isTaken, replaceWith } from '../runtime/files.js';
+import { checkReplaceable, isTaken, replaceWith } from '../formats/files.js';
 import { onAbort } from '../runtime/jobs.js';
 import { identityOf } from './stamps.js';
-import type { Store } from './store.js';
+import type { Store } from './store/store.js';
 
 /** SQLite's header, with the application id at byte 68. */
 const INDEX_START = /^SQLite format 3\0.{52}VWIX/s;

@@ -3,14 +3,14 @@ import { IMAGE_OPTIONS, quietly } from '../image/options.js';
 import { listSource, processItems, type Skipped } from '../image/source.js';
 import { VisualWordsError } from '../runtime/errors.js';
 import type { Progress } from '../runtime/jobs.js';
-import { pick, type Settled } from '../runtime/options.js';
+import { pick, type Checked } from '../runtime/options.js';
 import { learnFromImages } from '../vocabulary/learn.js';
 import { Vocabulary, type VocabularyOptions, WORD_SETTINGS } from '../vocabulary/vocabulary.js';
 import { INDEX_SETTINGS } from './codec.js';
 import type { Context } from './context.js';
 import { prepare, storeAll, toRecord } from './ingest.js';
 import { openContext } from './open.js';
-import type { IndexSettings, Place } from './store.js';
+import type { IndexSettings, IndexLocation } from './store/store.js';
 
 export interface BuildOptions
   extends VocabularyOptions, Partial<Pick<IndexSettings, 'scoring' | 'quantizer'>> {
@@ -26,17 +26,17 @@ export const BUILD_OPTIONS = {
 
 /** Learns a vocabulary from images and indexes them, decoding each once. */
 export async function buildContext(
-  place: Place,
+  location: IndexLocation,
   source: unknown,
-  all: Settled<typeof BUILD_OPTIONS>,
+  all: Checked<typeof BUILD_OPTIONS>,
 ): Promise<{ context: Context; added: number; skipped: Skipped[] }> {
   const { signal } = all;
-  place.checkSettings?.(all);
-  if (await place.exists()) {
+  location.checkSettings?.(all);
+  if (await location.exists()) {
     throw new VisualWordsError(
       'SETTINGS_MISMATCH',
       'something is already there, and a vocabulary can be learned only for a new index',
-      { file: place.name },
+      { file: location.name },
     );
   }
   const features = pick(RETRIEVAL_SETTINGS, all);
@@ -46,10 +46,10 @@ export async function buildContext(
   return learnFromImages(
     prepared,
     { ...all, k: all.words },
-    place.folder,
+    location.folder,
     async (learned, parked) => {
       const vocabulary = await Vocabulary.fromLearned(learned, features, all);
-      const context = await openContext(place, {
+      const context = await openContext(location, {
         ...pick(INDEX_SETTINGS, all),
         vocabulary,
         preload: false,

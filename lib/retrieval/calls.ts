@@ -1,12 +1,12 @@
 import type { Features } from '../features/features.js';
 import { callsOf, type Handle, type NativeMatrix, type Started } from '../runtime/addon.js';
 import type { SearchMethod } from '../vocabulary/calls.js';
-import type { Encoded, Scoring } from './store.js';
-import type { NativeVerdict, VerifySettings } from './verdict.js';
+import type { Encoded, Scoring } from './store/store.js';
+import type { NativeVerdict, VerifySettings } from '../matching/verdict.js';
 
 export interface InvertedFile {
   handle: Handle<'inverted file'>;
-  entries: number;
+  postings: number;
   bytes: number;
 }
 
@@ -35,7 +35,7 @@ interface RetrievalCalls {
   }): Started<Encoded>;
   mirrorStored(args: {
     encoder: Handle<'encoder'>;
-    entries: Uint8Array;
+    postings: Uint8Array;
     sketch: Uint8Array;
   }): Started<Encoded>;
   createInvertedFile(args: ListsKind): InvertedFile;
@@ -52,7 +52,7 @@ interface RetrievalCalls {
   }): Started<InvertedFile>;
   searchInvertedFile(args: {
     file: Handle<'inverted file'>;
-    entries: Uint8Array;
+    postings: Uint8Array;
     words: number;
     top: number;
     allowed?: Float64Array;
@@ -60,16 +60,6 @@ interface RetrievalCalls {
   verifySketches(
     args: VerifySettings & { query: Uint8Array; candidates: Uint8Array[]; mirrored: boolean },
   ): Started<(NativeVerdict | undefined)[]>;
-  matchFeatures(
-    args: VerifySettings & {
-      a: Features;
-      b: Features;
-      aPixel: number;
-      bPixel: number;
-      ratio: number;
-      mirror: boolean;
-    },
-  ): Started<{ verdict: NativeVerdict; indices: Uint32Array }>;
 }
 
 export const calls = callsOf<RetrievalCalls>();

@@ -1,14 +1,14 @@
 import { DESCRIPTOR_DIMS, type Features, workingPixel } from '../features/features.js';
 import { RETRIEVAL_SETTINGS, type SiftSettings } from '../features/sift.js';
 import { type Handle, release } from '../runtime/addon.js';
-import { packModel, restoreModel, type Stored } from '../runtime/container.js';
+import { packModel, restoreModel, type Stored } from '../formats/container.js';
 import { invalid, VisualWordsError } from '../runtime/errors.js';
 import { type JobOptions, runJob } from '../runtime/jobs.js';
 import { takeFloats, toMatrix, withMatrix } from '../runtime/matrix.js';
-import { choice, pick, settle } from '../runtime/options.js';
+import { choice, pick, checkOptions } from '../runtime/options.js';
 import { QUANTIZER, Vocabulary } from '../vocabulary/vocabulary.js';
 import { calls } from './calls.js';
-import type { Encoded, Header, IndexSettings } from './store.js';
+import type { Encoded, Header, IndexSettings } from './store/store.js';
 
 export const INDEX_SETTINGS = {
   scoring: choice(['asmk', 'tfidf'], 'asmk', 'how images are ranked'),
@@ -28,7 +28,7 @@ export async function makeHeader(
 ): Promise<Header> {
   if (vocabulary.dims !== DESCRIPTOR_DIMS)
     throw invalid("the vocabulary's width", String(DESCRIPTOR_DIMS), vocabulary.dims, RangeError);
-  const settings = settle(INDEX_SETTINGS, {
+  const settings = checkOptions(INDEX_SETTINGS, {
     ...vocabulary.features,
     ...pick(INDEX_SETTINGS, given),
   });
@@ -58,7 +58,7 @@ export class Codec {
   static open({ settings, model }: Header, name: string): Promise<Codec> {
     return restoreModel(model, name, MODEL_KIND, async (stored) => {
       const { words, ...rest } = settings;
-      const { scoring, quantizer: method } = settle(INDEX_SETTINGS, rest);
+      const { scoring, quantizer: method } = checkOptions(INDEX_SETTINGS, rest);
       const vocabulary = await Vocabulary.restore(stored.vocabulary as Stored);
       if (vocabulary.size !== words) throw invalid('words', String(vocabulary.size), words);
       const encoder = await withMatrix(toMatrix(stored.axes, 'axes'), (axes) =>
@@ -97,8 +97,8 @@ export class Codec {
     return this.#encode(features, QUERY_ASSIGNMENTS, mirror, job);
   }
 
-  mirrorStored({ entries, sketch }: Encoded, { signal }: JobOptions): Promise<Encoded> {
-    return runJob(() => calls().mirrorStored({ encoder: this.encoder, entries, sketch }), {
+  mirrorStored({ postings, sketch }: Encoded, { signal }: JobOptions): Promise<Encoded> {
+    return runJob(() => calls().mirrorStored({ encoder: this.encoder, postings, sketch }), {
       signal,
     });
   }

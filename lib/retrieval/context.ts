@@ -1,12 +1,18 @@
 import { readFile, stat } from 'node:fs/promises';
 import { isImageName, resolveReal } from '../image/folder.js';
-import { onFile, VisualWordsError } from '../runtime/errors.js';
+import { onFile } from '../runtime/errors.js';
 import { LIMITS } from '../runtime/limits.js';
 import { toPath } from '../runtime/options.js';
 import type { Codec } from './codec.js';
-import { checkId } from './metadata.js';
+import { checkId } from './store/metadata.js';
 import { digestOf, identityOf } from './stamps.js';
-import type { Encoded, ImageRecord, Store, StoredEntry } from './store.js';
+import {
+  type Encoded,
+  type ImageRecord,
+  notIndexed,
+  type Store,
+  type StoredEntry,
+} from './store/store.js';
 
 /** The two halves of an open index. */
 export interface Context {
@@ -38,13 +44,6 @@ export async function findEntry(
 ): Promise<StoredEntry | undefined> {
   const id = toId(given);
   return (await store.get([id]))[0] ?? findFile(store, await resolveReal(id));
-}
-
-export function notIndexed(id: unknown): VisualWordsError {
-  return new VisualWordsError(
-    'NOT_FOUND',
-    `the index has no image with the id ${JSON.stringify(id)}`,
-  );
 }
 
 export async function loadRecord(context: Context, id: unknown): Promise<ImageRecord & Encoded> {

@@ -1,9 +1,9 @@
 import path from 'node:path';
 import { resolveReal } from '../image/folder.js';
 import { invalid, VisualWordsError } from '../runtime/errors.js';
-import { isPath, settle, toPath, withDefaults } from '../runtime/options.js';
+import { isPath, checkOptions, toPath, withDefaults } from '../runtime/options.js';
 import { type AnyIterable, isIterable, mapAll, mapInOrder } from '../runtime/streams.js';
-import { locate, readTable } from '../runtime/table.js';
+import { locate, readTable } from '../formats/table.js';
 import { pipelineWidth } from '../runtime/threads.js';
 import type { ImageIndex } from './image-index.js';
 import { type Query, SEARCH_OPTIONS, type SearchOptions } from './search.js';
@@ -93,7 +93,7 @@ export async function evaluateRetrieval(
   truth: string | URL | AnyIterable<TruthItem>,
   options: SearchOptions = {},
 ): Promise<RetrievalScores> {
-  const { top, signal, onProgress } = settle(EVALUATE_OPTIONS, options);
+  const { top, signal, onProgress } = checkOptions(EVALUATE_OPTIONS, options);
   if (!isPath(truth) && !isIterable(truth))
     throw invalid('truth', 'a CSV file or an iterable of { image, group }', truth);
   const queries = await mapAll(

@@ -13,23 +13,30 @@ import {
   isPath,
   isPlainObject,
   isWebUrl,
-  settle,
-  type Settled,
+  checkOptions,
+  type Checked,
   toPath,
 } from '../runtime/options.js';
 import type { Vocabulary } from '../vocabulary/vocabulary.js';
 import { backUp } from './backup.js';
 import { BUILD_OPTIONS, buildContext, type BuildOptions } from './build.js';
-import { type Context, findEntry, findFile, notIndexed } from './context.js';
+import { type Context, findEntry, findFile } from './context.js';
 import {
   DUPLICATE_OPTIONS,
   type DuplicateGroup,
   type DuplicateOptions,
   findDuplicates,
-} from './duplicates.js';
-import { embeddedPlace } from './embedded/client.js';
+} from './duplicates/duplicates.js';
+import { sqliteLocation } from './store/sqlite/client.js';
 import { addItems, type AddResult, prepare, putRecord, toRecord } from './ingest.js';
-import { checkId, checkMetadata, type Metadata, toFilter, WHERE, type Where } from './metadata.js';
+import {
+  checkId,
+  checkMetadata,
+  type Metadata,
+  toFilter,
+  WHERE,
+  type Where,
+} from './store/metadata.js';
 import { OPEN_OPTIONS, openContext, type OpenOptions } from './open.js';
 import { rebase } from './rebase.js';
 import { removeIds, removeWhere } from './remove.js';
@@ -49,10 +56,11 @@ import {
   type CurrentEntry,
   type Entry,
   type IndexSettings,
-  type Place,
+  type IndexLocation,
+  notIndexed,
   publicEntry,
   type StoreStatistics,
-} from './store.js';
+} from './store/store.js';
 import {
   sync,
   SYNC_OPTIONS,
@@ -108,7 +116,7 @@ export class ImageIndex implements AsyncDisposable {
   readonly #running = new Set<Promise<unknown>>();
   #closed: Promise<void> | undefined;
 
-  private constructor(context: Context, { file }: Place, readOnly: boolean) {
+  private constructor(context: Context, { file }: IndexLocation, readOnly: boolean) {
     this.#file = file && path.resolve(file);
     this.#context = context;
     this.#readOnly = readOnly;
@@ -127,29 +135,29 @@ export class ImageIndex implements AsyncDisposable {
         TypeError,
         "an index at a URL is opened by openIndex of 'visual-words/opensearch'",
       );
-    return ImageIndex.openAt(embeddedPlace(file === undefined ? file : toPath(file)), options);
+    return ImageIndex.openAt(sqliteLocation(file === undefined ? file : toPath(file)), options);
   }
 
   /** @internal */
-  static async openAt(place: Place, options: OpenOptions = {}): Promise<ImageIndex> {
-    const { readOnly } = settle(OPEN_OPTIONS, options);
-    return new ImageIndex(await openContext(place, options), place, readOnly);
+  static async openAt(location: IndexLocation, options: OpenOptions = {}): Promise<ImageIndex> {
+    const { readOnly } = checkOptions(OPEN_OPTIONS, options);
+    return new ImageIndex(await openContext(location, options), location, readOnly);
   }
 
   /** Creates an index of the given images, with a vocabulary that is learned from them. */
   static async build(source: IndexSource, options?: BuildOptions): Promise<BuiltIndex> {
-    const all = settle({ path: custom(toPath), ...BUILD_OPTIONS }, options);
-    return ImageIndex.buildAt(embeddedPlace(all.path), source, all);
+    const all = checkOptions({ path: custom(toPath), ...BUILD_OPTIONS }, options);
+    return ImageIndex.buildAt(sqliteLocation(all.path), source, all);
   }
 
   /** @internal */
   static async buildAt(
-    place: Place,
+    location: IndexLocation,
     source: IndexSource,
-    options: Settled<typeof BUILD_OPTIONS>,
+    options: Checked<typeof BUILD_OPTIONS>,
   ): Promise<BuiltIndex> {
-    const { context, ...rest } = await buildContext(place, source, options);
-    return { index: new ImageIndex(context, place, false), ...rest };
+    const { context, ...rest } = await buildContext(location, source, options);
+    return { index: new ImageIndex(context, location, false), ...rest };
   }
 
   get settings(): Readonly<IndexSettings> {
@@ -234,7 +242,7 @@ export class ImageIndex implements AsyncDisposable {
 
   /** Adds an image, or atomically replaces the one with its id. It is durable when this resolves. */
   async add(image: ImageInput | Features, options?: AddOptions): Promise<Entry> {
-    const { id: given, metadata, ...job } = settle(ADD_OPTIONS, options);
+    const { id: given, metadata, ...job } = checkOptions(ADD_OPTIONS, options);
     return this.#write(async (context) => {
       const real =
         isPath(image) && given === undefined && (await resolveReal(toPath(image, 'image')));
@@ -259,7 +267,7 @@ export class ImageIndex implements AsyncDisposable {
 
   /** Adds many images. A bad one gives its own error, and the rest go on. */
   addAll(source: IndexSource, options?: ImageOptions): Batch<AddResult, AddCounts> {
-    const { signal, ...job } = settle(IMAGE_OPTIONS, options);
+    const { signal, ...job } = checkOptions(IMAGE_OPTIONS, options);
     checkSource(source);
     const context = this.#context;
     return this.#batch<AddResult, AddCounts>(
@@ -281,7 +289,7 @@ export class ImageIndex implements AsyncDisposable {
     folders: string | URL | readonly (string | URL)[],
     options?: SyncOptions,
   ): Batch<SyncResult, SyncCounts> {
-    const settings = settle(SYNC_OPTIONS, options);
+    const settings = checkOptions(SYNC_OPTIONS, options);
     const roots = [folders].flat().map((folder) => toPath(folder, 'folder'));
     const counts = { added: 0, unchanged: 0, moved: 0, removed: 0, absent: 0, failed: 0 };
     return this.#batch<SyncResult, SyncCounts>(
@@ -294,7 +302,7 @@ export class ImageIndex implements AsyncDisposable {
 
   /** Features with this index's settings, which `search`, `identify` and `add` all take. */
   async extract(image: ImageInput, options?: ImageOptions): Promise<Features<SiftSettings>> {
-    return this.#read(settle(IMAGE_OPTIONS, options), ({ codec }, job) =>
+    return this.#read(checkOptions(IMAGE_OPTIONS, options), ({ codec }, job) =>
       detect(image, codec.features, job),
     );
   }
@@ -302,7 +310,7 @@ export class ImageIndex implements AsyncDisposable {
   /** The best hits, verified ones first. A query with no features has none. */
   async search(query: Query, options?: SearchOptions): Promise<Hit[]> {
     return (
-      await this.#read(settle(SEARCH_OPTIONS, options), (context, all) =>
+      await this.#read(checkOptions(SEARCH_OPTIONS, options), (context, all) =>
         search(context, query, all),
       )
     ).hits;
@@ -310,14 +318,14 @@ export class ImageIndex implements AsyncDisposable {
 
   /** Says which indexed image the query shows, if any. */
   async identify(query: Query, options?: IdentifyOptions): Promise<Identification> {
-    return this.#read(settle(IDENTIFY_OPTIONS, options), (context, all) =>
+    return this.#read(checkOptions(IDENTIFY_OPTIONS, options), (context, all) =>
       identify(context, query, all),
     );
   }
 
   /** Groups of copies: cropped, turned, mirrored, captioned or recompressed. It deletes nothing. */
   async duplicates(options?: DuplicateOptions): Promise<DuplicateGroup[]> {
-    return this.#read(settle(DUPLICATE_OPTIONS, options), findDuplicates);
+    return this.#read(checkOptions(DUPLICATE_OPTIONS, options), findDuplicates);
   }
 
   async get(id: string | URL): Promise<Entry | undefined> {
@@ -331,7 +339,7 @@ export class ImageIndex implements AsyncDisposable {
 
   /** The indexed images, in the order of their ids. */
   async *entries(options?: { where?: Where }): AsyncGenerator<Entry, void, undefined> {
-    const passes = toFilter(settle({ where: WHERE }, options).where ?? []);
+    const passes = toFilter(checkOptions({ where: WHERE }, options).where ?? []);
     const list = (after: string): Promise<CurrentEntry[]> =>
       this.#track(() => this.#context.store.list(after));
     for await (const entry of allEntries({ list }))
@@ -348,7 +356,7 @@ export class ImageIndex implements AsyncDisposable {
     target: string | URL | readonly (string | URL)[] | { where: Where },
   ): Promise<number> {
     if (isPlainObject(target)) {
-      const { where = [] } = settle({ where: WHERE }, target);
+      const { where = [] } = checkOptions({ where: WHERE }, target);
       if (where.length === 0) throw invalid('where', 'at least one condition', target.where);
       return this.#write((context) => removeWhere(context, where));
     }
@@ -380,7 +388,10 @@ export class ImageIndex implements AsyncDisposable {
    * may go on writing meanwhile. The copy is an index like any other, and replaces only an index.
    */
   async backup(file: string | URL, options?: Pick<JobOptions, 'signal'>): Promise<void> {
-    const [target, { signal }] = [toPath(file), settle({ signal: JOB_OPTIONS.signal }, options)];
+    const [target, { signal }] = [
+      toPath(file),
+      checkOptions({ signal: JOB_OPTIONS.signal }, options),
+    ];
     return this.#interruptible([this.#closer.signal, signal], (any) =>
       backUp(this.#context.store, this.#file, target, any),
     );

@@ -12,9 +12,15 @@ import { misuse, onFile } from '../runtime/errors.js';
 import { abortable, type JobOptions } from '../runtime/jobs.js';
 import { type AnyIterable, mapInOrder } from '../runtime/streams.js';
 import type { Context } from './context.js';
-import { checkId, checkMetadata, type Metadata } from './metadata.js';
+import { checkId, checkMetadata, type Metadata } from './store/metadata.js';
 import { digestOf, stampOf } from './stamps.js';
-import { type FileStamp, type ImageRecord, type PutOptions, Refusal, type Store } from './store.js';
+import {
+  type FileStamp,
+  type ImageRecord,
+  type PutOptions,
+  Refusal,
+  type Store,
+} from './store/store.js';
 
 /** An image that is ready to be encoded. */
 export interface Prepared {
@@ -74,7 +80,7 @@ export async function toRecord(
   { features, metadata, file, digest, extracted }: Prepared,
   job: JobOptions,
 ): Promise<ImageRecord> {
-  const { entries, sketch } = await codec.forStorage(features, job);
+  const { postings, sketch } = await codec.forStorage(features, job);
   if (extracted) discard([features.keypoints, features.descriptors]);
   return {
     id,
@@ -84,7 +90,7 @@ export async function toRecord(
     width: features.width,
     height: features.height,
     features: features.count,
-    entries,
+    postings,
     sketch,
   };
 }
@@ -96,7 +102,7 @@ export async function putRecord(
   options: PutOptions,
 ): Promise<boolean> {
   const stored = await store.put(record, options);
-  discard([record.entries, record.sketch]);
+  discard([record.postings, record.sketch]);
   return stored;
 }
 
@@ -107,7 +113,7 @@ export async function* storeAll(
   { store }: Context,
   records: AsyncIterable<Outcome<{ record: ImageRecord }>>,
   signal?: AbortSignal,
-  put: Put = (record) => putRecord(store, record, { patient: true }),
+  put: Put = (record) => putRecord(store, record, { batched: true }),
 ): AsyncGenerator<AddResult, void, undefined> {
   async function* thenFlush(): typeof records {
     yield* records;

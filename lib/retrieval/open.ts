@@ -4,7 +4,7 @@ import { custom, flag, isPath, pick, toPath } from '../runtime/options.js';
 import { Vocabulary } from '../vocabulary/vocabulary.js';
 import { Codec, INDEX_SETTINGS, makeHeader } from './codec.js';
 import type { Context } from './context.js';
-import type { IndexSettings, Place } from './store.js';
+import type { IndexSettings, IndexLocation } from './store/store.js';
 
 export interface OpenOptions extends Partial<Omit<IndexSettings, 'words'>>, JobOptions {
   /** A vocabulary or its file. @defaultValue the built-in one */
@@ -54,13 +54,13 @@ async function checkAgreement(
 }
 
 /** Opens or creates an index. The options have been checked, but have no defaults filled in. */
-export async function openContext(place: Place, options: OpenOptions): Promise<Context> {
+export async function openContext(location: IndexLocation, options: OpenOptions): Promise<Context> {
   const { readOnly = false, create = true, preload = true, signal } = options;
   const wanted = isPath(options.vocabulary)
     ? await Vocabulary.load(options.vocabulary)
     : options.vocabulary;
   signal?.throwIfAborted();
-  const { store, header } = await place.connect(
+  const { store, header } = await location.connect(
     readOnly,
     create && !readOnly
       ? async () => makeHeader(wanted ?? (await Vocabulary.builtin()), options)
@@ -69,10 +69,10 @@ export async function openContext(place: Place, options: OpenOptions): Promise<C
   );
   try {
     const [codec] = await abortable(
-      Promise.all([Codec.open(header, place.name ?? 'the index'), preload && store.preload()]),
+      Promise.all([Codec.open(header, location.name ?? 'the index'), preload && store.preload()]),
       signal,
     );
-    await checkAgreement(codec, place.name, options, wanted);
+    await checkAgreement(codec, location.name, options, wanted);
     return { store, codec };
   } catch (error) {
     await store.close();

@@ -1,8 +1,8 @@
 import path from 'node:path';
 import { isInside, resolveReal } from '../image/folder.js';
 import { chunks, collect } from '../runtime/streams.js';
-import { checkId } from './metadata.js';
-import { allEntries, allSetAside, type Move, setAsideKey, type Store } from './store.js';
+import { checkId } from './store/metadata.js';
+import { allEntries, allSetAside, type Move, setAsideKey, type Store } from './store/store.js';
 
 /** Gives new ids to the images below a folder, and to what is set aside there. Counts the images. */
 export async function rebase(store: Store, from: string, to: string): Promise<number> {

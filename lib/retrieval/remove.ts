@@ -2,8 +2,8 @@
 import { resolveReal } from '../image/folder.js';
 import { chunks, mapAll } from '../runtime/streams.js';
 import { type Context, findEntry, toId } from './context.js';
-import { type Condition, toFilter } from './metadata.js';
-import { allSetAside, type SetAside, type Store } from './store.js';
+import { type Condition, toFilter } from './store/metadata.js';
+import { allSetAside, type SetAside, type Store } from './store/store.js';
 
 const PER_COMMIT = 1000;
 

@@ -6,17 +6,17 @@ import { discard } from '../runtime/addon.js';
 import { misuse } from '../runtime/errors.js';
 import { IMAGE_OPTIONS, type ImageOptions } from '../image/options.js';
 import type { JobOptions } from '../runtime/jobs.js';
-import { flag, isPlainObject, pick, type Settled, whole } from '../runtime/options.js';
+import { flag, isPlainObject, pick, type Checked, whole } from '../runtime/options.js';
 import { type Context, loadRecord } from './context.js';
-import { WHERE, type Where } from './metadata.js';
-import type { Encoded, Entry, ShortlistQuery } from './store.js';
+import { WHERE, type Where } from './store/metadata.js';
+import type { Encoded, Entry, ShortlistQuery } from './store/store.js';
 import {
   isStronger,
   toVerdict,
   type Verdict,
   VERIFY_SETTINGS,
   type VerifySettings,
-} from './verdict.js';
+} from '../matching/verdict.js';
 
 /** An image, its features, or the id of an indexed image. */
 export type Query = ImageInput | Features | { id: string };
@@ -84,13 +84,13 @@ interface Lookup
 /** Shortlists and verifies one encoded query. Hits are in the order of their scores. */
 export async function lookUp(
   { store }: Context,
-  { entries, sketch, words, margins }: Encoded,
+  { postings, sketch, words, margins }: Encoded,
   lookup: Lookup,
 ): Promise<Hit[]> {
   const { top, where, verified, judged, minScore, mirrored, origin, signal } = lookup;
   signal?.throwIfAborted();
   const shortlist = await store.shortlist({
-    entries,
+    postings,
     sketch,
     words,
     margins,
@@ -139,7 +139,7 @@ function isId(query: unknown): query is { id: unknown } {
 export async function search(
   context: Context,
   query: unknown,
-  options: Settled<typeof SEARCH_OPTIONS>,
+  options: Checked<typeof SEARCH_OPTIONS>,
 ): Promise<{ hits: Hit[]; features: number }> {
   const { codec } = context;
   const { region, top, verify, shortlist } = options;
@@ -169,14 +169,14 @@ export async function search(
   const hits = await Promise.all(
     encodings.map((encoded, side) => lookUp(context, encoded, { ...lookup, mirrored: side > 0 })),
   );
-  for (const { entries, sketch, margins } of encodings) discard([entries, sketch, margins]);
+  for (const { postings, sketch, margins } of encodings) discard([postings, sketch, margins]);
   return { hits: merge(hits.flat()).slice(0, top), features };
 }
 
 export async function identify(
   context: Context,
   query: unknown,
-  options: Settled<typeof IDENTIFY_OPTIONS>,
+  options: Checked<typeof IDENTIFY_OPTIONS>,
 ): Promise<Identification> {
   const { hits, features } = await search(context, query, {
     ...options,

@@ -2,7 +2,7 @@
 import { subtle } from 'node:crypto';
 import type { Stats } from 'node:fs';
 import { stat } from 'node:fs/promises';
-import type { FileStamp } from './store.js';
+import type { FileStamp } from './store/store.js';
 
 /** FAT keeps times in steps of two seconds. */
 const COARSEST_CLOCK_MS = 2000;

@@ -15,7 +15,7 @@ export interface Setting<T> {
 export type Schema = Record<string, Setting<unknown>>;
 
 /** Options with every default filled in. */
-export type Settled<S extends Schema> = { [K in keyof S]: S[K]['fallback'] };
+export type Checked<S extends Schema> = { [K in keyof S]: S[K]['fallback'] };
 
 export function flag(fallback: boolean, help = ''): Setting<boolean> {
   const check = (value: unknown, name: string): boolean => {
@@ -110,7 +110,7 @@ export function instance<T>(
 }
 
 /** A schema with other defaults. */
-export function withDefaults<S extends Schema>(schema: S, defaults: Partial<Settled<S>>): S {
+export function withDefaults<S extends Schema>(schema: S, defaults: Partial<Checked<S>>): S {
   return Object.fromEntries(
     Object.entries(schema).map(([name, setting]) => [
       name,
@@ -131,7 +131,7 @@ export function isPlainObject(value: unknown): value is Record<string, unknown> 
 }
 
 /** Checks options against their schema and fills in the defaults. */
-export function settle<S extends Schema>(schema: S, options: unknown = {}): Settled<S> {
+export function checkOptions<S extends Schema>(schema: S, options: unknown = {}): Checked<S> {
   if (!isPlainObject(options)) throw invalid('options', 'an object', options);
   const unknown = Object.keys(options).find((name) => !Object.hasOwn(schema, name));
   if (unknown !== undefined) {
@@ -144,7 +144,7 @@ export function settle<S extends Schema>(schema: S, options: unknown = {}): Sett
     const value = options[name];
     return [name, value === undefined ? setting.fallback : setting.check(value, name)];
   });
-  return Object.fromEntries(entries) as Settled<S>;
+  return Object.fromEntries(entries) as Checked<S>;
 }
 
 /** The part of `values` that a schema describes. */

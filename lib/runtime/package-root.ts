@@ -10,7 +10,7 @@ function findRoot(): string {
       ? __dirname
       : path.dirname(path.resolve(process.argv[1] ?? 'script'));
   const own = path.join(here, '..', '..');
-  if (existsSync(path.join(own, 'dist', 'retrieval', 'embedded', 'worker.js'))) return own;
+  if (existsSync(path.join(own, 'dist', 'retrieval', 'store', 'sqlite', 'worker.js'))) return own;
   // This code has been bundled, and the package is to be found from where the bundle is.
   return path.dirname(
     createRequire(path.join(here, 'bundle')).resolve('visual-words/package.json'),

@@ -11,7 +11,7 @@ import {
   processItems,
 } from '../image/source.js';
 import type { NativeMatrix } from '../runtime/addon.js';
-import { loadModel, saveModel, type Stored } from '../runtime/container.js';
+import { loadModel, saveModel, type Stored } from '../formats/container.js';
 import { invalid, misuse } from '../runtime/errors.js';
 import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
 import {
@@ -24,7 +24,7 @@ import {
   upload,
   withMatrix,
 } from '../runtime/matrix.js';
-import { choice, flag, pick, SEED, settle, whole } from '../runtime/options.js';
+import { choice, flag, pick, SEED, checkOptions, whole } from '../runtime/options.js';
 import { calls } from './calls.js';
 
 export interface ProjectionOptions extends JobOptions {
@@ -80,8 +80,8 @@ export const RECONSTRUCT_SETTINGS = {
 
 type Settings = Required<Omit<ProjectionOptions, keyof JobOptions>>;
 
-function settleSizes(options: unknown): Settings & JobOptions {
-  const all = settle({ ...SETTINGS, ...JOB_OPTIONS }, options);
+function checkSizes(options: unknown): Settings & JobOptions {
+  const all = checkOptions({ ...SETTINGS, ...JOB_OPTIONS }, options);
   const [width, height] = [
     SIDE.check(all.width, 'width') ?? 0,
     SIDE.check(all.height, 'height') ?? 0,
@@ -128,7 +128,7 @@ export class RandomProjection2D {
   }
 
   static async create(options: ProjectionOptions): Promise<RandomProjection2D> {
-    const settings = settleSizes(options);
+    const settings = checkSizes(options);
     const { width, height, columns, rows, orthonormal, seed } = settings;
     const draw = (count: number, dims: number, stream: number): Promise<NativeMatrix> =>
       runJob(
@@ -154,7 +154,7 @@ export class RandomProjection2D {
   /** @internal */
   static async restore({ settings, left, right }: Stored): Promise<RandomProjection2D> {
     return new RandomProjection2D(
-      settleSizes(settings),
+      checkSizes(settings),
       await upload(toMatrix(left, 'left')),
       await upload(toMatrix(right, 'right', 2 ** 26)),
     );
@@ -191,7 +191,7 @@ export class RandomProjection2D {
   }
 
   async #projectOne(input: unknown, options?: ImageOptions): Promise<Float32Array> {
-    const job = settle(IMAGE_OPTIONS, options);
+    const job = checkOptions(IMAGE_OPTIONS, options);
     const { width, height } = this.settings;
     if (!('dims' in Object(input)) || 'getData' in Object(input))
       return this.measure(
@@ -227,7 +227,7 @@ export class RandomProjection2D {
 
   /** Projects a folder or a stream, in order. A bad image gives its own error. */
   async *projectAll(source: ImageSource<ImageInput | Matrix>, options?: ImageOptions): Projections {
-    const job = settle(IMAGE_OPTIONS, options);
+    const job = checkOptions(IMAGE_OPTIONS, options);
     checkSource(source);
     yield* processItems(
       await listSource(source, job.signal),
@@ -244,7 +244,7 @@ export class RandomProjection2D {
     measurements: Float32Array,
     options?: ReconstructOptions,
   ): Promise<Matrix<Float32Array>> {
-    const { method, iterations, ...job } = settle(
+    const { method, iterations, ...job } = checkOptions(
       { ...RECONSTRUCT_SETTINGS, ...JOB_OPTIONS },
       options,
     );

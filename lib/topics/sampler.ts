@@ -26,10 +26,10 @@ function pacer(): (words: number) => Promise<void> | undefined {
   };
 }
 
-/** `settle` is called once all of the documents have been read. */
+/** `settingsOf` is called once all of the documents have been read. */
 export async function trainSampler(
   grids: AnyIterable<Grid & Pick<TopicMap, 'area'>>,
-  settle: () => SamplerSettings,
+  settingsOf: () => SamplerSettings,
   { signal, onProgress }: JobOptions,
 ): Promise<Trained> {
   const corpus = calls().createCorpus({});
@@ -46,7 +46,7 @@ export async function trainSampler(
     if (shapes.every(({ rows }) => rows === 0))
       throw new VisualWordsError('TOO_LITTLE_DATA', 'there are no words to train on');
 
-    const settings = settle();
+    const settings = settingsOf();
     const trainer = await runJob(() => calls().createTopicTrainer({ ...settings, corpus }), {
       signal,
     });

@@ -1,7 +1,7 @@
-import { WORDS } from '../encoding/local-features.js';
+import { WORDS } from '../vocabulary/local-features.js';
 import { DENSE_SETTINGS, type DenseSettings } from '../features/dense-sift.js';
 import type { ImageOptions } from '../image/options.js';
-import { choice, real, SEED, type Settled, whole, withDefaults } from '../runtime/options.js';
+import { choice, real, SEED, type Checked, whole, withDefaults } from '../runtime/options.js';
 
 export type TopicPrior = 'lda' | 'mrf' | 'mtrf';
 
@@ -58,8 +58,8 @@ export const IMAGE_TOPIC_SETTINGS = {
   ...GRID_SETTINGS,
 };
 
-export type SamplerSettings = Settled<typeof SAMPLER_SETTINGS> & {
+export type SamplerSettings = Checked<typeof SAMPLER_SETTINGS> & {
   model: TopicPrior;
   words: number;
 };
-export type ImageTopicSettings = Settled<typeof IMAGE_TOPIC_SETTINGS>;
+export type ImageTopicSettings = Checked<typeof IMAGE_TOPIC_SETTINGS>;

@@ -1,4 +1,4 @@
-import { learnWords } from '../encoding/local-features.js';
+import { learnWords } from '../vocabulary/local-features.js';
 import type { Features } from '../features/features.js';
 import { withinArea } from '../image/geometry.js';
 import type { ImageInput } from '../image/input.js';
@@ -7,12 +7,12 @@ import { mapParked, withParkedImages } from '../image/parked.js';
 import { type GreyImage, readGrey } from '../image/picture.js';
 import { type ImageSource, listSource } from '../image/source.js';
 import type { Handle } from '../runtime/addon.js';
-import { loadModel, saveModel, type Stored } from '../runtime/container.js';
+import { loadModel, saveModel, type Stored } from '../formats/container.js';
 import { invalid, misuse } from '../runtime/errors.js';
 import { type JobOptions, runJob } from '../runtime/jobs.js';
 import { LIMITS } from '../runtime/limits.js';
 import { type Matrix, toMatrix, withMatrix } from '../runtime/matrix.js';
-import { pick, settle, whole } from '../runtime/options.js';
+import { pick, checkOptions, whole } from '../runtime/options.js';
 import type { Spill } from '../runtime/spill.js';
 import { type AnyIterable, isIterable, mapInOrder, peek } from '../runtime/streams.js';
 import { pipelineWidth } from '../runtime/threads.js';
@@ -117,14 +117,14 @@ export class TopicModel {
     source: ImageSource | AnyIterable<WordDocument>,
     options?: TopicOptions,
   ): Promise<TopicModel> {
-    const job = settle(IMAGE_OPTIONS, pick(IMAGE_OPTIONS, options ?? {}));
+    const job = checkOptions(IMAGE_OPTIONS, pick(IMAGE_OPTIONS, options ?? {}));
     const [first, all] = isIterable(source)
       ? await peek<unknown>(source, job.signal)
       : [undefined, source];
     if (isWordDocument(first))
       return TopicModel.#fromWords(all as AnyIterable<unknown>, 'columns' in first, options);
     const schema = { model: PRIOR, ...IMAGE_TOPIC_SETTINGS };
-    const settings = pick(schema, settle({ ...schema, ...IMAGE_OPTIONS }, options));
+    const settings = pick(schema, checkOptions({ ...schema, ...IMAGE_OPTIONS }, options));
     return withParkedImages(
       await listSource(all, job.signal),
       (size) => withinArea(size, settings.maxPixels),
@@ -139,7 +139,10 @@ export class TopicModel {
     areGrids: boolean,
     options?: TopicOptions,
   ): Promise<TopicModel> {
-    const { signal, onProgress, ...settings } = settle({ ...SAMPLER, ...IMAGE_OPTIONS }, options);
+    const { signal, onProgress, ...settings } = checkOptions(
+      { ...SAMPLER, ...IMAGE_OPTIONS },
+      options,
+    );
     const model = options?.model ?? (areGrids ? settings.model : 'lda');
     let words = 0;
     async function* grids(): AsyncGenerator<Grid, void, undefined> {
@@ -187,10 +190,10 @@ export class TopicModel {
         ? undefined
         : {
             vocabulary: await Vocabulary.restore(vocabulary as Stored),
-            grid: settle(GRID_SETTINGS, grid),
+            grid: checkOptions(GRID_SETTINGS, grid),
           };
     return TopicModel.#create(
-      { settings: settle(SAMPLER, settings), phi: toMatrix(phi, 'phi', LIMITS.words) },
+      { settings: checkOptions(SAMPLER, settings), phi: toMatrix(phi, 'phi', LIMITS.words) },
       vision,
     );
   }
@@ -252,7 +255,7 @@ export class TopicModel {
 
   /** The topics of a new image or document, with φ fixed. The same input always gives the same result. */
   async infer(input: ImageInput | WordDocument, options?: ImageOptions): Promise<TopicMap> {
-    const job = settle(IMAGE_OPTIONS, options);
+    const job = checkOptions(IMAGE_OPTIONS, options);
     if (!isWordDocument(input)) {
       const { theta, topics, columns, rows, area } = await this.sampleImage(
         await this.read(input, job),
@@ -277,7 +280,7 @@ export class TopicModel {
     source: ImageSource | AnyIterable<WordDocument>,
     options?: ImageOptions,
   ): Promise<number> {
-    const { signal, onProgress, pixelLimit } = settle(IMAGE_OPTIONS, options);
+    const { signal, onProgress, pixelLimit } = checkOptions(IMAGE_OPTIONS, options);
     if (this.model !== 'lda') throw invalid('the model', "'lda' to have a perplexity", this.model);
     const gridOf = async (input: unknown): Promise<Grid> => {
       if (isWordDocument(input)) return toGrid(input, false);

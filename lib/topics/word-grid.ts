@@ -2,12 +2,12 @@ import { type DenseFeatures, describeDensely, gridOf } from '../features/dense-s
 import type { Rectangle } from '../image/geometry.js';
 import type { GreyImage } from '../image/picture.js';
 import type { JobOptions } from '../runtime/jobs.js';
-import type { Settled } from '../runtime/options.js';
+import type { Checked } from '../runtime/options.js';
 import type { Vocabulary } from '../vocabulary/vocabulary.js';
 import type { Grid } from './documents.js';
 import type { GRID_SETTINGS } from './settings.js';
 
-export type GridSettings = Settled<typeof GRID_SETTINGS>;
+export type GridSettings = Checked<typeof GRID_SETTINGS>;
 
 export interface WordGrid extends Grid {
   features: DenseFeatures;

@@ -1,3 +1,4 @@
+import type { Features } from '../features/features.js';
 import { callsOf, type Handle, type NativeMatrix, type Started } from '../runtime/addon.js';
 
 export type SearchMethod = 'auto' | 'exact' | 'kd-forest';
@@ -24,6 +25,12 @@ interface VocabularyCalls {
     checks: number;
   }): Started<{ indices: Int32Array; distances: Float32Array }>;
   pairWithMirrors(args: { rows: NativeMatrix }): Started<NativeMatrix>;
+  pickFeatures(args: {
+    features: Features;
+    most: number;
+    positions: boolean;
+    seed: number;
+  }): Started<NativeMatrix>;
   createReservoir(args: { capacity: number; seed: number }): Handle<'reservoir'>;
   addToReservoir(args: { reservoir: Handle<'reservoir'>; rows: NativeMatrix }): Started<undefined>;
   takeReservoir(args: { reservoir: Handle<'reservoir'> }): Started<NativeMatrix>;
@@ -44,7 +51,7 @@ interface VocabularyCalls {
   addToKMeans(args: Trainer & { rows: NativeMatrix }): Started<undefined>;
   finishKMeansPasses(
     args: Trainer & { all?: NativeMatrix; most: number },
-  ): Started<{ passes: number; settled: boolean }>;
+  ): Started<{ passes: number; converged: boolean }>;
   assignToKMeans(
     args: Trainer & { rows: NativeMatrix },
   ): Started<{ assignments: Int32Array; totalDistance: number }>;

@@ -11,7 +11,7 @@ import {
   withMatrix,
   withWidth,
 } from '../runtime/matrix.js';
-import { SEED, settle, whole } from '../runtime/options.js';
+import { SEED, checkOptions, whole } from '../runtime/options.js';
 import { calls, type SearchMethod } from './calls.js';
 
 export interface KdForestOptions extends JobOptions {
@@ -104,7 +104,7 @@ export class KdForest {
   }
 
   static async build(points: MatrixInput, options?: KdForestOptions): Promise<KdForest> {
-    const { trees, seed, ...job } = settle(
+    const { trees, seed, ...job } = checkOptions(
       { ...FOREST_SETTINGS, seed: SEED, ...JOB_OPTIONS },
       options,
     );
@@ -119,7 +119,7 @@ export class KdForest {
   }
 
   async search(queries: MatrixInput, options?: NeighbourOptions): Promise<Neighbours> {
-    const { checks = Infinity, ...rest } = settle(NEIGHBOUR_OPTIONS, options);
+    const { checks = Infinity, ...rest } = checkOptions(NEIGHBOUR_OPTIONS, options);
     const shape = { count: this.size, dims: this.dims };
     return findNearest(this.#quantizer, shape, toMatrix(queries, 'queries'), {
       ...rest,

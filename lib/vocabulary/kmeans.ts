@@ -11,7 +11,15 @@ import {
   toMatrix,
   withWidth,
 } from '../runtime/matrix.js';
-import { choice, custom, real, SEED, settle, type Settled, whole } from '../runtime/options.js';
+import {
+  choice,
+  custom,
+  real,
+  SEED,
+  checkOptions,
+  type Checked,
+  whole,
+} from '../runtime/options.js';
 import { type AnyIterable, isIterable } from '../runtime/streams.js';
 import { calls } from './calls.js';
 import { FOREST_SETTINGS } from './kd-forest.js';
@@ -86,9 +94,9 @@ const KMEANS_OPTIONS = {
   ...JOB_OPTIONS,
 };
 
-export type Clustering = Settled<typeof CLUSTERING_SETTINGS> &
+export type Clustering = Checked<typeof CLUSTERING_SETTINGS> &
   JobOptions &
-  Partial<Pick<Settled<typeof KMEANS_OPTIONS>, 'metric' | 'init'>> & { k: number };
+  Partial<Pick<Checked<typeof KMEANS_OPTIONS>, 'metric' | 'init'>> & { k: number };
 
 /** All the points at once, or a stream of them. */
 type Points = NativeMatrix | PointStream;
@@ -240,13 +248,13 @@ export class KMeansRun {
       }
       checkEnough(this.points, k);
       const most = all === undefined || onProgress ? 1 : total - this.iterations;
-      const { passes, settled } = await runJob(
+      const { passes, converged } = await runJob(
         () => calls().finishKMeansPasses({ trainer, all, most }),
         this.#job,
       );
       this.iterations += passes;
       onProgress?.({ stage: 'clustering', done: this.iterations, total });
-      if (settled) break;
+      if (converged) break;
     }
   }
 
@@ -284,7 +292,7 @@ export async function kmeans(
   data: MatrixInput | BatchSource | AsyncIterable<MatrixInput>,
   options: KMeansOptions,
 ): Promise<KMeansResult> {
-  const settings = settle(KMEANS_OPTIONS, options);
+  const settings = checkOptions(KMEANS_OPTIONS, options);
   const k = whole(1, 1, LIMITS.words).check(settings.k, 'k');
   const inMemory = Array.isArray(data) || 'data' in Object(data);
   return KMeansRun.train(data, { ...settings, k }, async (run) => {

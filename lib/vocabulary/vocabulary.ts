@@ -4,7 +4,7 @@ import type { ImageInput } from '../image/input.js';
 import { IMAGE_OPTIONS, type ImageOptions, quietly } from '../image/options.js';
 import { type ImageSource, listSource, processItems } from '../image/source.js';
 import type { Handle, NativeMatrix } from '../runtime/addon.js';
-import { loadModel, saveModel, type Stored } from '../runtime/container.js';
+import { loadModel, saveModel, type Stored } from '../formats/container.js';
 import { invalid } from '../runtime/errors.js';
 import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
 import { LIMITS } from '../runtime/limits.js';
@@ -18,7 +18,7 @@ import {
   toMatrix,
   upload,
 } from '../runtime/matrix.js';
-import { choice, flag, pick, SEED, settle, whole } from '../runtime/options.js';
+import { choice, flag, pick, SEED, checkOptions, whole } from '../runtime/options.js';
 import { packagePath } from '../runtime/package-root.js';
 import { calls, type SearchMethod } from './calls.js';
 import { findNearest, FOREST_SETTINGS, NEIGHBOUR_OPTIONS } from './kd-forest.js';
@@ -158,7 +158,10 @@ export class Vocabulary {
     source: ImageSource<ImageInput | Features> | Features | MatrixInput | BatchSource,
     options?: VocabularyOptions,
   ): Promise<Vocabulary> {
-    const all = settle({ ...WORD_SETTINGS, ...RETRIEVAL_SETTINGS, ...IMAGE_OPTIONS }, options);
+    const all = checkOptions(
+      { ...WORD_SETTINGS, ...RETRIEVAL_SETTINGS, ...IMAGE_OPTIONS },
+      options,
+    );
     const settings = { ...all, k: all.words };
     if (isDescriptors(source)) {
       return Vocabulary.fromLearned(
@@ -185,7 +188,7 @@ export class Vocabulary {
     centroids: MatrixInput,
     options?: CentroidOptions,
   ): Promise<Vocabulary> {
-    const { rootSift, addMirrored, seed, ...job } = settle(CENTROID_OPTIONS, options);
+    const { rootSift, addMirrored, seed, ...job } = checkOptions(CENTROID_OPTIONS, options);
     const matrix = toMatrix(centroids, 'centroids');
     whole(1, 1, LIMITS.words).check(
       rowCount(matrix) * (addMirrored ? 2 : 1),
@@ -214,7 +217,7 @@ export class Vocabulary {
   /** @internal */
   static async restore({ centres, mirrored, cells, features, seed }: Stored): Promise<Vocabulary> {
     if (!(cells instanceof Int32Array)) throw invalid('cells', 'an Int32Array', cells);
-    settle(RETRIEVAL_SETTINGS, features);
+    checkOptions(RETRIEVAL_SETTINGS, features);
     return Vocabulary.#create({
       centres: await upload(toMatrix(centres, 'centres')),
       mirrored: mirrored === true,
@@ -256,7 +259,7 @@ export class Vocabulary {
     descriptors: Features | MatrixInput,
     options?: QuantizeOptions,
   ): Promise<Quantized> {
-    const settings = settle({ method: QUANTIZER, ...NEIGHBOUR_OPTIONS }, options);
+    const settings = checkOptions({ method: QUANTIZER, ...NEIGHBOUR_OPTIONS }, options);
     const points = isFeatures(descriptors)
       ? {
           data: checkFeatures(descriptors, this.features.rootSift).descriptors,

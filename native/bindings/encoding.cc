@@ -1,12 +1,12 @@
 #include <algorithm>
 
+#include "algebra/vectors.h"
 #include "bindings/images.h"
 #include "bindings/jobs.h"
 #include "bindings/module.h"
-#include "common/random.h"
-#include "common/vectors.h"
 #include "encoding/aggregation.h"
 #include "encoding/histograms.h"
+#include "runtime/random.h"
 #include "vocabulary/idf.h"
 #include "vocabulary/kmeans.h"
 

@@ -4,8 +4,8 @@
 #include <mutex>
 
 #include "bindings/module.h"
-#include "common/parallel.h"
-#include "common/scheduler.h"
+#include "runtime/parallel.h"
+#include "runtime/scheduler.h"
 
 namespace vw::bindings {
 namespace {

@@ -9,10 +9,11 @@ Napi::Object initialise(Napi::Env, Napi::Object exports) {
   define_runtime(exports);
   define_features(exports);
   define_vocabulary(exports);
+  define_matching(exports);
   define_retrieval(exports);
-  define_storage(exports);
+  define_store(exports);
   define_encoding(exports);
-  define_classification(exports);
+  define_learning(exports);
   define_topics(exports);
   define_subspace(exports);
   return exports;

@@ -11,10 +11,11 @@ void define_jobs(Napi::Object exports);
 void define_runtime(Napi::Object exports);
 void define_features(Napi::Object exports);
 void define_vocabulary(Napi::Object exports);
+void define_matching(Napi::Object exports);
 void define_retrieval(Napi::Object exports);
-void define_storage(Napi::Object exports);
+void define_store(Napi::Object exports);
 void define_encoding(Napi::Object exports);
-void define_classification(Napi::Object exports);
+void define_learning(Napi::Object exports);
 void define_topics(Napi::Object exports);
 void define_subspace(Napi::Object exports);
 

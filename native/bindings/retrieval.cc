@@ -3,13 +3,14 @@
 
 #include "bindings/images.h"
 #include "bindings/jobs.h"
+#include "bindings/matching.h"
 #include "bindings/module.h"
 #include "bindings/search_method.h"
-#include "common/mapped_file.h"
-#include "common/parallel.h"
+#include "formats/mapped_file.h"
 #include "retrieval/encoder.h"
 #include "retrieval/inverted_file.h"
-#include "retrieval/verification.h"
+#include "retrieval/sketch_matcher.h"
+#include "runtime/parallel.h"
 
 namespace vw::bindings {
 namespace {
@@ -27,32 +28,16 @@ std::vector<Key> keys_of(const Fields& args, const char* name) {
   return keys;
 }
 
-VerifyOptions verify_options(const Fields& args) {
-  return {args.choice<Model>("model", {"similarity", "affine", "homography"}),
-          args.real("tolerance"), args.size("minInliers", 1), args.real("minCoverage")};
-}
-
 Napi::Value to_encoded(Napi::Env env, const EncodedImage& image) {
   std::vector<uint32_t> nearest;
   for (size_t row = 0; row < image.sketch.words.size(); row += image.sketch.assignments) {
     nearest.push_back(image.sketch.words[row]);
   }
   std::ranges::sort(nearest);
-  return to_object(env, {{"entries", to_array(env, image.entries)},
+  return to_object(env, {{"postings", to_array(env, image.postings)},
                          {"sketch", to_array(env, image.sketch.serialise())},
                          {"margins", to_array(env, image.margins)},
                          {"words", std::unique(nearest.begin(), nearest.end()) - nearest.begin()}});
-}
-
-Napi::Value to_verdict(Napi::Env env, const Verdict& verdict) {
-  const std::span corners(reinterpret_cast<const float*>(verdict.region.data()),
-                          2 * verdict.region.size());
-  return to_object(env, {{"verified", verdict.verified},
-                         {"tentative", verdict.tentative},
-                         {"inliers", verdict.inlier_count},
-                         {"coverage", verdict.coverage},
-                         {"transform", to_array<double>(env, verdict.consensus.transform.h)},
-                         {"region", to_array(env, corners)}});
 }
 
 Napi::Value signature_axes(const Fields& args) {
@@ -89,9 +74,9 @@ Napi::Value encode(const Fields& args) {
 
 Napi::Value mirror_stored(const Fields& args) {
   const auto work = [encoder = args.handle<const Encoder>("encoder"),
-                     entries = args.array<uint8_t>("entries"),
+                     postings = args.array<uint8_t>("postings"),
                      sketch = args.array<uint8_t>("sketch")] {
-    return encoder->mirror(Entries::parse(entries, encoder->scoring(), encoder->word_count()),
+    return encoder->mirror(Postings::parse(postings, encoder->scoring(), encoder->word_count()),
                            Sketch::parse(sketch));
   };
   return run_job(args, work, to_encoded);
@@ -99,7 +84,7 @@ Napi::Value mirror_stored(const Fields& args) {
 
 Napi::Value to_inverted_file(Napi::Env env, const std::shared_ptr<const InvertedFile>& file) {
   return to_object(env, {{"handle", to_handle(env, file)},
-                         {"entries", file->entry_count()},
+                         {"postings", file->posting_count()},
                          {"bytes", file->memory_bytes()}});
 }
 
@@ -108,18 +93,18 @@ Napi::Value create_inverted_file(const Fields& args) {
       args.env(), std::make_shared<const InvertedFile>(scoring_of(args), args.size("words", 1)));
 }
 
-// `rows` holds the entries of the images with `keys` end to end, and `ends` where each image's
+// `rows` holds the postings of the images with `keys` end to end, and `ends` where each image's
 // stop.
 Napi::Value build_lists(const Fields& args) {
   const auto work = [scoring = scoring_of(args), words = args.size("words", 1),
                      keys = keys_of(args, "keys"), rows = args.matrix("rows"),
                      ends = args.array<uint32_t>("ends")] {
-    require(ends.size() == keys.size(), "each image needs its entries");
-    std::vector<Entries> images;
+    require(ends.size() == keys.size(), "each image needs its postings");
+    std::vector<Postings> images;
     size_t begin = 0;
     for (const size_t end : ends) {
-      require(begin <= end && end <= rows->byte_size(), "the entries lie outside their matrix");
-      images.push_back(Entries::parse({rows->bytes(0) + begin, end - begin}, scoring, words));
+      require(begin <= end && end <= rows->byte_size(), "the postings lie outside their matrix");
+      images.push_back(Postings::parse({rows->bytes(0) + begin, end - begin}, scoring, words));
       begin = end;
     }
     return std::make_shared<const LiveSegment>(build_segment(keys, images, scoring, words));
@@ -167,10 +152,10 @@ Napi::Value search_inverted_file(const Fields& args) {
   std::optional<std::vector<Key>> allowed;
   if (args.has("allowed")) allowed = keys_of(args, "allowed");
   const auto work = [file = args.handle<const InvertedFile>("file"),
-                     entries = args.array<uint8_t>("entries"), words = args.size("words"),
+                     postings = args.array<uint8_t>("postings"), words = args.size("words"),
                      top = args.size("top", 1), allowed]() mutable {
     if (allowed && !std::ranges::is_sorted(*allowed)) std::ranges::sort(*allowed);
-    return file->search({Entries::parse(entries, file->scoring(), file->word_count()), words, top,
+    return file->search({Postings::parse(postings, file->scoring(), file->word_count()), words, top,
                          allowed ? &*allowed : nullptr});
   };
   return run_job(args, work, [](Napi::Env env, const std::vector<Ranked>& ranking) {
@@ -205,24 +190,6 @@ Napi::Value verify_sketches(const Fields& args) {
   });
 }
 
-Napi::Value match_features(const Fields& args) {
-  const auto work = [a = read_features(Fields(args["a"])), a_pixel = args.real("aPixel"),
-                     b = read_features(Fields(args["b"])), b_pixel = args.real("bPixel"),
-                     ratio = args.real("ratio"), flip = args.flag("mirror"),
-                     options = verify_options(args)] {
-    if (!flip) return verify_features(*a, a_pixel, *b, b_pixel, ratio, options);
-    Verdict verdict = verify_features(mirror(*a), a_pixel, *b, b_pixel, ratio, options);
-    verdict.unmirror(static_cast<float>(a->width));
-    return verdict;
-  };
-  return run_job(args, work, [](Napi::Env env, const Verdict& verdict) {
-    const std::vector<Match>& inliers = verdict.consensus.inliers;
-    const std::span indices(reinterpret_cast<const uint32_t*>(inliers.data()), 2 * inliers.size());
-    return to_object(env,
-                     {{"verdict", to_verdict(env, verdict)}, {"indices", to_array(env, indices)}});
-  });
-}
-
 }  // namespace
 
 void define_retrieval(Napi::Object exports) {
@@ -239,7 +206,6 @@ void define_retrieval(Napi::Object exports) {
   define(exports, "changeInvertedFile", change_inverted_file);
   define(exports, "searchInvertedFile", search_inverted_file);
   define(exports, "verifySketches", verify_sketches);
-  define(exports, "matchFeatures", match_features);
 }
 
 }  // namespace vw::bindings

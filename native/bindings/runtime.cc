@@ -2,9 +2,9 @@
 
 #include "bindings/jobs.h"
 #include "bindings/module.h"
-#include "common/parallel.h"
-#include "common/scheduler.h"
-#include "common/team.h"
+#include "runtime/parallel.h"
+#include "runtime/scheduler.h"
+#include "runtime/team.h"
 #include "simd/targets.h"
 
 namespace vw::bindings {

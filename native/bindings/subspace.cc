@@ -1,6 +1,6 @@
+#include "algebra/vectors.h"
 #include "bindings/jobs.h"
 #include "bindings/module.h"
-#include "common/vectors.h"
 #include "subspace/classifier.h"
 #include "subspace/sensing.h"
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <new>
 
-#include "storage/connection.h"
+#include "retrieval/store/connection.h"
 
 namespace vw::bindings {
 namespace {

@@ -11,8 +11,8 @@
 #include <typeinfo>
 #include <vector>
 
-#include "common/error.h"
-#include "common/matrix.h"
+#include "runtime/error.h"
+#include "runtime/matrix.h"
 
 // Conversions between JavaScript's values and plain C++ ones. Whatever a job needs is copied, so
 // that nothing the caller does afterwards can reach it.

@@ -118,12 +118,12 @@ Napi::Value finish_kmeans_passes(const Fields& args) {
        most = args.size("most", 1)](KMeans& kmeans) {
         for (size_t passes = 1;; ++passes) {
           if (all != nullptr) kmeans.add_all(all->rows());
-          const bool settled = kmeans.finish_pass();
-          if (settled || passes == most) return std::pair(passes, settled);
+          const bool converged = kmeans.finish_pass();
+          if (converged || passes == most) return std::pair(passes, converged);
         }
       },
       [](Napi::Env env, const auto& result) {
-        return to_object(env, {{"passes", result.first}, {"settled", result.second}});
+        return to_object(env, {{"passes", result.first}, {"converged", result.second}});
       });
 }
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/error.h"
-#include "common/vectors.h"
+#include "algebra/vectors.h"
+#include "runtime/error.h"
 
 namespace vw {
 

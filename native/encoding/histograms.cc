@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "common/error.h"
-#include "common/vectors.h"
+#include "algebra/vectors.h"
+#include "runtime/error.h"
 
 namespace vw {
 
@@ -43,16 +43,6 @@ std::vector<float> pyramid_histograms(std::span<const int32_t> labels, const Lay
   }
   normalise(bins, options.normalisation);
   return bins;
-}
-
-void normalise(std::span<float> values, Normalisation normalisation) {
-  if (normalisation == Normalisation::kRoot) take_signed_roots(values);
-  if (normalisation == Normalisation::kSum) {
-    const double total = std::accumulate(values.begin(), values.end(), 0.0);
-    for (float& value : values) value = total == 0 ? 0 : static_cast<float>(value / total);
-  } else if (normalisation != Normalisation::kNone) {
-    scale_to_unit(values.data(), values.size());
-  }
 }
 
 }  // namespace vw

@@ -4,12 +4,10 @@
 #include <span>
 #include <vector>
 
-#include "common/matrix.h"
+#include "algebra/vectors.h"
 #include "features/features.h"
 
 namespace vw {
-
-enum class Normalisation { kNone, kSum, kLength, kRoot };
 
 struct PyramidOptions {
   size_t bins;
@@ -28,8 +26,5 @@ struct Layout {
 // The histograms of all cells, level by level and row by row.
 std::vector<float> pyramid_histograms(std::span<const int32_t> labels, const Layout& layout,
                                       const PyramidOptions& options);
-
-// kRoot divides by the sum and takes square roots, which also gives unit length.
-void normalise(std::span<float> values, Normalisation normalisation);
 
 }  // namespace vw

@@ -5,9 +5,9 @@
 #include <numbers>
 #include <numeric>
 
-#include "common/error.h"
-#include "common/parallel.h"
-#include "common/vectors.h"
+#include "algebra/vectors.h"
+#include "runtime/error.h"
+#include "runtime/parallel.h"
 #include "simd/statistics.h"
 #include "vocabulary/kmeans.h"
 

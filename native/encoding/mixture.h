@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "common/matrix.h"
+#include "runtime/matrix.h"
 
 namespace vw {
 

@@ -4,11 +4,11 @@
 #include <cmath>
 #include <numeric>
 
-#include "common/eigen.h"
-#include "common/error.h"
-#include "common/parallel.h"
-#include "common/per_thread.h"
-#include "common/vectors.h"
+#include "algebra/eigen.h"
+#include "algebra/vectors.h"
+#include "runtime/error.h"
+#include "runtime/parallel.h"
+#include "runtime/per_thread.h"
 
 namespace vw {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "common/matrix.h"
 #include "features/features.h"
+#include "runtime/matrix.h"
 
 namespace vw {
 

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/error.h"
-#include "common/parallel.h"
-#include "common/per_thread.h"
-#include "common/reflect.h"
 #include "image/filters.h"
+#include "runtime/error.h"
+#include "runtime/parallel.h"
+#include "runtime/per_thread.h"
+#include "runtime/reflect.h"
 #include "simd/dense.h"
 
 namespace vw {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <optional>
 
-#include "common/parallel.h"
-#include "common/per_thread.h"
+#include "runtime/parallel.h"
+#include "runtime/per_thread.h"
 
 namespace vw {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "common/matrix.h"
+#include "runtime/matrix.h"
 
 namespace vw {
 

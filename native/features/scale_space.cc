@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/per_thread.h"
-#include "common/reflect.h"
 #include "image/filters.h"
+#include "runtime/per_thread.h"
+#include "runtime/reflect.h"
 
 namespace vw {
 namespace {

@@ -3,8 +3,8 @@
 #include <array>
 #include <vector>
 
-#include "common/buffer.h"
-#include "common/matrix.h"
+#include "runtime/buffer.h"
+#include "runtime/matrix.h"
 #include "simd/scale_space.h"
 
 // The Gaussian pyramid of SIFT (Lowe 2004). Octave 0 is the image at twice its size.

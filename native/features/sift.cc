@@ -6,12 +6,12 @@
 #include <numeric>
 #include <tuple>
 
-#include "common/error.h"
-#include "common/parallel.h"
-#include "common/per_thread.h"
 #include "features/extrema.h"
 #include "features/orientation.h"
 #include "image/grey.h"
+#include "runtime/error.h"
+#include "runtime/parallel.h"
+#include "runtime/per_thread.h"
 
 namespace vw {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/matrix.h"
 #include "features/features.h"
+#include "runtime/matrix.h"
 
 namespace vw {
 

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <span>
 
-#include "common/error.h"
-#include "common/matrix.h"
+#include "runtime/error.h"
+#include "runtime/matrix.h"
 
 // Readers of the two plain formats that sharp lacks. They throw Damaged at anything wrong.
 namespace vw {

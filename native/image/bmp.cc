@@ -3,8 +3,8 @@
 #include <bit>
 #include <cstdlib>
 
-#include "common/parallel.h"
 #include "image/bitmap.h"
+#include "runtime/parallel.h"
 
 namespace vw {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "common/error.h"
-#include "common/parallel.h"
+#include "runtime/error.h"
+#include "runtime/parallel.h"
 #include "simd/pixels.h"
 
 namespace vw {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "common/parallel.h"
 #include "image/bitmap.h"
+#include "runtime/parallel.h"
 
 namespace vw {
 namespace {

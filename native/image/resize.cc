@@ -2,10 +2,10 @@
 #include <cmath>
 #include <vector>
 
-#include "common/error.h"
-#include "common/parallel.h"
 #include "image/filters.h"
 #include "image/grey.h"
+#include "runtime/error.h"
+#include "runtime/parallel.h"
 #include "simd/linear.h"
 
 namespace vw {

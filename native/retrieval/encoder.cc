@@ -4,9 +4,9 @@
 #include <cmath>
 #include <cstring>
 
-#include "common/error.h"
-#include "common/orthonormal.h"
-#include "common/parallel.h"
+#include "algebra/orthonormal.h"
+#include "runtime/error.h"
+#include "runtime/parallel.h"
 #include "simd/linear.h"
 
 namespace vw {
@@ -25,8 +25,8 @@ bool is_paired(Rows centres) {
   return true;
 }
 
-// Collects entries, which must come in the order of their words.
-class EntryWriter {
+// Collects postings, which must come in the order of their words.
+class PostingWriter {
  public:
   template <class Payload>
   void add(uint32_t word, const Payload& payload) {
@@ -119,9 +119,9 @@ EncodedImage Encoder::encode(const Features& features, float pixel, size_t assig
   for (size_t row = 0; row < rows; ++row) by_word[row] = uint64_t{sketch.words[row]} << 32 | row;
   std::ranges::sort(by_word);
 
-  // Rotation is linear, so the sum of a word's rotated residuals gives its entry.
+  // Rotation is linear, so the sum of a word's rotated residuals gives its posting.
   constexpr size_t kBlock = 48;
-  EntryWriter entries;
+  PostingWriter postings;
   Bytes margins;
   float sum[kDims] = {};
   uint32_t count = 0;
@@ -148,17 +148,17 @@ EncodedImage Encoder::encode(const Features& features, float pixel, size_t assig
       rank = std::min(rank, row % assignments);
       if (begin + i + 1 < rows && by_word[begin + i + 1] >> 32 == word) continue;
       if (scoring_ == Scoring::kAsmk) {
-        entries.add(word, simd::signs_of(sum));
+        postings.add(word, simd::signs_of(sum));
         if (assignments > 1) append_margins(sum, rank, margins);
       } else if (count > 0) {
-        entries.add(word, count);
+        postings.add(word, count);
       }
       std::ranges::fill(sum, 0.0f);
       count = 0;
       rank = assignments;
     }
   }
-  return {entries.finish(), std::move(sketch), std::move(margins)};
+  return {postings.finish(), std::move(sketch), std::move(margins)};
 }
 
 // The likeliest descriptors: each word's centre, moved a typical distance along its signs.
@@ -180,7 +180,7 @@ Features Encoder::reconstruct(const Sketch& sketch) const {
   return {sketch.keypoints, Matrix::bytes_of(values.rows()), sketch.width, sketch.height};
 }
 
-EncodedImage Encoder::mirror(const Entries& entries, const Sketch& sketch) const {
+EncodedImage Encoder::mirror(const Postings& postings, const Sketch& sketch) const {
   require_intact(
       sketch.assignments == 1 &&
           std::ranges::all_of(sketch.words, [&](uint32_t word) { return word < word_count(); }),
@@ -192,19 +192,19 @@ EncodedImage Encoder::mirror(const Entries& entries, const Sketch& sketch) const
   for (uint32_t& word : flipped.words) word ^= 1;
   for (Signature& signature : flipped.signatures) signature = mirrored(signature);
 
-  EntryWriter writer;
+  PostingWriter writer;
   const auto add = [&](size_t i) {
-    const uint8_t* payload = entries.payloads + i * payload_bytes(scoring_);
+    const uint8_t* payload = postings.payloads + i * payload_bytes(scoring_);
     if (scoring_ == Scoring::kAsmk) {
-      writer.add(entries.words[i] ^ 1, mirrored(read_unaligned<Signature>(payload)));
+      writer.add(postings.words[i] ^ 1, mirrored(read_unaligned<Signature>(payload)));
     } else {
-      writer.add(entries.words[i] ^ 1, read_unaligned<uint32_t>(payload));
+      writer.add(postings.words[i] ^ 1, read_unaligned<uint32_t>(payload));
     }
   };
-  for (size_t i = 0; i < entries.words.size(); ++i) {
+  for (size_t i = 0; i < postings.words.size(); ++i) {
     // Both words of a pair change places.
     const bool both =
-        i + 1 < entries.words.size() && (entries.words[i] ^ 1) == entries.words[i + 1];
+        i + 1 < postings.words.size() && (postings.words[i] ^ 1) == postings.words[i + 1];
     if (both) add(i + 1);
     add(i);
     i += both;

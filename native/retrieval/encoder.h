@@ -8,14 +8,14 @@
 
 namespace vw {
 
-// A text engine finds an entry by its word and any one band: a group of its first signature bits.
+// A text engine finds a posting by its word and any one band: a group of its first signature bits.
 constexpr size_t kBands = 4;
 constexpr size_t kBandBits = 4;
 
 struct EncodedImage {
-  Bytes entries;
+  Bytes postings;
   Sketch sketch;
-  Bytes margins{};  // For each band of each entry of a query, how likely a match is to share it.
+  Bytes margins{};  // For each band of each posting of a query, how likely a match is to share it.
 };
 
 // A random rotation of descriptor space, one axis a row. Its first 64 axes are unchanged by
@@ -34,7 +34,7 @@ class Encoder {
   EncodedImage encode(const Features& features, float pixel, size_t assignments) const;
 
   // A stored image as if it had been flipped left to right.
-  EncodedImage mirror(const Entries& entries, const Sketch& sketch) const;
+  EncodedImage mirror(const Postings& postings, const Sketch& sketch) const;
 
   Scoring scoring() const { return scoring_; }
   size_t word_count() const { return words_->centres().count; }

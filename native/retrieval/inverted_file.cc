@@ -6,14 +6,14 @@ namespace vw {
 namespace {
 
 // A merge holds its inputs and its result at once, so this bounds the memory above the index.
-constexpr size_t kMostMergedEntries = size_t{8} << 20;
+constexpr size_t kMostMergedPostings = size_t{8} << 20;
 
 // Merging neighbours of similar size keeps their number logarithmic, and the work too.
 // Mapped ones are left as they are, since a merge would copy them into memory.
 bool should_merge(const LiveSegment& older, const LiveSegment& newer, size_t word_count) {
   if (older.segment->file != nullptr || newer.segment->file != nullptr) return false;
-  return older.live_entries <= 2 * newer.live_entries + word_count / 4 &&
-         older.live_entries + newer.live_entries <= kMostMergedEntries &&
+  return older.live_postings <= 2 * newer.live_postings + word_count / 4 &&
+         older.live_postings + newer.live_postings <= kMostMergedPostings &&
          older.live_images + newer.live_images <= Segment::kMostImages;
 }
 
@@ -28,7 +28,7 @@ std::shared_ptr<const InvertedFile> InvertedFile::change(std::vector<Key> remove
   std::vector<LiveSegment>& parts = next->parts_;
   const auto append = [&](LiveSegment part) {
     if (part.live_images == 0) return;
-    const bool hollow = 5 * part.live_entries < 4 * part.segment->entry_count();
+    const bool hollow = 5 * part.live_postings < 4 * part.segment->posting_count();
     parts.push_back(hollow ? LiveSegment(merge_segments({&part, 1})) : std::move(part));
     while (parts.size() >= 2 && should_merge(parts.end()[-2], parts.back(), word_count_)) {
       LiveSegment merged(merge_segments(std::span(parts).last(2)));
@@ -47,9 +47,9 @@ std::shared_ptr<const InvertedFile> InvertedFile::change(std::vector<Key> remove
   return next;
 }
 
-size_t InvertedFile::entry_count() const {
+size_t InvertedFile::posting_count() const {
   size_t total = 0;
-  for (const LiveSegment& part : parts_) total += part.live_entries;
+  for (const LiveSegment& part : parts_) total += part.live_postings;
   return total;
 }
 

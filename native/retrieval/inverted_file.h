@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "common/lazy.h"
 #include "retrieval/segment.h"
+#include "runtime/lazy.h"
 
 namespace vw {
 
@@ -15,7 +15,7 @@ struct Ranked {
 };
 
 struct Query {
-  Entries entries;
+  Postings postings;
   // The words that the query would have as a stored image, so that a copy of it scores near 1.
   size_t own_size;
   size_t top;
@@ -36,7 +36,7 @@ class InvertedFile {
 
   Scoring scoring() const { return scoring_; }
   size_t word_count() const { return word_count_; }
-  size_t entry_count() const;
+  size_t posting_count() const;
   size_t memory_bytes() const;
 
  private:

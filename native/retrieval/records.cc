@@ -6,7 +6,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "common/error.h"
+#include "runtime/error.h"
 
 namespace vw {
 namespace {
@@ -35,11 +35,11 @@ T rounded(float value, float most) {
 
 }  // namespace
 
-Entries Entries::parse(std::span<const uint8_t> bytes, Scoring scoring, size_t word_count) {
-  const size_t entry_bytes = sizeof(uint32_t) + payload_bytes(scoring);
-  require_intact(bytes.size() % entry_bytes == 0, "an image's entries are cut short");
+Postings Postings::parse(std::span<const uint8_t> bytes, Scoring scoring, size_t word_count) {
+  const size_t posting_bytes = sizeof(uint32_t) + payload_bytes(scoring);
+  require_intact(bytes.size() % posting_bytes == 0, "an image's postings are cut short");
   const std::span words(reinterpret_cast<const uint32_t*>(bytes.data()),
-                        bytes.size() / entry_bytes);
+                        bytes.size() / posting_bytes);
   uint32_t disorder = 0;
   for (size_t i = 1; i < words.size(); ++i) disorder |= words[i - 1] >= words[i];
   require_intact(disorder == 0 && (words.empty() || words.back() < word_count),

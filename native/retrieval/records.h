@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "common/error.h"
 #include "features/features.h"
+#include "runtime/error.h"
 #include "simd/signatures.h"
 
 // The two byte strings that an index keeps for each image. Both are little-endian, and are checked
@@ -42,12 +42,12 @@ constexpr size_t payload_bytes(Scoring scoring) {
 }
 
 // An image's distinct words in ascending order, and then their payloads.
-struct Entries {
+struct Postings {
   std::span<const uint32_t> words;
   const uint8_t* payloads;
 
   // `bytes` is aligned to four, and must outlive the result.
-  static Entries parse(std::span<const uint8_t> bytes, Scoring scoring, size_t word_count);
+  static Postings parse(std::span<const uint8_t> bytes, Scoring scoring, size_t word_count);
 };
 
 // What verification needs of each feature: its place, and a signature for each of its words.

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <tuple>
 
-#include "common/parallel.h"
 #include "retrieval/inverted_file.h"
+#include "runtime/parallel.h"
 #include "vocabulary/idf.h"
 
 namespace vw {
@@ -36,26 +36,26 @@ float inverse_root(double squares) {
 // Tolias, Avrithis and Jégou 2013.
 InvertedFile::Scores InvertedFile::score_asmk(const Query& query, size_t part) const {
   const Segment& segment = *parts_[part].segment;
-  const std::span<const uint32_t> words = query.entries.words;
+  const std::span<const uint32_t> words = query.postings.words;
   std::vector<float> scores(segment.number_range());
   constexpr size_t kBatch = 2048;
   constexpr size_t kUsual = 8;  // Most lists have at most this many pieces.
   simd::ListPiece pieces[kBatch + kUsual];
   size_t count = 0;
   const auto flush = [&] {
-    simd::score_signatures(query.entries.payloads, {pieces, std::exchange(count, 0)},
+    simd::score_signatures(query.postings.payloads, {pieces, std::exchange(count, 0)},
                            segment.payloads_from<Signature>(0), segment.images.data(),
                            scores.data());
   };
   for (uint32_t i = 0; i < words.size(); ++i) {
     const uint32_t end = segment.starts[words[i] + 1];
-    for (uint32_t at = segment.starts[words[i]]; at < end; at += kUsual * simd::kPieceEntries) {
+    for (uint32_t at = segment.starts[words[i]]; at < end; at += kUsual * simd::kPiecePostings) {
       // Writing more pieces than the list has is quicker than a branch on how many it has.
       for (uint32_t j = 0; j < kUsual; ++j) {
-        const uint32_t first = at + j * simd::kPieceEntries;
+        const uint32_t first = at + j * simd::kPiecePostings;
         pieces[count + j] = {first, end - first, i};
       }
-      count += std::min(kUsual, divide_up(end - at, simd::kPieceEntries));
+      count += std::min(kUsual, divide_up(end - at, simd::kPiecePostings));
       if (count >= kBatch) flush();
     }
   }
@@ -71,7 +71,7 @@ InvertedFile::Weights InvertedFile::weigh() const {
   for (const LiveSegment& part : parts_) images += part.live_images;
   Weights weights{std::vector<float>(word_count_), {}, {}};
   parallel_blocks(
-      word_count_, block_for(entry_count() / word_count_ + 16), [&](size_t begin, size_t end) {
+      word_count_, block_for(posting_count() / word_count_ + 16), [&](size_t begin, size_t end) {
         for (size_t word = begin; word < end; ++word) {
           size_t frequency = 0;
           for (const LiveSegment& part : parts_) {
@@ -116,10 +116,10 @@ InvertedFile::Scores InvertedFile::score_tf_idf(const Query& query, size_t part,
   Scores scores{std::vector<float>(segment.number_range()),
                 std::vector<float>(segment.number_range())};
   double squares = 0;
-  for (size_t i = 0; i < query.entries.words.size(); ++i) {
-    const uint32_t word = query.entries.words[i];
+  for (size_t i = 0; i < query.postings.words.size(); ++i) {
+    const uint32_t word = query.postings.words[i];
     const auto count =
-        static_cast<float>(read_unaligned<uint32_t>(query.entries.payloads + i * sizeof(uint32_t)));
+        static_cast<float>(read_unaligned<uint32_t>(query.postings.payloads + i * sizeof(uint32_t)));
     const float weight = count * weights.idf[word] * weights.idf[word];
     squares += double{weight} * count;
     for (size_t at = segment.starts[word], end = segment.starts[word + 1]; at < end; ++at) {

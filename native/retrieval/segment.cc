@@ -4,15 +4,15 @@
 #include <cstring>
 #include <numeric>
 
-#include "common/error.h"
-#include "common/parallel.h"
+#include "runtime/error.h"
+#include "runtime/parallel.h"
 
 namespace vw {
 namespace {
 
 // The scan reads whole pieces.
 constexpr size_t kPadding = 16;
-static_assert(kPadding >= simd::kPieceEntries);
+static_assert(kPadding >= simd::kPiecePostings);
 
 constexpr uint32_t kFileVersion = 1;
 
@@ -24,11 +24,11 @@ struct FileHeader {
 };
 
 size_t block_bytes(const Segment& segment) {
-  return (segment.entry_count() + kPadding) * (segment.payload_bytes + sizeof(uint16_t));
+  return (segment.posting_count() + kPadding) * (segment.payload_bytes + sizeof(uint16_t));
 }
 
 void place_lists(Segment& segment, const uint8_t* block) {
-  const size_t places = segment.entry_count() + kPadding;
+  const size_t places = segment.posting_count() + kPadding;
   segment.payloads = {block, places * segment.payload_bytes};
   segment.images = {reinterpret_cast<const uint16_t*>(block + segment.payloads.size()), places};
 }
@@ -47,16 +47,16 @@ Lists allocate_lists(Segment& segment) {
   place_lists(segment, memory->bytes(0));
   const Lists lists{memory->bytes(0),
                     reinterpret_cast<uint16_t*>(memory->bytes(segment.payloads.size()))};
-  const size_t entries = segment.entry_count();
-  std::fill_n(lists.payloads + entries * segment.payload_bytes, kPadding * segment.payload_bytes,
+  const size_t postings = segment.posting_count();
+  std::fill_n(lists.payloads + postings * segment.payload_bytes, kPadding * segment.payload_bytes,
               0);
-  std::fill_n(lists.images + entries, kPadding, 0);
+  std::fill_n(lists.images + postings, kPadding, 0);
   return lists;
 }
 
 // Fills the lists of the words in [begin, end), a stretch at a time so that writes stay in cache.
 template <size_t kPayloadBytes>
-void scatter(std::span<const Entries> images, size_t begin, size_t end, size_t stretch,
+void scatter(std::span<const Postings> images, size_t begin, size_t end, size_t stretch,
              const Segment& segment, Lists lists) {
   std::vector<uint32_t> next(segment.starts.begin() + static_cast<ptrdiff_t>(begin),
                              segment.starts.begin() + static_cast<ptrdiff_t>(end));
@@ -73,7 +73,7 @@ void scatter(std::span<const Entries> images, size_t begin, size_t end, size_t s
         prefetch(images[i + 6].words.data() + cursors[i + 6], 128);
         prefetch(images[i + 6].payloads + cursors[i + 6] * kPayloadBytes, 20 * kPayloadBytes);
       }
-      const Entries image = images[i];
+      const Postings image = images[i];
       size_t at = cursors[i];
       for (; at < image.words.size() && image.words[at] < limit; ++at) {
         const size_t place = next[image.words[at] - begin]++;
@@ -89,7 +89,7 @@ void scatter(std::span<const Entries> images, size_t begin, size_t end, size_t s
 void check_numbers(std::span<const uint16_t> numbers, const Segment& segment) {
   uint16_t highest = 0;
   for (const uint16_t image : numbers) highest = std::max(highest, image);
-  require_intact(segment.entry_count() == 0 || highest < segment.keys.size(),
+  require_intact(segment.posting_count() == 0 || highest < segment.keys.size(),
                  "the stored lists name unknown images");
 }
 
@@ -124,10 +124,10 @@ Segment Segment::parse(std::span<const uint8_t> bytes, std::shared_ptr<const voi
   Segment segment{header.payload_bytes, take<Key>(rest, header.images),
                   take<uint32_t>(rest, header.images), take<uint32_t>(rest, word_count + 1)};
   const size_t head = round_up(bytes.size() - rest.size(), kVectorBytes);
-  const size_t entries = segment.entry_count();
+  const size_t postings = segment.posting_count();
   require_intact(segment.starts[0] == 0 && std::ranges::is_sorted(segment.starts) &&
                      std::reduce(segment.sizes.begin(), segment.sizes.end(), size_t{0},
-                                 std::plus<size_t>()) == entries &&
+                                 std::plus<size_t>()) == postings &&
                      bytes.size() == head + block_bytes(segment),
                  "the stored lists have the wrong lengths");
   segment.file = std::move(file);
@@ -140,16 +140,16 @@ LiveSegment::LiveSegment(Segment built)
     : segment(std::make_shared<const Segment>(std::move(built))),
       removed(segment->number_range()),
       live_images(segment->keys.size()),
-      live_entries(segment->entry_count()) {}
+      live_postings(segment->posting_count()) {}
 
-Segment build_segment(std::span<const Key> keys, std::span<const Entries> images, Scoring scoring,
+Segment build_segment(std::span<const Key> keys, std::span<const Postings> images, Scoring scoring,
                       size_t word_count) {
   Segment segment{payload_bytes(scoring),
                   {keys.begin(), keys.end()},
                   {},
                   std::vector<uint32_t>(word_count + 1)};
   size_t total = 0;
-  for (const Entries& image : images) {
+  for (const Postings& image : images) {
     segment.sizes.push_back(static_cast<uint32_t>(image.words.size()));
     total += image.words.size();
     for (const uint32_t word : image.words) ++segment.starts[word + 1];
@@ -201,12 +201,12 @@ Segment merge_segments(std::span<const LiveSegment> parts) {
   const Lists lists = allocate_lists(merged);
 
   parallel_blocks(
-      word_count, block_for(merged.entry_count() / word_count + 1), [&](size_t begin, size_t end) {
+      word_count, block_for(merged.posting_count() / word_count + 1), [&](size_t begin, size_t end) {
         size_t place = merged.starts[begin];
         for (size_t word = begin; word < end; ++word) {
           for (size_t i = 0; i < parts.size(); ++i) {
             const Segment& source = *parts[i].segment;
-            // Runs of live entries are copied whole.
+            // Runs of live postings are copied whole.
             for (size_t at = source.starts[word], stop = source.starts[word + 1]; at < stop; ++at) {
               const size_t first = at;
               for (; at < stop && !parts[i].removed[images[i][at]]; ++at) {

@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "common/matrix.h"
 #include "retrieval/records.h"
+#include "runtime/matrix.h"
 
 namespace vw {
 
@@ -20,7 +20,7 @@ struct Segment {
 
   size_t payload_bytes;
   std::vector<Key> keys;
-  std::vector<uint32_t> sizes;   // Entries of each image.
+  std::vector<uint32_t> sizes;   // Postings of each image.
   std::vector<uint32_t> starts;  // Of each word's list, and then the end.
   std::span<const uint8_t> payloads{};
   std::span<const uint16_t> images{};
@@ -36,15 +36,15 @@ struct Segment {
   static Segment parse(std::span<const uint8_t> bytes, std::shared_ptr<const void> file,
                        Scoring scoring, size_t word_count);
 
-  size_t entry_count() const { return starts.back(); }
+  size_t posting_count() const { return starts.back(); }
   size_t memory_bytes() const;
 
   // The length of an array that any of `images` may index: a file can be changed from outside.
   size_t number_range() const { return file == nullptr ? keys.size() : kMostImages + 1; }
 
   template <class Payload>
-  const Payload* payloads_from(size_t entry) const {
-    return reinterpret_cast<const Payload*>(payloads.data()) + entry;
+  const Payload* payloads_from(size_t posting) const {
+    return reinterpret_cast<const Payload*>(payloads.data()) + posting;
   }
 };
 
@@ -53,7 +53,7 @@ struct LiveSegment {
   std::shared_ptr<const Segment> segment;
   std::vector<uint8_t> removed;  // A flag for each number in the segment's range.
   size_t live_images;
-  size_t live_entries;
+  size_t live_postings;
 
   explicit LiveSegment(Segment built);
 
@@ -63,12 +63,12 @@ struct LiveSegment {
       if (removed[image] || !is_gone(segment->keys[image])) continue;
       removed[image] = 1;
       --live_images;
-      live_entries -= segment->sizes[image];
+      live_postings -= segment->sizes[image];
     }
   }
 };
 
-Segment build_segment(std::span<const Key> keys, std::span<const Entries> images, Scoring scoring,
+Segment build_segment(std::span<const Key> keys, std::span<const Postings> images, Scoring scoring,
                       size_t word_count);
 
 // The live images of `parts`, in order.

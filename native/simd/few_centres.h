@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "common/matrix.h"
+#include "runtime/matrix.h"
 
 // The nearest of a few centres, by measuring all of them at once, with a lane for each.
 namespace vw::simd {

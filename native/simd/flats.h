@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <span>
 
-#include "common/matrix.h"
+#include "runtime/matrix.h"
 
 // Distances from a batch of vectors to flats, with a lane for each vector. They are differences of
 // nearly equal squares, so all is in doubles.

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "common/buffer.h"
+#include "runtime/buffer.h"
 #include "simd/config.h"
 
 #undef HWY_TARGET_INCLUDE

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "common/random.h"
+#include "runtime/random.h"
 
 // One sweep of the collapsed Gibbs sampler. With counts that leave out the site, φ the topic's
 // share of its word, n the document's count and m the number of neighbours with that topic:

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "common/matrix.h"
+#include "runtime/matrix.h"
 
 // Dense linear algebra on vectors of any length and alignment.
 namespace vw::simd {

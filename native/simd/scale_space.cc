@@ -1,6 +1,6 @@
 #include "simd/scale_space.h"
 
-#include "common/reflect.h"
+#include "runtime/reflect.h"
 #include "simd/config.h"
 
 #undef HWY_TARGET_INCLUDE

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/buffer.h"
+#include "runtime/buffer.h"
 #include "simd/config.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -41,9 +41,9 @@ void ScoreSignatures(const uint8_t* queries, std::span<const ListPiece> pieces,
   constexpr size_t kAhead = 48;
   for (size_t i = 0; i < pieces.size(); ++i) {
     const size_t coming = pieces[std::min(i + kAhead, pieces.size() - 1)].first;
-    prefetch(signatures + coming, sizeof(Signature) * kPieceEntries + 1);
+    prefetch(signatures + coming, sizeof(Signature) * kPiecePostings + 1);
     prefetch(images + coming, 1);
-    prefetch(images + coming + kPieceEntries - 1, 1);
+    prefetch(images + coming + kPiecePostings - 1, 1);
 
     const size_t first = pieces[i].first;
     const auto pattern = BitCast(
@@ -53,8 +53,8 @@ void ScoreSignatures(const uint8_t* queries, std::span<const ListPiece> pieces,
       const auto bits = LoadU(d64, &signatures[first + at].low);
       return BitCast(d32, PopulationCount(Xor(bits, pattern)));
     };
-    HWY_ALIGN float weights[kPieceEntries];
-    VW_EACH(v, kPieceEntries / kLanes) {
+    HWY_ALIGN float weights[kPiecePostings];
+    VW_EACH(v, kPiecePostings / kLanes) {
       const size_t at = v * kLanes;
       const auto low = ConcatEven(d32, halves(at + kLanes / 4), halves(at));
       const auto high = ConcatEven(d32, halves(at + 3 * kLanes / 4), halves(at + kLanes / 2));
@@ -64,7 +64,7 @@ void ScoreSignatures(const uint8_t* queries, std::span<const ListPiece> pieces,
       const auto listed = RebindMask(d, Lt(Iota(d32, at), Set(d32, pieces[i].left)));
       Store(IfThenElseZero(listed, Mul(u, Mul(u, u))), d, weights + at);
     }
-    VW_EACH(j, kPieceEntries) scores[images[first + j]] += weights[j];
+    VW_EACH(j, kPiecePostings) scores[images[first + j]] += weights[j];
   }
 }
 

@@ -17,14 +17,14 @@ Signature signs_of(const float* values);
 // Hamming distances from `query` to each of `count` signatures.
 void hamming_distances(Signature query, const Signature* signatures, size_t count, uint8_t* out);
 
-// Up to kPieceEntries neighbouring entries of an inverted list.
+// Up to kPiecePostings neighbouring postings of an inverted list.
 struct ListPiece {
   uint32_t first;
-  uint32_t left;  // Entries from `first` to the list's end.
+  uint32_t left;  // Postings from `first` to the list's end.
   uint32_t query;
 };
 
-inline constexpr size_t kPieceEntries = 16;
+inline constexpr size_t kPiecePostings = 16;
 
 // The ASMK* kernel: scores[images[i]] += u³, where u = 1 - h/64 > 0 and h is the Hamming distance
 // to the piece's signature in `queries`, which need not be aligned. Every piece is read in full,

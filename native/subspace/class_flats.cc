@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "common/parallel.h"
-#include "common/per_thread.h"
-#include "common/vectors.h"
+#include "algebra/vectors.h"
+#include "runtime/parallel.h"
+#include "runtime/per_thread.h"
 #include "vocabulary/exact_search.h"
 
 namespace vw {

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "common/matrix.h"
+#include "runtime/matrix.h"
 #include "subspace/flat.h"
 
 namespace vw {

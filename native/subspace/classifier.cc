@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/error.h"
-#include "common/folds.h"
-#include "common/groups.h"
-#include "common/parallel.h"
-#include "common/vectors.h"
+#include "algebra/vectors.h"
+#include "runtime/error.h"
+#include "runtime/folds.h"
+#include "runtime/groups.h"
+#include "runtime/parallel.h"
 
 namespace vw {
 namespace {

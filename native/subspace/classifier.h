@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "common/matrix.h"
+#include "runtime/matrix.h"
 #include "subspace/class_flats.h"
 #include "subspace/sparse_coder.h"
 

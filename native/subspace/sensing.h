@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/matrix.h"
+#include "runtime/matrix.h"
 
 // 2-D compressive sampling: an image X is measured as Y = Φ₁ X Φ₂ᵀ. Both Φ have a row for each
 // measurement.

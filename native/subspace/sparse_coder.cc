@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/error.h"
-#include "common/orthonormal.h"
-#include "common/parallel.h"
-#include "common/vectors.h"
+#include "algebra/orthonormal.h"
+#include "algebra/vectors.h"
+#include "runtime/error.h"
+#include "runtime/parallel.h"
 
 namespace vw {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/matrix.h"
+#include "runtime/matrix.h"
 
 namespace vw {
 

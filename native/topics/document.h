@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "common/error.h"
+#include "runtime/error.h"
 #include "simd/gibbs.h"
 
 namespace vw {

@@ -2,9 +2,8 @@
 
 #include <cmath>
 
-#include "common/parallel.h"
-#include "common/vectors.h"
-#include "encoding/histograms.h"
+#include "algebra/vectors.h"
+#include "runtime/parallel.h"
 
 namespace vw {
 

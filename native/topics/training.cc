@@ -4,7 +4,7 @@
 #include <cmath>
 #include <mutex>
 
-#include "common/parallel.h"
+#include "runtime/parallel.h"
 
 namespace vw {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "common/matrix.h"
+#include "runtime/matrix.h"
 #include "topics/document.h"
 
 namespace vw {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/error.h"
-#include "common/groups.h"
-#include "common/parallel.h"
+#include "runtime/error.h"
+#include "runtime/groups.h"
+#include "runtime/parallel.h"
 #include "simd/linear.h"
 #include "vocabulary/exact_search.h"
 #include "vocabulary/kmeans.h"

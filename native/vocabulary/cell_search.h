@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "common/matrix.h"
+#include "runtime/matrix.h"
 #include "vocabulary/neighbours.h"
 #include "vocabulary/panels.h"
 

@@ -3,7 +3,7 @@
 #include <limits>
 #include <numeric>
 
-#include "common/parallel.h"
+#include "runtime/parallel.h"
 #include "simd/few_centres.h"
 #include "vocabulary/scanner.h"
 

@@ -5,9 +5,9 @@
 #include <functional>
 #include <numeric>
 
-#include "common/error.h"
-#include "common/parallel.h"
-#include "common/per_thread.h"
+#include "runtime/error.h"
+#include "runtime/parallel.h"
+#include "runtime/per_thread.h"
 #include "simd/linear.h"
 
 namespace vw {

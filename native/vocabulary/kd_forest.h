@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "common/matrix.h"
-#include "common/random.h"
+#include "runtime/matrix.h"
+#include "runtime/random.h"
 #include "vocabulary/neighbours.h"
 
 namespace vw {

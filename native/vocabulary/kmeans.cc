@@ -6,10 +6,10 @@
 #include <cmath>
 #include <numeric>
 
-#include "common/error.h"
-#include "common/groups.h"
-#include "common/parallel.h"
-#include "common/vectors.h"
+#include "algebra/vectors.h"
+#include "runtime/error.h"
+#include "runtime/groups.h"
+#include "runtime/parallel.h"
 #include "simd/linear.h"
 #include "vocabulary/local_assignment.h"
 #include "vocabulary/scanner.h"
@@ -235,7 +235,7 @@ bool KMeans::finish_pass() {
   }
   const double objective = total_distance_ / static_cast<double>(points_);
   const double gain = std::abs(std::exchange(objective_, objective) - objective);
-  const bool settled = !moved_ || gain < options_.tolerance * objective;
+  const bool converged = !moved_ || gain < options_.tolerance * objective;
   if (previous_.empty()) clear_sums();
   if (options_.algorithm == Algorithm::kMiniBatch) {
     // Old points would weigh on the means for ever, so each pass starts from a small memory of
@@ -251,7 +251,7 @@ bool KMeans::finish_pass() {
   points_ = 0;
   moved_ = false;
   farthest_ = Matrix();
-  return settled;
+  return converged;
 }
 
 Matrix cluster(Rows points, size_t k, size_t passes, uint64_t seed) {

@@ -5,8 +5,8 @@
 #include <memory>
 #include <vector>
 
-#include "common/matrix.h"
-#include "common/random.h"
+#include "runtime/matrix.h"
+#include "runtime/random.h"
 #include "vocabulary/quantizer.h"
 
 namespace vw {

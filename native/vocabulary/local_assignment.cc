@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "common/groups.h"
-#include "common/parallel.h"
+#include "runtime/groups.h"
+#include "runtime/parallel.h"
 #include "vocabulary/exact_search.h"
 #include "vocabulary/scanner.h"
 

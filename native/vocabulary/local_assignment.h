@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "common/matrix.h"
+#include "runtime/matrix.h"
 #include "vocabulary/neighbours.h"
 
 namespace vw {

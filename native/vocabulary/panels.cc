@@ -5,7 +5,7 @@
 #include <cmath>
 #include <limits>
 
-#include "common/parallel.h"
+#include "runtime/parallel.h"
 #include "simd/linear.h"
 
 namespace vw {

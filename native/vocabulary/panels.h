@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "common/matrix.h"
-#include "common/vectors.h"
+#include "algebra/vectors.h"
+#include "runtime/matrix.h"
 #include "simd/byte_products.h"
 
 // Centres in the forms that the byte kernels read. See simd/byte_products.h for the terms.

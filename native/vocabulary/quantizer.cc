@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/error.h"
+#include "runtime/error.h"
 #include "simd/linear.h"
 
 namespace vw {

@@ -3,8 +3,8 @@
 #include <memory>
 #include <vector>
 
-#include "common/lazy.h"
-#include "common/matrix.h"
+#include "runtime/lazy.h"
+#include "runtime/matrix.h"
 #include "vocabulary/cell_search.h"
 #include "vocabulary/exact_search.h"
 #include "vocabulary/kd_forest.h"

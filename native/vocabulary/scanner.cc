@@ -5,7 +5,7 @@
 #include <limits>
 #include <numeric>
 
-#include "common/parallel.h"
+#include "runtime/parallel.h"
 #include "simd/linear.h"
 
 namespace vw {

@@ -5,8 +5,8 @@
 #include <numeric>
 #include <vector>
 
-#include "common/error.h"
-#include "common/parallel.h"
+#include "runtime/error.h"
+#include "runtime/parallel.h"
 #include "simd/linear.h"
 #include "vocabulary/exact_search.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/matrix.h"
-#include "common/random.h"
+#include "runtime/matrix.h"
+#include "runtime/random.h"
 
 namespace vw {
 

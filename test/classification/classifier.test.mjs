@@ -5,7 +5,7 @@ import { Readable } from 'node:stream';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { evaluateClassifier, ImageClassifier } from 'visual-words';
-import { scoreAll } from '../../dist/classification/metrics.js';
+import { scoreAll } from '../../dist/learning/metrics.js';
 import { collect, near, paint, scratch } from '../support/helpers.mjs';
 import { crops, saveAsFolders, texel, TEXTURES } from '../support/textures.mjs';
 

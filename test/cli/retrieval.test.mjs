@@ -3,7 +3,6 @@ import {
   copyFileSync,
   cpSync,
   existsSync,
-  linkSync,
   readdirSync,
   readFileSync,
   renameSync,
@@ -202,7 +201,7 @@ test(
   { skip: process.platform === 'win32' && 'it needs signals' },
   async () => {
     const [folder, file] = [scratch(), at('stopped.vwi')];
-    for (let i = 0; i < 3000; i++) linkSync(at('query.jpg'), path.join(folder, `${i}.jpg`));
+    for (let i = 0; i < 3000; i++) copyFileSync(at('query.jpg'), path.join(folder, `${i}.jpg`));
     const count = async () => {
       const index = await ImageIndex.open(file, { readOnly: true, preload: false });
       return (await index.info().finally(() => index.close())).images;

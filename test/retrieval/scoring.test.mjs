@@ -65,7 +65,7 @@ test('ASMK* scores equal the formula', async () => {
   near(cosine([...axes[3]], [...axes[70]]), 0, 1e-5);
 
   const centres = rowsOf(vocabulary.centroids);
-  const entriesOf = async (image, k) => {
+  const postingsOf = async (image, k) => {
     const [sums, descriptors] = [new Map(), descriptorsOf(image)];
     (await vocabulary.quantize(image, { k })).words.forEach((word, row) => {
       const sum = sums.get(word) ?? Array(128).fill(0);
@@ -81,9 +81,9 @@ test('ASMK* scores equal the formula', async () => {
       ]),
     );
   };
-  const [asked, own] = [await entriesOf(query, 5), await entriesOf(query, 1)];
+  const [asked, own] = [await postingsOf(query, 5), await postingsOf(query, 1)];
   for (const [i, image] of features.entries()) {
-    const stored = await entriesOf(image, 1);
+    const stored = await postingsOf(image, 1);
     let total = 0;
     for (const [word, bits] of stored) {
       if (asked.has(word))

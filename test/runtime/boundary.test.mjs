@@ -6,7 +6,7 @@ import { test } from 'node:test';
 import fc from 'fast-check';
 import * as vw from 'visual-words';
 import { addon } from '../../dist/runtime/addon.js';
-import { packModel, unpackModel } from '../../dist/runtime/container.js';
+import { packModel, unpackModel } from '../../dist/formats/container.js';
 import { blobs, scratch } from '../support/helpers.mjs';
 import { crops } from '../support/textures.mjs';
 

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import path from 'node:path';
 import { test } from 'node:test';
 import * as vw from 'visual-words';
-import { packModel, restoreModel } from '../../dist/runtime/container.js';
+import { packModel, restoreModel } from '../../dist/formats/container.js';
 import { blobs, runScript, scratch } from '../support/helpers.mjs';
 
 test('without the binary, a sound model or index is NO_BINARY', async () => {

@@ -1,13 +1,13 @@
 // Whose metadata a file takes when a sync meets it: content decides first, and then the path.
 import { MultiMap } from '../../runtime/multi-map.js';
-import { hasMetadata } from '../metadata.js';
+import { hasMetadata } from '../store/metadata.js';
 import {
   type CurrentEntry,
   type History,
   type SetAside,
   setAsideKey,
   type StoredEntry,
-} from '../store.js';
+} from '../store/store.js';
 import { likenessKeys } from './likeness.js';
 import type { ListedFile } from './listing.js';
 

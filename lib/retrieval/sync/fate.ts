@@ -5,7 +5,7 @@ import path from 'node:path';
 import { isHidden, isInside } from '../../image/folder.js';
 import { codeOf } from '../../runtime/errors.js';
 import { memoized } from '../../runtime/memoized.js';
-import type { FileStamp } from '../store.js';
+import type { FileStamp } from '../store/store.js';
 
 /** The last two may only mean that its drive is not there. One that cannot be looked at is `present`. */
 export type Fate = 'present' | 'gone' | 'empty-folder' | 'other-device';

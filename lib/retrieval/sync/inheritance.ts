@@ -1,7 +1,7 @@
 // Carries metadata from entry to entry during one sync. A store may have no transactions, so each
 // step copies before it deletes, and deletes only what nobody has changed since it was read.
 import { chunks } from '../../runtime/streams.js';
-import { hasMetadata, sameMetadata } from '../metadata.js';
+import { hasMetadata, sameMetadata } from '../store/metadata.js';
 import { inSameFolder } from '../stamps.js';
 import {
   allSetAside,
@@ -11,8 +11,8 @@ import {
   type SetAside,
   type Store,
   type StoredEntry,
-} from '../store.js';
-import { showSameThing } from '../verify.js';
+} from '../store/store.js';
+import { showSameThing } from '../store/verify.js';
 import { type Donor, Donors, historyOf, isSetAside, joinHistories, toSetAside } from './donors.js';
 import type { ListedFile } from './listing.js';
 import type { Entries, Found, Missing, SyncPlan } from './plan.js';

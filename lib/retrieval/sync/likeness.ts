@@ -1,5 +1,5 @@
 import path from 'node:path';
-import type { FileStamp } from '../store.js';
+import type { FileStamp } from '../store/store.js';
 
 const NAMES_COMPARED = [4, 3, 2, 1, 0];
 

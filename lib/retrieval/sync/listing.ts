@@ -8,7 +8,7 @@ import { fileError } from '../../runtime/errors.js';
 import { memoized } from '../../runtime/memoized.js';
 import { mapAll } from '../../runtime/streams.js';
 import { stampOf } from '../stamps.js';
-import type { FileStamp } from '../store.js';
+import type { FileStamp } from '../store/store.js';
 
 export const STATS_IN_FLIGHT = 16;
 

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { IMAGE_OPTIONS, type ImageOptions } from '../../image/options.js';
-import { flag, type Settled } from '../../runtime/options.js';
+import { flag, type Checked } from '../../runtime/options.js';
 import { collect } from '../../runtime/streams.js';
 import type { Context } from '../context.js';
 import { addItems, putRecord } from '../ingest.js';
@@ -11,7 +11,7 @@ import {
   type CurrentEntry,
   type ImageRecord,
   type Store,
-} from '../store.js';
+} from '../store/store.js';
 import { Inheritance } from './inheritance.js';
 import { type Entries, type Found, planSync, type SyncPlan } from './plan.js';
 
@@ -77,7 +77,7 @@ function copiesElsewhere(entries: Entries, plan: SyncPlan): Found[] {
 export async function* sync(
   context: Context,
   folders: readonly string[],
-  options: Settled<typeof SYNC_OPTIONS>,
+  options: Checked<typeof SYNC_OPTIONS>,
 ): AsyncGenerator<SyncResult, void, undefined> {
   const { store } = context;
   const { signal } = options;
@@ -104,7 +104,7 @@ export async function* sync(
 
     const put = async (record: ImageRecord): Promise<void> => {
       const stored = await inheritance.storeFresh(record, fresh.get(record.id), (whole, expected) =>
-        putRecord(store, whole, { expected, patient: true }),
+        putRecord(store, whole, { expected, batched: true }),
       );
       if (stored) pending.delete(record.id);
     };

@@ -1,0 +1,152 @@
+// Images as documents; docs/file-formats.md describes the fields.
+import { hash } from 'node:crypto';
+import { chunks } from '../../../runtime/streams.js';
+import { type Condition, type Metadata, valuesOf } from '../metadata.js';
+import { type ImageRecord, type SetAside, type StoredEntry, upgradeEntry } from '../store.js';
+import type { Revision, SearchHit } from './cluster.js';
+import { storedTerms } from './terms.js';
+
+/** The fields that each format version has added. No version has changed a document. */
+const FIELDS_BY_VERSION = [
+  {
+    id: { type: 'keyword' },
+    features: { type: 'integer', index: false },
+    tags: { type: 'keyword', doc_values: false },
+    terms: { type: 'text', analyzer: 'whitespace', index_options: 'docs', similarity: 'terms' },
+    entry: { type: 'binary', doc_values: true },
+    entries: { type: 'binary', doc_values: true },
+  },
+  {
+    digest: { type: 'keyword', doc_values: false },
+    setAsideKey: { type: 'keyword' },
+    setAsideId: { type: 'keyword', doc_values: false },
+  },
+];
+
+export const FORMAT_VERSION = FIELDS_BY_VERSION.length;
+
+export const INDEX_DEFINITION = {
+  settings: {
+    'translog.durability': 'request',
+    // With so large a k1, BM25 is the sum of the shared terms' idf, over a line in the image's size.
+    similarity: { terms: { type: 'BM25', k1: 1000, b: 0.6 } },
+  },
+  mappings: {
+    _meta: { 'visual-words': FORMAT_VERSION },
+    dynamic: false,
+    properties: Object.assign({}, ...FIELDS_BY_VERSION) as object,
+  },
+};
+
+/** The default of index.max_terms_count. */
+const MOST_TERMS = 65_536;
+
+export interface ImageDocument {
+  id: string;
+  features: number;
+  digest?: string;
+  tags: string[];
+  terms: string;
+  /** JSON, which the server must not interpret: metadata may have any shape and any names. */
+  entry: string;
+  /** The postings. */
+  entries: string;
+  sketch: string;
+  /** Of a moved image, the revision that it was copied from. */
+  origin?: string;
+}
+
+export const digest = (data: string | Uint8Array): string =>
+  hash('sha256', data, 'base64url').slice(0, 32);
+
+/** An id may be longer than the server's limit for its own. */
+export const keyOf = digest;
+
+export const toBase64 = ({ buffer, byteOffset, length }: Uint8Array): string =>
+  Buffer.from(buffer, byteOffset, length).toString('base64');
+
+export const fromBase64 = (text = ''): Buffer => Buffer.from(text, 'base64');
+
+const tagOf = (field: string, value: unknown): string => digest(JSON.stringify([field, value]));
+
+function tagsOf(metadata: Metadata): string[] {
+  return Object.entries(metadata).flatMap(([field, value]) =>
+    valuesOf(value).map((each) => tagOf(field, each)),
+  );
+}
+
+const pack = (value: object): string => toBase64(Buffer.from(JSON.stringify(value)));
+const unpack = (text: string | undefined): unknown => JSON.parse(fromBase64(text).toString());
+
+export function toDocument(record: ImageRecord): ImageDocument {
+  const { id, metadata, width, height, features, file, digest, history, postings, sketch } = record;
+  return {
+    id,
+    features,
+    digest,
+    tags: tagsOf(metadata),
+    entry: pack({
+      id,
+      metadata,
+      width,
+      height,
+      features,
+      file,
+      digest,
+      history,
+    } satisfies StoredEntry),
+    sketch: toBase64(sketch),
+    entries: toBase64(postings),
+    terms: storedTerms(postings),
+  };
+}
+
+export const toEntry = (text: string | undefined): StoredEntry =>
+  upgradeEntry(unpack(text) as StoredEntry);
+
+/** An image's key has no colon. */
+export const setAsideKeyOf = (key: string): string => `aside:${key}`;
+
+/** It has no `id` and no `tags`, so no search for images finds it. */
+export function toSetAsideDocument(record: SetAside): object {
+  return { setAsideKey: record.key, setAsideId: keyOf(record.id), entry: pack(record) };
+}
+
+export const toSetAside = (text: string): SetAside => unpack(text) as SetAside;
+
+export const revisionOf = ({ _primary_term, _seq_no }: Revision): string =>
+  `${_primary_term} ${_seq_no}`;
+
+export function parseRevision(revision: string): Revision {
+  const [_primary_term = 0, _seq_no = 0] = revision.split(' ').map(Number);
+  return { _primary_term, _seq_no };
+}
+
+export const RECORD_FIELDS = ['entry', 'entries', 'sketch'];
+
+export function toRecord({ entry, entries, sketch }: ImageDocument): ImageRecord {
+  return { ...toEntry(entry), postings: fromBase64(entries), sketch: fromBase64(sketch) };
+}
+
+export const fieldOf = ({ fields }: SearchHit, name: keyof ImageDocument): string =>
+  fields[name]?.[0] ?? '';
+
+/** The parts of a bool query that admit just the images which meet the conditions. */
+export function toClauses(where: readonly Condition[] = []): {
+  filter: object[];
+  must_not: object[];
+} {
+  const lists = ({ field, values }: Condition): object[] =>
+    [...chunks(values, MOST_TERMS)].map((some) => ({
+      terms: { tags: some.map((value) => tagOf(field, value)) },
+    }));
+  const required = where
+    .filter(({ negated }) => !negated)
+    .map((each) =>
+      each.values.length > 0 ? { bool: { should: lists(each) } } : { match_none: {} },
+    );
+  return {
+    filter: required.length > 0 ? required : [{ exists: { field: 'id' } }],
+    must_not: where.filter(({ negated }) => negated).flatMap(lists),
+  };
+}

@@ -1,0 +1,130 @@
+// A search in three requests: the engine proposes images, their postings are fetched and scored
+// here as in any index, and then the best ones' sketches are fetched.
+import { overLimit } from '../../../runtime/limits.js';
+import { chunks, mapAll } from '../../../runtime/streams.js';
+import { toFilter } from '../metadata.js';
+import { rankAmong } from '../ranking.js';
+import type { Candidate, IndexSettings, ShortlistQuery } from '../store.js';
+import { needsVerdict, verify } from '../verify.js';
+import type { Cluster, SearchHit } from './cluster.js';
+import { fieldOf, fromBase64, type ImageDocument, keyOf, toClauses, toEntry } from './documents.js';
+import { Fault } from './faults.js';
+import { queryTerms } from './terms.js';
+
+/** The defaults of index.max_result_window and indices.query.bool.max_clause_count. */
+export const MOST_HITS = 10_000;
+const MOST_CLAUSES = 1024;
+/** One query's clauses are too few to find a faint match, so the engine rescores its best with more. */
+const TERM_SETS = 3;
+/** The images that it rescores in each shard, for each that it proposes. */
+const WINDOW_FACTOR = 25;
+/** Replies of about 2 MB, which the event loop parses without a stall. */
+const IMAGES_PER_FETCH = 64;
+const FETCHES_IN_FLIGHT = 4;
+
+async function inBatches<T>(ids: string[], fetch: (keys: string[]) => Promise<T[]>): Promise<T[]> {
+  return (await mapAll(chunks(ids.map(keyOf), IMAGES_PER_FETCH), FETCHES_IN_FLIGHT, fetch)).flat();
+}
+
+export class Shortlister {
+  /** It falls if the server says that it allows fewer. */
+  #clauses = MOST_CLAUSES;
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly settings: IndexSettings,
+    private readonly rescore: number,
+  ) {}
+
+  async #idsOnce(bool: object, size: number, rescore?: object[]): Promise<string[]> {
+    const { hits } = await this.cluster.searchOnce({
+      query: { bool },
+      size,
+      rescore,
+      docvalue_fields: ['id'],
+    });
+    return (hits.hits ?? []).map((hit) => fieldOf(hit, 'id'));
+  }
+
+  async #propose(query: ShortlistQuery, size: number): Promise<Set<string>> {
+    const { filter, must_not } = toClauses(query.where);
+    const reserved = 8 + filter.length + must_not.length;
+    // Only images have terms, and a filter that says so would slow the scoring.
+    const clauses = query.where?.some(({ negated }) => !negated)
+      ? { filter, must_not }
+      : { must_not };
+    const similar = await this.cluster.persist(async () => {
+      const allowed = this.#clauses;
+      if (allowed < 2 * reserved)
+        throw new Fault('LIMIT', "the conditions are too many for the server's max_clause_count");
+      const [must, ...further] = queryTerms(query, TERM_SETS, allowed - reserved).map((terms) => ({
+        match: { terms },
+      }));
+      const window_size = Math.min(MOST_HITS, WINDOW_FACTOR * size);
+      const rescore = further.map((rescore_query) => ({ window_size, query: { rescore_query } }));
+      try {
+        return await this.#idsOnce({ must, ...clauses }, size, rescore);
+      } catch (fault) {
+        const limit = Number(/maxClauseCount is set to (\d+)/.exec((fault as Fault).message)?.[1]);
+        if (!(limit < allowed)) throw fault;
+        this.#clauses = limit;
+        throw new Fault('LIMIT', (fault as Fault).message, true);
+      }
+    });
+    if (similar.length === size) return new Set(similar);
+    // In a small collection even an image that shares no term is among the best.
+    const others = await this.cluster.persist(() => this.#idsOnce({ filter, must_not }, size));
+    return new Set([...similar, ...others]);
+  }
+
+  async #fetchPostings(values: string[]): Promise<SearchHit[]> {
+    const { hits } = await this.cluster.search({
+      query: { ids: { values } },
+      size: values.length,
+      docvalue_fields: ['entry', 'entries'],
+    });
+    return hits.hits ?? [];
+  }
+
+  async find(query: ShortlistQuery): Promise<Candidate[]> {
+    if (query.postings.length === 0) return [];
+    const ids = await this.#propose(query, Math.min(MOST_HITS, Math.max(this.rescore, query.top)));
+    if (query.top > MOST_HITS && ids.size >= MOST_HITS)
+      throw overLimit('hits', query.top, MOST_HITS, this.cluster.shown);
+
+    // An image may have been replaced between two requests, by one that the conditions exclude.
+    const passes = toFilter(query.where ?? []);
+    const fetched = await inBatches([...ids], async (keys) =>
+      (await this.#fetchPostings(keys)).map((hit) => ({
+        entry: toEntry(fieldOf(hit, 'entry')),
+        postings: fromBase64(fieldOf(hit, 'entries')),
+      })),
+    );
+    const images = fetched
+      .filter(({ entry }) => passes(entry.metadata))
+      .sort((a, b) => (a.entry.id < b.entry.id ? -1 : 1));
+    const ranking = await rankAmong(
+      this.settings,
+      images.map(({ postings }) => postings),
+      query,
+    );
+    const ranked = ranking.flatMap(({ key, score }) =>
+      images[key] ? { ...images[key].entry, score } : [],
+    );
+
+    const best = ranked.filter(({ id }, rank) => needsVerdict(query, id, rank)).map(({ id }) => id);
+    const documents = await inBatches(best, (keys) =>
+      this.cluster.read<ImageDocument>(keys, ['entry', 'sketch']),
+    );
+    const sources = new Map(best.map((id, i) => [id, documents[i]?._source]));
+    const sketched = ranked.flatMap((candidate) => {
+      if (!sources.has(candidate.id)) return candidate;
+      const [{ score }, source] = [candidate, sources.get(candidate.id)];
+      return source ? { ...toEntry(source.entry), score, sketch: fromBase64(source.sketch) } : [];
+    });
+    return verify(
+      query,
+      sketched.filter(({ metadata }) => passes(metadata)),
+    );
+  }
+}

@@ -1,0 +1,296 @@
+// Images as rows: every read checks its checksum, and every write is part of a caller's commit.
+import { crc32 } from 'node:zlib';
+import { VisualWordsError } from '../../../runtime/errors.js';
+import { type Metadata, sameMetadata } from '../metadata.js';
+import {
+  type CurrentEntry,
+  type FileStamp,
+  idTaken,
+  type ImageRecord,
+  type Move,
+  notIndexed,
+  type StoredEntry,
+  upgradeEntry,
+} from '../store.js';
+import type { Database } from './database.js';
+import { noteResidue, versionOf } from './schema.js';
+
+export interface Keyed extends CurrentEntry {
+  key: number;
+}
+
+/** Images with neighbouring keys, which share one set of inverted lists. */
+export interface Run {
+  images: Keyed[];
+  features: number;
+  full: boolean;
+}
+
+/** Longer runs search faster, but building one's lists takes 38 bytes a feature. */
+const fullness = (images: number, features: number): number =>
+  Math.max(images / 2 ** 15, features / 2 ** 22);
+
+const PAGE = 512;
+
+/** Format 1 lacks the last two, and its rows have null there until they are written again. */
+interface ImageRow extends Pick<Keyed, 'key' | 'id' | 'width' | 'height' | 'features'> {
+  metadata: string;
+  file: string | null;
+  checksum: number;
+  digest?: string | null;
+  details?: string | null;
+}
+
+type Details = Pick<StoredEntry, 'history'>;
+
+/** The first holds the postings. */
+type BlobTable = 'entries' | 'sketches';
+
+/** A process that has fallen further behind than this compares all keys instead. */
+const REMOVALS_KEPT = 10_000;
+
+function rowChecksum(row: Omit<ImageRow, 'key' | 'checksum'>): number {
+  const { id, width, height, features, file, metadata, digest, details } = row;
+  const later = (digest ?? details) ? [digest, details] : [];
+  return crc32([id, width, height, features, file, metadata, ...later].join('\0'));
+}
+
+/** It starts from the key, so that a blob is good only for its own image. */
+const blobChecksum = (data: Uint8Array, key: number): number =>
+  data.length === 0 ? key % 2 ** 32 : crc32(data, key % 2 ** 32);
+
+function toColumns(entry: StoredEntry): Required<Omit<ImageRow, 'key'>> {
+  const { id, width, height, features, file, metadata, digest = null, history } = entry;
+  const details = JSON.stringify({ history } satisfies Details);
+  const row = {
+    id,
+    width,
+    height,
+    features,
+    file: file ? JSON.stringify(file) : null,
+    metadata: JSON.stringify(metadata),
+    digest,
+    details: details === '{}' ? null : details,
+  };
+  return { ...row, checksum: rowChecksum(row) };
+}
+
+function fromRow(row: ImageRow): Keyed {
+  if (rowChecksum(row) !== row.checksum)
+    throw new VisualWordsError(
+      'DAMAGED',
+      `the index is damaged at the image ${JSON.stringify(row.id)}`,
+    );
+  const { key, id, width, height, features, file, metadata, digest, details, checksum } = row;
+  return upgradeEntry({
+    key,
+    id,
+    width,
+    height,
+    features,
+    metadata: JSON.parse(metadata) as Metadata,
+    file: file === null ? undefined : (JSON.parse(file) as FileStamp),
+    digest: digest ?? undefined,
+    revision: `${key} ${checksum}`,
+    ...(details ? (JSON.parse(details) as Details) : undefined),
+  });
+}
+
+export class Rows {
+  constructor(readonly database: Database) {}
+
+  #select(condition: string, ...values: (number | string)[]): Keyed[] {
+    return this.database
+      .run<ImageRow>(`SELECT * FROM images WHERE ${condition}`, ...values)
+      .map(fromRow);
+  }
+
+  byId(id: string): Keyed | undefined {
+    return this.#select('id = ?', id)[0];
+  }
+
+  byKey(key: number): Keyed | undefined {
+    return this.#select('key = ?', key)[0];
+  }
+
+  withDigest(digest: string): Keyed[] {
+    return versionOf(this.database) < 2 ? [] : this.#select('digest = ?', digest);
+  }
+
+  /** The image that has replaced the one with a lately removed key. */
+  successorOf(key: number): Keyed | undefined {
+    const [removal] = this.database.run<{ successor?: number | null }>(
+      'SELECT * FROM removals WHERE key = ?',
+      key,
+    );
+    const next = removal?.successor ?? 0;
+    return next > key ? (this.byKey(next) ?? this.successorOf(next)) : undefined;
+  }
+
+  afterId(id: string, limit: number): Keyed[] {
+    return this.#select('id > ? ORDER BY id LIMIT ?', id, limit);
+  }
+
+  afterKey(key: number): Keyed | undefined {
+    return this.#select('key > ? ORDER BY key LIMIT 1', key)[0];
+  }
+
+  /** The images with keys from `first` to `last`. They may be removed along the way. */
+  *between(first: number, last = Infinity): Generator<Keyed, void, undefined> {
+    for (let page: Keyed[], from = first; ; from = (page.at(-1)?.key ?? 0) + 1) {
+      page = this.#select('key BETWEEN ? AND ? ORDER BY key LIMIT ?', from, last, PAGE);
+      yield* page;
+      if (page.length < PAGE) return;
+    }
+  }
+
+  /** The images with keys from `first` to `last`, up to the first that fills a run. */
+  run(first: number, last = Infinity): Run {
+    const run: Run = { images: [], features: 0, full: false };
+    for (const image of this.between(first, last)) {
+      run.images.push(image);
+      run.features += image.features;
+      if (fullness(run.images.length, run.features) >= 1) return { ...run, full: true };
+    }
+    return run;
+  }
+
+  /** How much of a run the images with keys from `first` to `last` would fill. */
+  fullness(first: number, last = Infinity): number {
+    const [totals] = this.database.run<{ images: number; features: number }>(
+      'SELECT count(*) AS images, total(features) AS features FROM images WHERE key BETWEEN ? AND ?',
+      first,
+      last,
+    );
+    return fullness(totals?.images ?? 0, totals?.features ?? 0);
+  }
+
+  blob(table: BlobTable, { key, id }: Keyed): Uint8Array {
+    const [row] = this.database.run<{ checksum: number; data: Uint8Array }>(
+      `SELECT checksum, data FROM ${table} WHERE key = ?`,
+      key,
+    );
+    if (row === undefined || blobChecksum(row.data, key) !== row.checksum) {
+      throw new VisualWordsError(
+        'DAMAGED',
+        `the index is damaged at the image ${JSON.stringify(id)}; remove it and add it again`,
+      );
+    }
+    return row.data;
+  }
+
+  load(image: Keyed): ImageRecord {
+    return {
+      ...image,
+      postings: this.blob('entries', image),
+      sketch: this.blob('sketches', image),
+    };
+  }
+
+  /** The keys removed after a sequence number, or nothing if the log no longer reaches back. */
+  removedSince(sequence: number): number[] | undefined {
+    const rows = this.database.run<{ sequence: number; key: number }>(
+      'SELECT sequence, key FROM removals WHERE sequence > ? ORDER BY sequence',
+      sequence,
+    );
+    return (rows[0]?.sequence ?? sequence + 1) === sequence + 1
+      ? rows.map(({ key }) => key)
+      : undefined;
+  }
+
+  lastRemoval(): number {
+    return this.database.number('SELECT max(sequence) FROM removals');
+  }
+
+  keys(): Set<number> {
+    return new Set(
+      this.database.run<{ key: number }>('SELECT key FROM images').map(({ key }) => key),
+    );
+  }
+
+  #insertImage(entry: StoredEntry, key: number | null): number {
+    const { id, width, height, features, checksum, file, metadata, digest, details } =
+      toColumns(entry);
+    const values = [key, id, width, height, features, checksum, file, metadata, digest, details];
+    return this.database.insert(
+      'INSERT INTO images VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)',
+      ...values,
+    );
+  }
+
+  /** Deletes an image, even a damaged one. Returns its place in the log of removals. */
+  #delete(id: string): number | undefined {
+    const [row] = this.database.run<{ key: number }>(
+      'DELETE FROM images WHERE id = ? RETURNING key',
+      id,
+    );
+    if (row === undefined) return undefined;
+    for (const table of ['entries', 'sketches', 'vectors'])
+      this.database.run(`DELETE FROM ${table} WHERE key = ?`, row.key);
+    const sequence = this.database.insert('INSERT INTO removals (key) VALUES (?)', row.key);
+    this.database.run('DELETE FROM removals WHERE sequence <= ?', sequence - REMOVALS_KEPT);
+    return sequence;
+  }
+
+  put(record: ImageRecord): void {
+    const removal = this.#delete(record.id);
+    const key = this.#insertImage(record, null);
+    if (removal !== undefined)
+      this.database.run('UPDATE removals SET successor = ? WHERE sequence = ?', key, removal);
+    for (const [table, data] of [
+      ['entries', record.postings],
+      ['sketches', record.sketch],
+    ] as const) {
+      this.database.run(
+        `INSERT INTO ${table} VALUES (?, ?, ?)`,
+        key,
+        blobChecksum(data, key),
+        data,
+      );
+    }
+  }
+
+  remove(id: string): boolean {
+    const found = this.#delete(id) !== undefined;
+    if (found) noteResidue(this.database);
+    return found;
+  }
+
+  /** The moves that can be made together, each with its entry. */
+  #possible(moves: readonly Move[], lenient: boolean): [Move, Keyed][] {
+    const byTarget = new Map<string, [Move, Keyed]>();
+    for (const move of moves) {
+      const entry = this.byId(move.from);
+      if (entry && (move.revision ?? entry.revision) === entry.revision)
+        byTarget.set(move.to, [move, entry]);
+      else if (!lenient) throw notIndexed(move.from);
+    }
+    const leaving = new Set([...byTarget.values()].map(([{ from }]) => from));
+    for (const target of [...byTarget.keys()]) {
+      if (leaving.has(target) || this.byId(target) === undefined) continue;
+      if (!lenient) throw idTaken(target);
+      // An image that cannot move holds up the one that was to take its id.
+      for (let blocked = byTarget.get(target); blocked; blocked = byTarget.get(blocked[0].from))
+        byTarget.delete(blocked[0].to);
+    }
+    return [...byTarget.values()];
+  }
+
+  move(moves: readonly Move[], lenient: boolean): string[] {
+    const possible = this.#possible(moves, lenient);
+    for (const [{ from }] of possible) this.database.run('DELETE FROM images WHERE id = ?', from);
+    return possible.map(([{ to, changes }, entry]) => {
+      const moved = { ...entry, ...changes, id: to };
+      if (sameMetadata(moved.metadata, entry.metadata)) this.#insertImage(moved, entry.key);
+      else this.#putBack(moved);
+      return to;
+    });
+  }
+
+  /** Searches know an image's metadata by its key, so new metadata needs a new key. */
+  #putBack(image: Keyed): void {
+    const record = this.load(image);
+    this.#insertImage(image, image.key);
+    this.put(record);
+  }
+}

@@ -1,0 +1,42 @@
+// Verifies a shortlist by its sketches, for every store.
+import { discard } from '../../runtime/addon.js';
+import { runJob } from '../../runtime/jobs.js';
+import { checkOptions } from '../../runtime/options.js';
+import { calls } from '../calls.js';
+import type { Candidate, ImageRecord, ShortlistQuery } from './store.js';
+import { VERIFY_SETTINGS } from '../../matching/verdict.js';
+
+/** A candidate, with its sketch if it is to be verified. */
+export interface Sketched extends Candidate {
+  sketch?: Uint8Array;
+}
+
+export function needsVerdict(
+  { verified, judged }: ShortlistQuery,
+  id: string,
+  rank: number,
+): boolean {
+  return rank < verified && judged?.has(id) !== true;
+}
+
+/** Gives verdicts in place of the sketches, which it uses up. */
+export async function verify(query: ShortlistQuery, shortlist: Sketched[]): Promise<Candidate[]> {
+  const candidates = shortlist.flatMap(({ sketch }) => sketch ?? []);
+  if (candidates.length === 0) return shortlist;
+  const verifying = runJob(() =>
+    calls().verifySketches({ ...query.verification, query: query.sketch, candidates }),
+  );
+  discard(candidates);
+  const verdicts = await verifying;
+  let next = 0;
+  return shortlist.map(({ sketch, ...rest }) => ({ ...rest, verdict: sketch && verdicts[next++] }));
+}
+
+/** Whether two stored images verify, by the default settings. */
+export async function showSameThing(a: ImageRecord, b: ImageRecord): Promise<boolean> {
+  const pair = { query: a.sketch, candidates: [b.sketch], mirrored: false };
+  const [verdict] = await runJob(() =>
+    calls().verifySketches({ ...checkOptions(VERIFY_SETTINGS), ...pair }),
+  );
+  return verdict?.verified === true;
+}

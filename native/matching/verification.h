@@ -1,0 +1,51 @@
+#pragma once
+
+#include <compare>
+#include <vector>
+
+#include "matching/consensus.h"
+
+namespace vw {
+
+struct VerifyOptions {
+  Model model;
+  float tolerance;  // In working pixels.
+  size_t least_inliers;
+  float least_coverage;
+};
+
+struct Verdict {
+  bool verified = false;
+  size_t tentative = 0;
+  size_t inlier_count = 0;  // Inliers at one spot count once.
+  float coverage = 0;
+  Consensus consensus;  // Has no inliers if no map was found.
+  std::vector<Point> region;
+
+  // Makes it a verdict on the unflipped first image, given one on its mirror image.
+  void unmirror(float width);
+};
+
+// A match and its distance, ordered best first.
+struct Rated {
+  float distance;
+  uint32_t a;
+  uint32_t b;
+
+  auto operator<=>(const Rated&) const = default;
+};
+
+// The best matches, among which no feature occurs twice.
+std::vector<Match> one_to_one(std::vector<Rated> rated, size_t a_count, size_t b_count);
+
+// Whether tentative matches show one flat thing. A `final_tolerance` above 0 refits the map.
+Verdict judge(const View& a, const View& b, std::vector<Match> matches,
+              const VerifyOptions& options, const ConsensusOptions& search, float final_tolerance);
+
+// Matches descriptors with Lowe's ratio test, one to one and best first.
+std::vector<Match> match_descriptors(Rows a, Rows b, float ratio);
+
+Verdict verify_features(const Features& a, float a_pixel, const Features& b, float b_pixel,
+                        float ratio, const VerifyOptions& options);
+
+}  // namespace vw

@@ -1,0 +1,61 @@
+#include "retrieval/sketch_matcher.h"
+
+#include <numeric>
+
+namespace vw {
+namespace {
+
+// Of 128 signs. Unrelated features of one word differ in about 64.
+constexpr int kMostDistance = 44;
+constexpr size_t kBuckets = 1 << 16;
+
+View view_of(const Sketch& sketch) {
+  return {sketch.keypoints, static_cast<float>(sketch.width), static_cast<float>(sketch.height),
+          sketch.pixel};
+}
+
+}  // namespace
+
+SketchMatcher::SketchMatcher(Sketch query)
+    : query_(std::move(query)),
+      starts_(kBuckets + 2),
+      rows_(query_.words.size()),
+      signatures_(rows_.size()) {
+  for (const uint32_t word : query_.words) ++starts_[word % kBuckets + 2];
+  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+  for (uint32_t row = 0; row < rows_.size(); ++row) {
+    const uint32_t place = starts_[query_.words[row] % kBuckets + 1]++;
+    rows_[place] = row;
+    signatures_[place] = query_.signatures[row];
+  }
+}
+
+std::vector<Match> SketchMatcher::match(const Sketch& stored) const {
+  std::vector<Rated> rated;
+  std::vector<uint8_t> distances(rows_.size());
+  for (uint32_t row = 0; row < stored.words.size(); ++row) {
+    const uint32_t word = stored.words[row];
+    const size_t first = starts_[word % kBuckets];
+    const size_t count = starts_[word % kBuckets + 1] - first;
+    if (count == 0) continue;
+    simd::hamming_distances(stored.signatures[row], &signatures_[first], count, distances.data());
+    size_t best = count;
+    int least = kMostDistance + 1;
+    for (size_t i = 0; i < count; ++i) {
+      if (distances[i] >= least || query_.words[rows_[first + i]] != word) continue;
+      least = distances[best = i];
+    }
+    if (best < count) {
+      rated.push_back({static_cast<float>(least), rows_[first + best] / query_.assignments,
+                       row / stored.assignments});
+    }
+  }
+  return one_to_one(std::move(rated), query_.keypoints.size(), stored.keypoints.size());
+}
+
+Verdict SketchMatcher::verify(const Sketch& stored, const VerifyOptions& options) const {
+  return judge(view_of(query_), view_of(stored), match(stored), options,
+               {options.model, options.tolerance, 48, 2}, 0);
+}
+
+}  // namespace vw
