@@ -35,7 +35,7 @@ void use_segment(Segment segment, Scoring scoring, const Postings& query) {
 
 void use_postings(Input bytes, Scoring scoring) {
   const Bytes aligned(bytes.begin(), bytes.end());
-  const Postings postings = Postings::parse(aligned, scoring, kWords);
+  const Postings postings = Postings::parse(aligned, 1, scoring, kWords);
   const Key key = 1;
   use_segment(build_segment({&key, 1}, {&postings, 1}, scoring, kWords), scoring, postings);
 }

@@ -1,4 +1,5 @@
-import { checkFeatures, type Features, isFeatures } from '../features/features.js';
+import { type Features, isFeatures } from '../features/features.js';
+import { checkFeatures } from '../features/kinds.js';
 import type { Handle } from '../runtime/addon.js';
 import { loadModel, saveModel, type Stored } from '../formats/container.js';
 import { invalid } from '../runtime/errors.js';
@@ -79,7 +80,7 @@ export async function learnAggregator(
     for await (const features of interruptible(source as AnyIterable<unknown>, all.signal)) {
       if (!isFeatures(features))
         throw invalid('each item of source', 'the result of sift or denseSift', features);
-      rootSift = checkFeatures(features, rootSift).settings.rootSift;
+      rootSift = checkFeatures(features, { rootSift }).settings.rootSift;
       yield features;
     }
   }
@@ -142,7 +143,7 @@ abstract class Aggregator {
     if (rootSift !== undefined && !isFeatures(input))
       throw invalid('input', 'features, as the encoder was trained on', input);
     const source = isFeatures(input)
-      ? await pickFeatures(checkFeatures(input, rootSift), {
+      ? await pickFeatures(checkFeatures(input, { rootSift }), {
           perImage: Infinity,
           positions: rootSift !== undefined,
           seed: 0,

@@ -1,4 +1,5 @@
-import { checkFeatures, type Features, isFeatures } from '../features/features.js';
+import { type Features, isFeatures } from '../features/features.js';
+import { checkFeatures } from '../features/kinds.js';
 import { invalid } from '../runtime/errors.js';
 import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
 import type { MatrixInput } from '../runtime/matrix.js';

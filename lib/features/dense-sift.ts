@@ -1,9 +1,11 @@
 import { type Size, withinArea } from '../image/geometry.js';
 import type { ImageInput } from '../image/input.js';
 import { IMAGE_OPTIONS, type ImageOptions } from '../image/options.js';
+import { runJob } from '../runtime/jobs.js';
 import { numbers, real, checkOptions, whole } from '../runtime/options.js';
-import { calls, extractWith } from './calls.js';
-import type { Features } from './features.js';
+import { calls } from './calls.js';
+import { DESCRIPTOR_DIMS, type Features } from './features.js';
+import { localFeatures, type LocalKind, withWorkingPicture } from './kind.js';
 import { SIFT_SETTINGS } from './sift.js';
 
 /** Sizes are in pixels of the image after any shrinking. */
@@ -49,16 +51,34 @@ export function gridOf(
   return { columns: along(width), rows: along(height) };
 }
 
+function patchSizesOf({ scales, patchSize }: DenseSettings): Uint32Array {
+  return Uint32Array.from(scales, (scale) =>
+    DENSE_SETTINGS.patchSize.check(Math.round(scale * patchSize), 'patchSize × scales'),
+  );
+}
+
+export const DENSE_SIFT: LocalKind<DenseSettings> = {
+  name: 'dense',
+  revision: 1,
+  options: DENSE_SETTINGS,
+  dims: DESCRIPTOR_DIMS,
+  element: 'uint8',
+  channels: 'grey',
+  extract(picture, settings, job) {
+    const args = { ...settings, patchSizes: patchSizesOf(settings), picture };
+    return runJob(() => calls().denseSift(args), job, 'extracting');
+  },
+  mirror: 'reordered',
+};
+
 export async function describeDensely(
   input: unknown,
   settings: DenseSettings,
   job: ImageOptions,
 ): Promise<DenseFeatures> {
-  const patchSizes = Uint32Array.from(settings.scales, (scale) =>
-    DENSE_SETTINGS.patchSize.check(Math.round(scale * settings.patchSize), 'patchSize × scales'),
-  );
-  const features = await extractWith(input, settings, job, (picture) =>
-    calls().denseSift({ ...settings, patchSizes, picture }),
+  const patchSizes = patchSizesOf(settings);
+  const features = await withWorkingPicture(input, settings, job, (picture) =>
+    localFeatures(DENSE_SIFT, picture, settings, job),
   );
   const size = withinArea(features, settings.maxPixels);
   return { ...features, grids: [...patchSizes].map((patch) => gridOf(size, patch, settings.step)) };

@@ -1,6 +1,6 @@
 import { types } from 'node:util';
 import { clipTo, type Rectangle } from '../image/geometry.js';
-import { invalid, VisualWordsError } from '../runtime/errors.js';
+import { invalid } from '../runtime/errors.js';
 import { isBytes } from '../runtime/matrix.js';
 import { isPlainObject, whole } from '../runtime/options.js';
 
@@ -12,6 +12,9 @@ export interface DescriptorSettings {
   rootSift: boolean;
   maxPixels: number;
 }
+
+/** Keypoint SIFT, or SIFT on a grid. */
+export type LocalKindName = 'sift' | 'dense';
 
 /** The local features of one image. */
 export interface Features<Settings extends DescriptorSettings = DescriptorSettings> {
@@ -26,6 +29,10 @@ export interface Features<Settings extends DescriptorSettings = DescriptorSettin
   /** Of the upright original image. */
   width: number;
   height: number;
+  /** What extracted them. Features of your own may leave it out, and are then told by their settings. */
+  kind?: LocalKindName;
+  /** Of that kind's method; 1 if left out. Features of two revisions cannot be compared. */
+  revision?: number;
   settings: Settings;
 }
 
@@ -33,8 +40,8 @@ export function isFeatures(value: unknown): value is Features {
   return typeof value === 'object' && value !== null && 'descriptors' in value;
 }
 
-/** Checks features from the caller, and refuses descriptors of another kind than `rootSift`. */
-export function checkFeatures(features: Features, rootSift?: boolean): Features {
+/** Checks that features from the caller have every part, at its right size. */
+export function checkShape(features: Features): Features {
   const { count, keypoints, descriptors, width, height, settings } = features as Record<
     keyof Features,
     unknown
@@ -54,12 +61,6 @@ export function checkFeatures(features: Features, rootSift?: boolean): Features 
   whole(1, 1, 2 ** 30).check(height, 'features.height');
   if (!isPlainObject(settings) || typeof settings.rootSift !== 'boolean') {
     throw invalid('features.settings', 'the settings that they were made with', settings);
-  }
-  if (rootSift !== undefined && settings.rootSift !== rootSift) {
-    throw new VisualWordsError(
-      'SETTINGS_MISMATCH',
-      `the features were made with rootSift: ${String(settings.rootSift)}, but rootSift: ${String(rootSift)} is needed`,
-    );
   }
   return features;
 }
@@ -89,6 +90,8 @@ export function cropFeatures(features: Features, region: Rectangle): Features {
     );
   }
   return {
+    kind: features.kind,
+    revision: features.revision,
     count,
     keypoints: keypoints.subarray(0, count * KEYPOINT_DIMS),
     descriptors: descriptors.subarray(0, count * DESCRIPTOR_DIMS),

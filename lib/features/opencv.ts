@@ -1,5 +1,6 @@
 import { bytesOf, rowsOf } from '../runtime/matrix.js';
-import { checkFeatures, DESCRIPTOR_DIMS, type Features, KEYPOINT_DIMS } from './features.js';
+import { DESCRIPTOR_DIMS, type Features, KEYPOINT_DIMS } from './features.js';
+import { checkFeatures } from './kinds.js';
 
 /** What is used of the opencv4nodejs module. */
 export interface OpenCvLike<Point, KeyPoint, Mat> {

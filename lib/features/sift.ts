@@ -1,10 +1,11 @@
 import type { Rectangle } from '../image/geometry.js';
 import type { ImageInput } from '../image/input.js';
 import { IMAGE_OPTIONS, type ImageOptions } from '../image/options.js';
-import { VisualWordsError } from '../runtime/errors.js';
+import { runJob } from '../runtime/jobs.js';
 import { flag, real, checkOptions, whole, withDefaults } from '../runtime/options.js';
-import { calls, extractWith } from './calls.js';
-import { checkFeatures, cropFeatures, type Features, isFeatures } from './features.js';
+import { calls } from './calls.js';
+import { DESCRIPTOR_DIMS, type Features } from './features.js';
+import { localFeatures, type LocalKind, withWorkingPicture } from './kind.js';
 
 /** How keypoints are found and described. */
 export interface SiftSettings {
@@ -44,6 +45,18 @@ export const RETRIEVAL_SETTINGS = withDefaults(SIFT_SETTINGS, {
   favourLarge: true,
 });
 
+export const SIFT: LocalKind<SiftSettings> = {
+  name: 'sift',
+  revision: 1,
+  options: SIFT_SETTINGS,
+  dims: DESCRIPTOR_DIMS,
+  element: 'uint8',
+  channels: 'grey',
+  extract: (picture, settings, job) =>
+    runJob(() => calls().sift({ ...settings, picture }), job, 'extracting'),
+  mirror: 'reordered',
+};
+
 /** With a region, the features are those of that part as an image of its own. */
 export function detect(
   input: unknown,
@@ -51,25 +64,9 @@ export function detect(
   job: ImageOptions,
   region?: Rectangle,
 ): Promise<Features<SiftSettings>> {
-  return extractWith(input, settings, { ...job, region }, (picture) =>
-    calls().sift({ ...settings, picture }),
+  return withWorkingPicture(input, settings, { ...job, region }, (picture) =>
+    localFeatures(SIFT, picture, settings, job),
   );
-}
-
-/** Extracts an image's keypoint features, or checks those that the caller has already extracted. */
-export async function featuresOf(
-  input: unknown,
-  settings: SiftSettings,
-  job: ImageOptions,
-  region?: Rectangle,
-): Promise<Features> {
-  if (!isFeatures(input)) return detect(input, settings, job, region);
-  if ('patchSize' in checkFeatures(input, settings.rootSift).settings)
-    throw new VisualWordsError(
-      'SETTINGS_MISMATCH',
-      'the features come from denseSift, but those of keypoints, from sift, are needed',
-    );
-  return region === undefined ? input : cropFeatures(input, region);
 }
 
 /**

@@ -4,11 +4,11 @@ import { crc32 } from 'node:zlib';
 import { type ErrorCode, onFile, VisualWordsError } from '../runtime/errors.js';
 import { checkReplaceable, readStart, writeAtomically } from './files.js';
 import { stringifySettings } from './json.js';
+import { FORMAT_VERSIONS, type Migrations, stepsFrom } from './versions.js';
 import { eachPiece } from '../runtime/matrix.js';
 import { isPlainObject, toPath } from '../runtime/options.js';
 
 const MAGIC = Buffer.from('VISWORDS');
-const VERSION = 1;
 // The magic, the version, the header's length, the file's length, and a checksum of those four.
 const PREAMBLE_BYTES = 28;
 const ALIGNMENT = 8;
@@ -21,6 +21,11 @@ type StoredArray = Uint8Array | Int32Array | Float32Array | Float64Array;
 export interface Stored {
   [name: string]: unknown;
 }
+
+type Step = (kind: string, model: Stored) => Stored;
+
+/** A model is migrated as it is read, and its file stays as it is. */
+const MIGRATIONS: Migrations<'model', Step> = [(_, model) => model];
 
 interface ArrayReference {
   $array: ArrayType;
@@ -74,7 +79,7 @@ export async function packModel(kind: string, model: Stored): Promise<Buffer> {
 
   const bytes = Buffer.alloc(start + size + 4);
   MAGIC.copy(bytes);
-  bytes.writeUInt32LE(VERSION, 8);
+  bytes.writeUInt32LE(FORMAT_VERSIONS.model, 8);
   bytes.writeUInt32LE(header.length, 12);
   bytes.writeBigUInt64LE(BigInt(bytes.length), 16);
   bytes.writeUInt32LE(crc32(bytes.subarray(0, 24)), 24);
@@ -113,11 +118,7 @@ export async function unpackModel(
     if (MAGIC.equals(bytes.subarray(0, 8))) throw damaged(changed);
     throw new VisualWordsError('WRONG_KIND', 'this is not a visual-words model', { file });
   }
-  const version = bytes.readUInt32LE(8);
-  if (version > VERSION) {
-    const reason = `the model has format version ${version}, from a later release; this one reads up to ${VERSION}`;
-    throw new VisualWordsError('NEWER_VERSION', reason, { file });
-  }
+  const steps = stepsFrom('model', MIGRATIONS, bytes.readUInt32LE(8), file);
   const length = Number(bytes.readBigUInt64LE(16));
   if (bytes.length < length)
     throw damaged(`the model is truncated to ${bytes.length} of ${length} bytes`);
@@ -140,7 +141,7 @@ export async function unpackModel(
       restore,
     ) as Stored;
     if (typeof kind !== 'string' || !isPlainObject(model)) throw new TypeError('it names no model');
-    return { kind, model };
+    return { kind, model: steps.reduce((earlier, step) => step(kind, earlier), model) };
   } catch (cause) {
     if (!(cause instanceof SyntaxError || blamesContent(cause))) throw cause;
     throw damaged(`the model's header cannot be read: ${cause.message}`);

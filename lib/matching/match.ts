@@ -1,11 +1,6 @@
-import {
-  checkFeatures,
-  type Features,
-  isFeatures,
-  KEYPOINT_DIMS,
-  workingPixel,
-} from '../features/features.js';
-import { featuresOf, SIFT_SETTINGS, type SiftOptions } from '../features/sift.js';
+import { type Features, isFeatures, KEYPOINT_DIMS, workingPixel } from '../features/features.js';
+import { checkFeatures, featuresOf } from '../features/kinds.js';
+import { SIFT_SETTINGS, type SiftOptions } from '../features/sift.js';
 import type { ImageInput } from '../image/input.js';
 import { IMAGE_OPTIONS, quietly } from '../image/options.js';
 import { runJob } from '../runtime/jobs.js';

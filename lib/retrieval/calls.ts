@@ -42,9 +42,12 @@ interface RetrievalCalls {
   buildLists(
     args: ListsKind & { keys: Float64Array; rows: NativeMatrix; ends: Uint32Array },
   ): Started<Lists>;
-  mapLists(args: ListsKind & { keys: Float64Array; path: string }): Started<Lists>;
+  mapLists(args: ListsKind & { keys: Float64Array; path: string; version: number }): Started<Lists>;
   mappingLosses(args: object): number;
-  serialiseLists(args: { lists: Lists }): { head: Uint8Array; block: NativeMatrix };
+  serialiseLists(args: { lists: Lists; version: number }): {
+    head: Uint8Array;
+    block: NativeMatrix;
+  };
   changeInvertedFile(args: {
     file: Handle<'inverted file'>;
     removed: Float64Array;

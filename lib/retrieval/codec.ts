@@ -1,4 +1,5 @@
 import { DESCRIPTOR_DIMS, type Features, workingPixel } from '../features/features.js';
+import { checkRevision, currentRevisions } from '../features/kinds.js';
 import { RETRIEVAL_SETTINGS, type SiftSettings } from '../features/sift.js';
 import { type Handle, release } from '../runtime/addon.js';
 import { packModel, restoreModel, type Stored } from '../formats/container.js';
@@ -15,6 +16,9 @@ export const INDEX_SETTINGS = {
   quantizer: QUANTIZER,
   ...RETRIEVAL_SETTINGS,
 };
+
+/** The only width that the core has. Format 1 has it too, without saying so. */
+const SIGNATURE_BITS = 128;
 
 const MODEL_KIND = 'index model';
 
@@ -39,8 +43,15 @@ export async function makeHeader(
     );
   }
   const axes = await takeFloats(await runJob(() => calls().signatureAxes({ seed: 1 })));
-  const model = await packModel(MODEL_KIND, { vocabulary: await vocabulary.store(), axes });
-  return { settings: { ...settings, words: vocabulary.size }, model };
+  const model = await packModel(MODEL_KIND, {
+    vocabulary: await vocabulary.store(),
+    axes,
+    revisions: currentRevisions(),
+  });
+  return {
+    settings: { ...settings, words: vocabulary.size, signatureBits: SIGNATURE_BITS },
+    model,
+  };
 }
 
 /** Turns features into what one index stores and is queried with. */
@@ -57,7 +68,12 @@ export class Codec {
 
   static open({ settings, model }: Header, name: string): Promise<Codec> {
     return restoreModel(model, name, MODEL_KIND, async (stored) => {
-      const { words, ...rest } = settings;
+      const { words, signatureBits = SIGNATURE_BITS, ...rest } = settings as Partial<IndexSettings>;
+      checkRevision('sift', stored.revisions, name);
+      if (signatureBits !== SIGNATURE_BITS) {
+        const reason = `the index has signatures of ${signatureBits} bits, from a later release`;
+        throw new VisualWordsError('NEWER_VERSION', reason, { file: name });
+      }
       const { scoring, quantizer: method } = checkOptions(INDEX_SETTINGS, rest);
       const vocabulary = await Vocabulary.restore(stored.vocabulary as Stored);
       if (vocabulary.size !== words) throw invalid('words', String(vocabulary.size), words);
@@ -66,7 +82,7 @@ export class Codec {
           calls().createEncoder({ quantizer: vocabulary.quantizer, method, axes, scoring }),
         ),
       );
-      return new Codec(Object.freeze(settings), vocabulary, encoder);
+      return new Codec(Object.freeze({ ...settings, signatureBits }), vocabulary, encoder);
     });
   }
 

@@ -1,8 +1,10 @@
 // The way from an image to a stored record, shared by add, addAll, sync and learning.
 import { stat } from 'node:fs/promises';
 import path from 'node:path';
-import { type Features, isFeatures } from '../features/features.js';
-import { featuresOf, type SiftSettings } from '../features/sift.js';
+import { describe, type Description } from '../features/describe.js';
+import { isFeatures } from '../features/features.js';
+import { type SiftSettings } from '../features/sift.js';
+import { revisionsOf } from '../features/vectors.js';
 import { resolveReal } from '../image/folder.js';
 import { EncodedImage, loadImage } from '../image/input.js';
 import { type ImageOptions, quietly } from '../image/options.js';
@@ -23,8 +25,7 @@ import {
 } from './store/store.js';
 
 /** An image that is ready to be encoded. */
-export interface Prepared {
-  features: Features;
+export interface Prepared extends Description {
   metadata: Metadata;
   file?: FileStamp;
   digest?: string;
@@ -58,26 +59,23 @@ export async function prepare(
   const metadata = checkMetadata(item.given?.metadata ?? {});
   const input = isFeatures(item.image) ? item.image : loadImage(item.image, job.signal);
   const image = input instanceof Promise ? await input : input;
+  const common = { metadata, extracted: !isFeatures(image) };
   if (!(image instanceof EncodedImage))
-    return {
-      features: await featuresOf(image, settings, job),
-      metadata,
-      extracted: !isFeatures(image),
-    };
+    return { ...(await describe(image, settings, job)), ...common };
 
-  const [features, digest, file] = await Promise.all([
-    featuresOf(image, settings, job),
+  const [description, digest, file] = await Promise.all([
+    describe(image, settings, job),
     digestOf(image.bytes),
     stampIfNamed(item, image),
   ]);
   discard([image.bytes]);
-  return { features, metadata, file, digest, extracted: true };
+  return { ...description, ...common, file, digest };
 }
 
 export async function toRecord(
   { codec }: Context,
   id: string,
-  { features, metadata, file, digest, extracted }: Prepared,
+  { features, vectors, metadata, file, digest, extracted }: Prepared,
   job: JobOptions,
 ): Promise<ImageRecord> {
   const { postings, sketch } = await codec.forStorage(features, job);
@@ -92,6 +90,8 @@ export async function toRecord(
     features: features.count,
     postings,
     sketch,
+    vectors,
+    revisions: revisionsOf(vectors),
   };
 }
 

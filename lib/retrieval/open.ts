@@ -1,12 +1,13 @@
 import { invalid, VisualWordsError } from '../runtime/errors.js';
 import { abortable, JOB_OPTIONS, type JobOptions } from '../runtime/jobs.js';
-import { custom, flag, isPath, pick, toPath } from '../runtime/options.js';
+import { checkOptions, custom, flag, isPath, pick, toPath } from '../runtime/options.js';
 import { Vocabulary } from '../vocabulary/vocabulary.js';
 import { Codec, INDEX_SETTINGS, makeHeader } from './codec.js';
 import type { Context } from './context.js';
 import type { IndexSettings, IndexLocation } from './store/store.js';
 
-export interface OpenOptions extends Partial<Omit<IndexSettings, 'words'>>, JobOptions {
+export interface OpenOptions
+  extends Partial<Omit<IndexSettings, 'words' | 'signatureBits'>>, JobOptions {
   /** A vocabulary or its file. @defaultValue the built-in one */
   vocabulary?: Vocabulary | string | URL;
   /** Refuse every change. @defaultValue false */
@@ -53,9 +54,9 @@ async function checkAgreement(
     throw settingsMismatch(file, 'another vocabulary');
 }
 
-/** Opens or creates an index. The options have been checked, but have no defaults filled in. */
+/** Opens or creates an index. Only the settings that are given must agree with an existing one. */
 export async function openContext(location: IndexLocation, options: OpenOptions): Promise<Context> {
-  const { readOnly = false, create = true, preload = true, signal } = options;
+  const { readOnly, create, preload, signal } = checkOptions(OPEN_OPTIONS, options);
   const wanted = isPath(options.vocabulary)
     ? await Vocabulary.load(options.vocabulary)
     : options.vocabulary;

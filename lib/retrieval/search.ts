@@ -1,5 +1,5 @@
 import { type Features, isFeatures } from '../features/features.js';
-import { featuresOf } from '../features/sift.js';
+import { featuresOf } from '../features/kinds.js';
 import { RECTANGLE, type Rectangle } from '../image/geometry.js';
 import type { ImageInput } from '../image/input.js';
 import { discard } from '../runtime/addon.js';

@@ -1,4 +1,5 @@
-import { checkFeatures, DESCRIPTOR_DIMS, type Features, isFeatures } from '../features/features.js';
+import { DESCRIPTOR_DIMS, type Features, isFeatures } from '../features/features.js';
+import { checkFeatures } from '../features/kinds.js';
 import { detect, RETRIEVAL_SETTINGS, type SiftSettings } from '../features/sift.js';
 import type { ImageInput } from '../image/input.js';
 import { IMAGE_OPTIONS, type ImageOptions, quietly } from '../image/options.js';
@@ -175,7 +176,7 @@ export class Vocabulary {
     const outcomes = processItems(items, all, 'extracting', async ({ image }) => ({
       // Words can be learned from dense features too.
       features: isFeatures(image)
-        ? checkFeatures(image, features.rootSift)
+        ? checkFeatures(image, { rootSift: features.rootSift })
         : await detect(image, features, quietly(all)),
     }));
     return learnFromImages(outcomes, settings, undefined, (learned) =>
@@ -262,7 +263,7 @@ export class Vocabulary {
     const settings = checkOptions({ method: QUANTIZER, ...NEIGHBOUR_OPTIONS }, options);
     const points = isFeatures(descriptors)
       ? {
-          data: checkFeatures(descriptors, this.features.rootSift).descriptors,
+          data: checkFeatures(descriptors, { rootSift: this.features.rootSift }).descriptors,
           dims: DESCRIPTOR_DIMS,
         }
       : toMatrix(descriptors, 'descriptors');

@@ -27,6 +27,10 @@ Matrix Picture::grey() const {
   return resize(full.rows(), working_width_, working_height_);
 }
 
+Matrix Picture::rgb(size_t width, size_t height) const {
+  return to_rgb(pixels_->rows(), format_, width, height);
+}
+
 std::shared_ptr<const Features> read_features(const Fields& fields) {
   auto features = std::make_shared<Features>();
   features->width = fields.size("width", 1);
@@ -61,6 +65,14 @@ Napi::Value grey(const Fields& args) {
   return run_job(
       args, [picture = Picture(Fields(args["picture"]))] { return picture.grey(); },
       to_native_matrix);
+}
+
+Napi::Value thumbnail(const Fields& args) {
+  const size_t side = args.size("side", 1);
+  require(side <= 4096, "a thumbnail is small");
+  return run_job(
+      args, [picture = Picture(Fields(args["picture"])), side] { return picture.rgb(side, side); },
+      [](Napi::Env env, const Matrix& rgb) { return to_array(env, rgb.rows()); });
 }
 
 Napi::Value read_bitmap(const Fields& args) {
@@ -106,6 +118,7 @@ Napi::Value describe_densely(const Fields& args) {
 void define_features(Napi::Object exports) {
   define(exports, "readBitmap", read_bitmap);
   define(exports, "grey", grey);
+  define(exports, "thumbnail", thumbnail);
   define(exports, "sift", detect);
   define(exports, "denseSift", describe_densely);
 }

@@ -13,6 +13,7 @@ class Picture {
   explicit Picture(const Fields& fields);
 
   Matrix grey() const;
+  Matrix rgb(size_t width, size_t height) const;
 
   size_t original_width;
   size_t original_height;

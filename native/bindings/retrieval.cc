@@ -19,6 +19,10 @@ Scoring scoring_of(const Fields& args) {
   return args.choice<Scoring>("scoring", {"asmk", "tfidf"});
 }
 
+uint32_t version_of(const Fields& args) {
+  return static_cast<uint32_t>(args.size("version", 1));
+}
+
 std::vector<Key> keys_of(const Fields& args, const char* name) {
   std::vector<Key> keys;
   for (const double key : args.array<double>(name)) {
@@ -116,9 +120,10 @@ Napi::Value build_lists(const Fields& args) {
 // Of the images in the file, those with `keys` are live. The keys ascend.
 Napi::Value map_lists(const Fields& args) {
   const auto work = [scoring = scoring_of(args), words = args.size("words", 1),
-                     keys = keys_of(args, "keys"), path = args["path"].ToString().Utf8Value()] {
+                     keys = keys_of(args, "keys"), path = args["path"].ToString().Utf8Value(),
+                     version = version_of(args)] {
     const auto file = std::make_shared<const MappedFile>(path);
-    LiveSegment lists(Segment::parse(file->bytes(), file, scoring, words));
+    LiveSegment lists(Segment::parse(file->bytes(), file, version, scoring, words));
     lists.remove_if([&](Key key) { return !std::ranges::binary_search(keys, key); });
     require_intact(lists.live_images == keys.size(), "the stored lists lack some images");
     return std::make_shared<const LiveSegment>(std::move(lists));
@@ -134,8 +139,9 @@ Napi::Value mapping_losses(const Fields& args) {
 Napi::Value serialise_lists(const Fields& args) {
   const auto segment = args.handle<const LiveSegment>("lists")->segment;
   require(segment->memory != nullptr, "the lists are in a file already");
-  return to_object(args.env(), {{"head", to_array(args.env(), segment->serialise_head())},
-                                {"block", to_shared_matrix(args.env(), segment->memory)}});
+  return to_object(args.env(),
+                   {{"head", to_array(args.env(), segment->serialise_head(version_of(args)))},
+                    {"block", to_shared_matrix(args.env(), segment->memory)}});
 }
 
 Napi::Value change_inverted_file(const Fields& args) {

@@ -22,7 +22,19 @@ struct PixelFormat {
 // their range are stretched.
 Matrix to_grey(Rows pixels, const PixelFormat& format);
 
+// Whether any pixel is less than opaque.
+bool has_transparency(Rows pixels, const PixelFormat& format);
+
+// The same picture as `to_grey` gives, but in colour: three bytes a pixel, red first.
+Matrix to_rgb(Rows pixels, const PixelFormat& format);
+
+// What `to_rgb` gives, at another size.
+Matrix to_rgb(Rows pixels, const PixelFormat& format, size_t width, size_t height);
+
 // Resamples with a triangle filter, widened when shrinking so that nothing aliases.
 Matrix resize(Rows grey, size_t width, size_t height);
+
+// The same for bytes of colour. The result has red first, and no alpha.
+Matrix resize(Rows colour, const PixelFormat& format, size_t width, size_t height);
 
 }  // namespace vw

@@ -118,8 +118,8 @@ InvertedFile::Scores InvertedFile::score_tf_idf(const Query& query, size_t part,
   double squares = 0;
   for (size_t i = 0; i < query.postings.words.size(); ++i) {
     const uint32_t word = query.postings.words[i];
-    const auto count =
-        static_cast<float>(read_unaligned<uint32_t>(query.postings.payloads + i * sizeof(uint32_t)));
+    const auto count = static_cast<float>(
+        read_unaligned<uint32_t>(query.postings.payloads + i * sizeof(uint32_t)));
     const float weight = count * weights.idf[word] * weights.idf[word];
     squares += double{weight} * count;
     for (size_t at = segment.starts[word], end = segment.starts[word + 1]; at < end; ++at) {

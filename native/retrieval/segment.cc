@@ -14,8 +14,6 @@ namespace {
 constexpr size_t kPadding = 16;
 static_assert(kPadding >= simd::kPiecePostings);
 
-constexpr uint32_t kFileVersion = 1;
-
 struct FileHeader {
   uint32_t version;
   uint32_t payload_bytes;
@@ -100,8 +98,8 @@ size_t Segment::memory_bytes() const {
          block_bytes(*this);
 }
 
-Bytes Segment::serialise_head() const {
-  const FileHeader header{kFileVersion, static_cast<uint32_t>(payload_bytes),
+Bytes Segment::serialise_head(uint32_t version) const {
+  const FileHeader header{version, static_cast<uint32_t>(payload_bytes),
                           static_cast<uint32_t>(starts.size() - 1),
                           static_cast<uint32_t>(keys.size())};
   Bytes head;
@@ -114,10 +112,10 @@ Bytes Segment::serialise_head() const {
 }
 
 Segment Segment::parse(std::span<const uint8_t> bytes, std::shared_ptr<const void> file,
-                       Scoring scoring, size_t word_count) {
+                       uint32_t version, Scoring scoring, size_t word_count) {
   std::span<const uint8_t> rest = bytes;
   const FileHeader header = take<FileHeader>(rest, 1)[0];
-  require_intact(header.version == kFileVersion && header.words == word_count &&
+  require_intact(header.version == version && header.words == word_count &&
                      header.payload_bytes == vw::payload_bytes(scoring) &&
                      header.images <= kMostImages,
                  "the stored lists are of another kind");
@@ -200,25 +198,26 @@ Segment merge_segments(std::span<const LiveSegment> parts) {
   }
   const Lists lists = allocate_lists(merged);
 
-  parallel_blocks(
-      word_count, block_for(merged.posting_count() / word_count + 1), [&](size_t begin, size_t end) {
-        size_t place = merged.starts[begin];
-        for (size_t word = begin; word < end; ++word) {
-          for (size_t i = 0; i < parts.size(); ++i) {
-            const Segment& source = *parts[i].segment;
-            // Runs of live postings are copied whole.
-            for (size_t at = source.starts[word], stop = source.starts[word + 1]; at < stop; ++at) {
-              const size_t first = at;
-              for (; at < stop && !parts[i].removed[images[i][at]]; ++at) {
-                lists.images[place + at - first] = numbers[i][images[i][at]];
-              }
-              std::memcpy(&lists.payloads[place * bytes], &source.payloads[first * bytes],
-                          (at - first) * bytes);
-              place += at - first;
-            }
-          }
-        }
-      });
+  parallel_blocks(word_count, block_for(merged.posting_count() / word_count + 1),
+                  [&](size_t begin, size_t end) {
+                    size_t place = merged.starts[begin];
+                    for (size_t word = begin; word < end; ++word) {
+                      for (size_t i = 0; i < parts.size(); ++i) {
+                        const Segment& source = *parts[i].segment;
+                        // Runs of live postings are copied whole.
+                        for (size_t at = source.starts[word], stop = source.starts[word + 1];
+                             at < stop; ++at) {
+                          const size_t first = at;
+                          for (; at < stop && !parts[i].removed[images[i][at]]; ++at) {
+                            lists.images[place + at - first] = numbers[i][images[i][at]];
+                          }
+                          std::memcpy(&lists.payloads[place * bytes],
+                                      &source.payloads[first * bytes], (at - first) * bytes);
+                          place += at - first;
+                        }
+                      }
+                    }
+                  });
   return merged;
 }
 

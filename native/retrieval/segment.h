@@ -30,11 +30,11 @@ struct Segment {
   std::shared_ptr<const void> file{};
 
   // A segment's file is this, and then its block. docs/file-formats.md gives the layout.
-  Bytes serialise_head() const;
+  Bytes serialise_head(uint32_t version) const;
 
   // `bytes` is aligned to eight. The lists stay where they are, so `file` must keep them alive.
   static Segment parse(std::span<const uint8_t> bytes, std::shared_ptr<const void> file,
-                       Scoring scoring, size_t word_count);
+                       uint32_t version, Scoring scoring, size_t word_count);
 
   size_t posting_count() const { return starts.back(); }
   size_t memory_bytes() const;

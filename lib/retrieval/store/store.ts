@@ -1,6 +1,8 @@
 // What an index asks of the place that keeps it. Extraction and encoding stay outside.
 import { randomUUID } from 'node:crypto';
 import type { SiftSettings } from '../../features/sift.js';
+import type { VectorName } from '../../features/kinds.js';
+import type { VectorRevisions, Vectors } from '../../features/vectors.js';
 import { VisualWordsError } from '../../runtime/errors.js';
 import type { SearchMethod } from '../../vocabulary/calls.js';
 import type { Condition, Metadata } from './metadata.js';
@@ -14,6 +16,8 @@ export interface IndexSettings extends SiftSettings {
   quantizer: SearchMethod;
   /** The size of the vocabulary. */
   words: number;
+  /** The width of the signature that goes with each word. */
+  signatureBits: number;
 }
 
 export interface Header {
@@ -56,15 +60,19 @@ export interface StoredEntry extends Entry {
   /** SHA-256 of the image's file, in base64. Pixels and features have none. */
   digest?: string;
   history?: History;
+  /** Which vectors it has, and the revision of each one's kind. */
+  revisions?: VectorRevisions;
 }
 
 /** An entry as it was read. Its revision changes with every write to it. */
 export interface CurrentEntry extends StoredEntry {
   revision: string;
+  /** The one that was asked for, if it has it. */
+  vector?: Uint8Array;
 }
 
 /** What is kept of an entry whose file has gone, until that comes back. */
-export interface SetAside extends Omit<StoredEntry, 'width' | 'height' | 'features'> {
+export interface SetAside extends Omit<StoredEntry, 'width' | 'height' | 'features' | 'revisions'> {
   key: string;
 }
 
@@ -91,7 +99,9 @@ export interface Encoded {
   margins?: Uint8Array;
 }
 
-export interface ImageRecord extends StoredEntry, Pick<Encoded, 'postings' | 'sketch'> {}
+export interface ImageRecord extends StoredEntry, Pick<Encoded, 'postings' | 'sketch'> {
+  vectors: Vectors;
+}
 
 export interface Move {
   from: string;
@@ -155,7 +165,7 @@ export interface Store {
   withDigest(digest: string): Promise<StoredEntry[]>;
   load(id: string): Promise<(ImageRecord & Encoded) | undefined>;
   /** The next page of entries in the order of their ids; empty at the end. */
-  list(after: string): Promise<CurrentEntry[]>;
+  list(after: string, vector?: VectorName): Promise<CurrentEntry[]>;
   /** The same in the order of their keys. */
   listSetAside(after: string): Promise<SetAside[]>;
   setAsideAt(ids: string[]): Promise<SetAside[]>;
@@ -204,15 +214,6 @@ export function noSuchIndex(name: string | undefined): VisualWordsError {
   return new VisualWordsError('NOT_FOUND', NO_SUCH_INDEX, { file: name });
 }
 
-export function checkFormatVersion(version: number, known: number, name?: string): void {
-  if (version <= known) return;
-  throw new VisualWordsError(
-    'NEWER_VERSION',
-    `the index has format version ${version}, from a later release; this one reads up to ${known}`,
-    { file: name },
-  );
-}
-
 export function notIndexed(id: unknown): VisualWordsError {
   return new VisualWordsError(
     'NOT_FOUND',
@@ -234,9 +235,10 @@ async function* allPages<T>(
 
 export function allEntries(
   store: Pick<Store, 'list'>,
+  vector?: VectorName,
 ): AsyncGenerator<CurrentEntry, void, undefined> {
   return allPages(
-    (after) => store.list(after),
+    (after) => store.list(after, vector),
     ({ id }) => id,
   );
 }

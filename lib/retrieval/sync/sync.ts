@@ -12,6 +12,7 @@ import {
   type ImageRecord,
   type Store,
 } from '../store/store.js';
+import { fillIn, lacksVectors } from './fill-in.js';
 import { Inheritance } from './inheritance.js';
 import { type Entries, type Found, planSync, type SyncPlan } from './plan.js';
 
@@ -116,6 +117,9 @@ export async function* sync(
   } finally {
     await inheritance.finish(pending);
   }
+
+  const incomplete = plan.found.flatMap(({ file, entry }) => (lacksVectors(entry) ? file.id : []));
+  await fillIn(context, new Set(incomplete), options);
 
   if (prune) {
     // What a file that could not be added would have taken is kept for it.

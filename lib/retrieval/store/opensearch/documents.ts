@@ -1,5 +1,8 @@
 // Images as documents; docs/file-formats.md describes the fields.
 import { hash } from 'node:crypto';
+import type { VectorName } from '../../../features/kinds.js';
+import { VECTOR_NAMES } from '../../../features/vectors.js';
+import { FORMAT_VERSIONS, type Migrations } from '../../../formats/versions.js';
 import { chunks } from '../../../runtime/streams.js';
 import { type Condition, type Metadata, valuesOf } from '../metadata.js';
 import { type ImageRecord, type SetAside, type StoredEntry, upgradeEntry } from '../store.js';
@@ -7,7 +10,7 @@ import type { Revision, SearchHit } from './cluster.js';
 import { storedTerms } from './terms.js';
 
 /** The fields that each format version has added. No version has changed a document. */
-const FIELDS_BY_VERSION = [
+const MIGRATIONS: Migrations<'OpenSearch index', object> = [
   {
     id: { type: 'keyword' },
     features: { type: 'integer', index: false },
@@ -20,10 +23,13 @@ const FIELDS_BY_VERSION = [
     digest: { type: 'keyword', doc_values: false },
     setAsideKey: { type: 'keyword' },
     setAsideId: { type: 'keyword', doc_values: false },
+    thumbnail: { type: 'binary', doc_values: true },
+    colour: { type: 'binary', doc_values: true },
+    embedding: { type: 'binary', doc_values: true },
   },
 ];
 
-export const FORMAT_VERSION = FIELDS_BY_VERSION.length;
+export const FORMAT_VERSION = FORMAT_VERSIONS['OpenSearch index'];
 
 export const INDEX_DEFINITION = {
   settings: {
@@ -34,14 +40,14 @@ export const INDEX_DEFINITION = {
   mappings: {
     _meta: { 'visual-words': FORMAT_VERSION },
     dynamic: false,
-    properties: Object.assign({}, ...FIELDS_BY_VERSION) as object,
+    properties: Object.assign({}, ...MIGRATIONS) as object,
   },
 };
 
 /** The default of index.max_terms_count. */
 const MOST_TERMS = 65_536;
 
-export interface ImageDocument {
+export interface ImageDocument extends Partial<Record<VectorName, string>> {
   id: string;
   features: number;
   digest?: string;
@@ -79,8 +85,10 @@ const pack = (value: object): string => toBase64(Buffer.from(JSON.stringify(valu
 const unpack = (text: string | undefined): unknown => JSON.parse(fromBase64(text).toString());
 
 export function toDocument(record: ImageRecord): ImageDocument {
-  const { id, metadata, width, height, features, file, digest, history, postings, sketch } = record;
+  const { id, metadata, width, height, features, file, digest, history, revisions } = record;
+  const { postings, sketch, vectors } = record;
   return {
+    ...Object.fromEntries(Object.entries(vectors).map(([name, data]) => [name, toBase64(data)])),
     id,
     features,
     digest,
@@ -94,6 +102,7 @@ export function toDocument(record: ImageRecord): ImageDocument {
       file,
       digest,
       history,
+      revisions,
     } satisfies StoredEntry),
     sketch: toBase64(sketch),
     entries: toBase64(postings),
@@ -122,10 +131,13 @@ export function parseRevision(revision: string): Revision {
   return { _primary_term, _seq_no };
 }
 
-export const RECORD_FIELDS = ['entry', 'entries', 'sketch'];
+export const RECORD_FIELDS = ['entry', 'entries', 'sketch', ...VECTOR_NAMES];
 
-export function toRecord({ entry, entries, sketch }: ImageDocument): ImageRecord {
-  return { ...toEntry(entry), postings: fromBase64(entries), sketch: fromBase64(sketch) };
+export function toRecord(document: ImageDocument): ImageRecord {
+  const { entry, entries, sketch } = document;
+  const names = VECTOR_NAMES.filter((name) => name in document);
+  const vectors = Object.fromEntries(names.map((name) => [name, fromBase64(document[name])]));
+  return { ...toEntry(entry), postings: fromBase64(entries), sketch: fromBase64(sketch), vectors };
 }
 
 export const fieldOf = ({ fields }: SearchHit, name: keyof ImageDocument): string =>

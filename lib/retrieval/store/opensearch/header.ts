@@ -1,7 +1,8 @@
 // The settings and the vocabulary, kept as documents of the index itself so that they go wherever it does.
 import { stringifySettings } from '../../../formats/json.js';
 import { mapAll } from '../../../runtime/streams.js';
-import { checkFormatVersion, type Header, type IndexSettings } from '../store.js';
+import { checkVersion } from '../../../formats/versions.js';
+import type { Header, IndexSettings } from '../store.js';
 import { BulkWriter } from './bulk.js';
 import type { Cluster } from './cluster.js';
 import { digest, FORMAT_VERSION, fromBase64, INDEX_DEFINITION, toBase64 } from './documents.js';
@@ -59,7 +60,7 @@ export function versionOf(cluster: Cluster, mostAttempts?: number): Promise<numb
         'its mapping does not keep the whole _source; delete the index, and change the template that made it so',
       );
     }
-    checkFormatVersion(version, FORMAT_VERSION, cluster.shown);
+    checkVersion('OpenSearch index', version, cluster.shown);
     return version;
   }, mostAttempts);
 }

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { VectorName } from '../../../features/kinds.js';
 import { chunks } from '../../../runtime/streams.js';
 import type { Condition } from '../metadata.js';
 import { asQuery } from '../ranking.js';
@@ -21,6 +22,7 @@ import type { Cluster, SearchHit } from './cluster.js';
 import { copyToFile } from './copy.js';
 import {
   fieldOf,
+  fromBase64,
   type ImageDocument,
   keyOf,
   parseRevision,
@@ -145,13 +147,17 @@ export class OpenSearchStore implements Store {
     await this.#delete(drop.map((key) => ({ key: setAsideKeyOf(key) })));
   }
 
-  async #page(where: Condition[], after: string, field: keyof ImageDocument): Promise<SearchHit[]> {
+  async #page(
+    where: Condition[],
+    after: string,
+    ...fields: (keyof ImageDocument)[]
+  ): Promise<SearchHit[]> {
     const { hits } = await this.cluster.search({
       query: { bool: toClauses(where) },
       sort: ['id'],
       search_after: [after],
       size: PAGE,
-      docvalue_fields: [field],
+      docvalue_fields: fields,
       seq_no_primary_term: true,
     });
     return hits.hits ?? [];
@@ -189,10 +195,11 @@ export class OpenSearchStore implements Store {
     return found && asQuery(toRecord(found._source), this.settings);
   }
 
-  async list(after: string): Promise<CurrentEntry[]> {
-    return (await this.#page([], after, 'entry')).map((hit) => ({
+  async list(after: string, name?: VectorName): Promise<CurrentEntry[]> {
+    return (await this.#page([], after, 'entry', ...(name ? [name] : []))).map((hit) => ({
       ...toEntry(fieldOf(hit, 'entry')),
       revision: revisionOf(hit),
+      vector: name && name in hit.fields ? fromBase64(fieldOf(hit, name)) : undefined,
     }));
   }
 

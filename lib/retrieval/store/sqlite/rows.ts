@@ -1,5 +1,7 @@
 // Images as rows: every read checks its checksum, and every write is part of a caller's commit.
 import { crc32 } from 'node:zlib';
+import type { VectorName } from '../../../features/kinds.js';
+import type { Vectors } from '../../../features/vectors.js';
 import { VisualWordsError } from '../../../runtime/errors.js';
 import { type Metadata, sameMetadata } from '../metadata.js';
 import {
@@ -41,7 +43,7 @@ interface ImageRow extends Pick<Keyed, 'key' | 'id' | 'width' | 'height' | 'feat
   details?: string | null;
 }
 
-type Details = Pick<StoredEntry, 'history'>;
+type Details = Pick<StoredEntry, 'history' | 'revisions'>;
 
 /** The first holds the postings. */
 type BlobTable = 'entries' | 'sketches';
@@ -60,8 +62,8 @@ const blobChecksum = (data: Uint8Array, key: number): number =>
   data.length === 0 ? key % 2 ** 32 : crc32(data, key % 2 ** 32);
 
 function toColumns(entry: StoredEntry): Required<Omit<ImageRow, 'key'>> {
-  const { id, width, height, features, file, metadata, digest = null, history } = entry;
-  const details = JSON.stringify({ history } satisfies Details);
+  const { id, width, height, features, file, metadata, digest = null, history, revisions } = entry;
+  const details = JSON.stringify({ history, revisions } satisfies Details);
   const row = {
     id,
     width,
@@ -165,9 +167,10 @@ export class Rows {
     return fullness(totals?.images ?? 0, totals?.features ?? 0);
   }
 
-  blob(table: BlobTable, { key, id }: Keyed): Uint8Array {
+  #blob({ key, id }: Keyed, from: string, ...values: string[]): Uint8Array {
     const [row] = this.database.run<{ checksum: number; data: Uint8Array }>(
-      `SELECT checksum, data FROM ${table} WHERE key = ?`,
+      `SELECT checksum, data FROM ${from} key = ?`,
+      ...values,
       key,
     );
     if (row === undefined || blobChecksum(row.data, key) !== row.checksum) {
@@ -179,12 +182,22 @@ export class Rows {
     return row.data;
   }
 
+  blob(table: BlobTable, image: Keyed): Uint8Array {
+    return this.#blob(image, `${table} WHERE`);
+  }
+
+  vector(name: VectorName, image: Keyed): Uint8Array | undefined {
+    return image.revisions?.[name]
+      ? this.#blob(image, 'vectors WHERE name = ? AND', name)
+      : undefined;
+  }
+
   load(image: Keyed): ImageRecord {
-    return {
-      ...image,
-      postings: this.blob('entries', image),
-      sketch: this.blob('sketches', image),
-    };
+    const vectors: Vectors = {};
+    for (const name of Object.keys(image.revisions ?? {}) as VectorName[])
+      vectors[name] = this.vector(name, image);
+    const [postings, sketch] = [this.blob('entries', image), this.blob('sketches', image)];
+    return { ...image, postings, sketch, vectors };
   }
 
   /** The keys removed after a sequence number, or nothing if the log no longer reaches back. */
@@ -248,6 +261,14 @@ export class Rows {
         data,
       );
     }
+    for (const [name, data] of Object.entries(record.vectors))
+      this.database.run(
+        'INSERT INTO vectors VALUES (?, ?, ?, ?)',
+        name,
+        key,
+        blobChecksum(data, key),
+        data,
+      );
   }
 
   remove(id: string): boolean {

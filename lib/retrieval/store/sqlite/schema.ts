@@ -3,13 +3,20 @@
 import { crc32 } from 'node:zlib';
 import { VisualWordsError } from '../../../runtime/errors.js';
 import { stringifySettings } from '../../../formats/json.js';
-import { checkFormatVersion, type Header, type IndexSettings } from '../store.js';
+import {
+  checkVersion,
+  FORMAT_VERSIONS,
+  type Migrations,
+  stepsFrom,
+} from '../../../formats/versions.js';
+import type { Header, IndexSettings } from '../store.js';
 import type { Database } from './database.js';
 
 const APPLICATION_ID = 0x56574958; // "VWIX"
 
-/** Step n makes version n + 1 of version n, and a blank file is version 0. */
-const MIGRATIONS = [
+const FORMAT = 'index file';
+
+const MIGRATIONS: Migrations<typeof FORMAT, string> = [
   `CREATE TABLE header (settings TEXT NOT NULL, checksum INTEGER NOT NULL, model BLOB NOT NULL) STRICT;
   CREATE TABLE images (
     key INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -57,7 +64,7 @@ const MIGRATIONS = [
 /** Another process may migrate the file at any time, so this holds for one transaction. */
 export function versionOf(database: Database): number {
   const version = database.number('PRAGMA user_version');
-  checkFormatVersion(version, MIGRATIONS.length);
+  checkVersion(FORMAT, version);
   return version;
 }
 
@@ -67,9 +74,9 @@ export function hasTable(database: Database, name: string): boolean {
 
 /** Part of a commit. Returns whether there was anything to do. */
 export function migrate(database: Database): boolean {
-  const steps = MIGRATIONS.slice(versionOf(database));
+  const steps = stepsFrom(FORMAT, MIGRATIONS, versionOf(database));
   if (steps.length > 0)
-    database.exec([...steps, `PRAGMA user_version = ${MIGRATIONS.length}`].join(';'));
+    database.exec([...steps, `PRAGMA user_version = ${FORMAT_VERSIONS[FORMAT]}`].join(';'));
   return steps.length > 0;
 }
 

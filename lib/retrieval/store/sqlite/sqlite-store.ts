@@ -1,3 +1,4 @@
+import type { VectorName } from '../../../features/kinds.js';
 import { VisualWordsError } from '../../../runtime/errors.js';
 import { warn } from '../../../runtime/remote.js';
 import { type Condition, toFilter } from '../metadata.js';
@@ -207,8 +208,15 @@ export class SqliteStore implements Service {
     return Promise.resolve(record && asQuery(record, settings));
   }
 
-  list(after: string): Promise<CurrentEntry[]> {
-    return Promise.resolve(this.#open.rows.afterId(after, PAGE));
+  list(after: string, name?: VectorName): Promise<CurrentEntry[]> {
+    const { rows } = this.#open;
+    return Promise.resolve(
+      rows.database.read(() =>
+        rows
+          .afterId(after, PAGE)
+          .map((image) => ({ ...image, vector: name && rows.vector(name, image) })),
+      ),
+    );
   }
 
   async shortlist(query: ShortlistQuery): Promise<Candidate[]> {

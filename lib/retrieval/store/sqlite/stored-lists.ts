@@ -16,6 +16,7 @@ import {
 } from 'node:fs/promises';
 import path from 'node:path';
 import { crc32 } from 'node:zlib';
+import { FORMAT_VERSIONS } from '../../../formats/versions.js';
 import { addon, release } from '../../../runtime/addon.js';
 import { codeOf, onFile, VisualWordsError } from '../../../runtime/errors.js';
 import { runJob } from '../../../runtime/jobs.js';
@@ -36,6 +37,8 @@ export interface ListsRecord {
   fullness: number;
 }
 
+/** A file of another version is passed over and made anew, so none needs a migration. */
+const version = FORMAT_VERSIONS['stored lists'];
 const NAME = /^[0-9a-f-]{36}\.vwl$/;
 /** A file that the index does not know may be one that another process is about to record. */
 const ORPHAN_AGE_MS = 600_000;
@@ -118,7 +121,7 @@ export class StoredLists {
       const stats = statSync(file);
       if (checksumOf(file) === checksum) {
         const place = { path: path.toNamespacedPath(file), keys: keysOf(images) };
-        const lists = await runJob(() => calls().mapLists({ ...this.kind, ...place }));
+        const lists = await runJob(() => calls().mapLists({ ...this.kind, ...place, version }));
         this.#mapped.set(name, stats);
         return lists;
       }
@@ -180,7 +183,7 @@ export class StoredLists {
     const name = `${randomUUID()}.vwl`;
     // Nobody may write to it while it is mapped.
     const file = await open(this.#pathOf(name), 'wx', (await stat(this.#index)).mode & 0o444);
-    const { head, block } = calls().serialiseLists({ lists });
+    const { head, block } = calls().serialiseLists({ lists, version });
     try {
       await this.#copyOwner(this.#pathOf(name));
       await file.writeFile(head);

@@ -1,0 +1,44 @@
+// Gives images the vectors that they lack, as all those of format 1 do. Nothing else of them changes.
+import { withWorkingPicture } from '../../features/kind.js';
+import { isCurrent, revisionsOf, VECTOR_NAMES, vectorsOf } from '../../features/vectors.js';
+import { type EncodedImage, loadImage } from '../../image/input.js';
+import { type ImageOptions, quietly } from '../../image/options.js';
+import { processItems } from '../../image/source.js';
+import { VisualWordsError } from '../../runtime/errors.js';
+import { collect } from '../../runtime/streams.js';
+import type { Context } from '../context.js';
+import { putRecord, storeAll } from '../ingest.js';
+import { digestOf } from '../stamps.js';
+import { allEntries, type ImageRecord, type StoredEntry } from '../store/store.js';
+
+export function lacksVectors({ revisions }: StoredEntry): boolean {
+  return VECTOR_NAMES.some((name) => !isCurrent(revisions, name));
+}
+
+/** A file that cannot be read now keeps its entry as it is, until the next sync. */
+export async function fillIn(
+  context: Context,
+  files: ReadonlySet<string>,
+  options: ImageOptions,
+): Promise<void> {
+  if (files.size === 0) return;
+  const { store, codec } = context;
+  const job = quietly(options);
+  const revisions = new Map<string, string>();
+  for await (const entry of allEntries(store))
+    if (files.has(entry.id) && lacksVectors(entry)) revisions.set(entry.id, entry.revision);
+
+  const items = Array.from(revisions.keys(), (id) => ({ id }));
+  const records = processItems(items, options, 'updating', async ({ id }) => {
+    const [record, image] = [await store.load(id), await loadImage(id, job.signal)];
+    if (record?.digest !== (await digestOf((image as EncodedImage).bytes)))
+      throw new VisualWordsError('IO', 'it has changed meanwhile', { file: id });
+    const vectors = await withWorkingPicture(image, codec.features, job, (picture) =>
+      vectorsOf(picture, job),
+    );
+    return { record: { ...record, vectors, revisions: revisionsOf(vectors) } };
+  });
+  const put = (record: ImageRecord): Promise<boolean> =>
+    putRecord(store, record, { expected: revisions.get(record.id), batched: true });
+  await collect(storeAll(context, records, job.signal, put));
+}
