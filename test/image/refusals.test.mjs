@@ -104,7 +104,7 @@ test('an SVG is never rendered, whatever it starts like', async () => {
 test('dense features train a vocabulary, but are refused where keypoints are needed', async () => {
   const dense = await vw.denseSift(photo('cat'), { step: 16 });
   const index = await vw.ImageIndex.open();
-  const mismatch = { code: 'SETTINGS_MISMATCH', message: /denseSift/ };
+  const mismatch = { code: 'SETTINGS_MISMATCH', message: /'dense'/ };
   await assert.rejects(index.add(dense, { id: 'dense' }), mismatch);
   await assert.rejects(index.search(dense), mismatch);
   await index.close();

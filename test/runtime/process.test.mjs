@@ -205,9 +205,9 @@ test('every instruction set of this CPU passes the tests of the kernels', async 
     'retrieval/scoring',
     'features/dense',
     'encoding/encoders',
-    'classification/svm',
+    'learning/svm',
     'topics/sampler',
-    'subspace/subspace',
+    'learning/subspace',
   ].map((name) => path.join(ROOT, 'test', `${name}.test.mjs`));
   const { simd, simdTargets } = imported.runtimeInfo();
   assert.ok(simdTargets.includes(simd));
