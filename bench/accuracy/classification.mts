@@ -87,7 +87,12 @@ export const classificationChecks: Check[] = [
             goal: bounds[method][1],
           };
         }
-        yield { name: `${set}, mtrf over lda`, value: values.mtrf - values.lda, floor: 3 };
+        yield {
+          name: `${set}, mtrf over lda`,
+          value: values.mtrf - values.lda,
+          // The paper claims this lead for Caltech-101 only.
+          floor: set === 'caltech34' ? 3 : undefined,
+        };
       }
     },
   },
