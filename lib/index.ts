@@ -42,9 +42,12 @@ export {
 export type { BuildOptions } from './retrieval/build.js';
 export type {
   DuplicateGroup,
-  DuplicateOptions,
+  DuplicateImage,
   DuplicatePair,
-} from './retrieval/duplicates/duplicates.js';
+  Relation,
+} from './retrieval/duplicates/groups.js';
+export { findDuplicates } from './retrieval/duplicates/in-files.js';
+export type { DuplicateOptions, FindDuplicatesOptions } from './retrieval/duplicates/options.js';
 export { evaluateRetrieval, type RetrievalScores, type TruthItem } from './retrieval/evaluate.js';
 export {
   ImageIndex,

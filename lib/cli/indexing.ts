@@ -19,7 +19,7 @@ import {
   addClusterSettings,
   EDITING,
   INDEX_FLAG,
-  placeOf,
+  locationOf,
   READING,
   withIndex,
 } from './with-index.js';
@@ -40,7 +40,7 @@ async function learnAndIndex({
   terminal,
 }: Invocation<IndexFlags>): Promise<SyncCounts> {
   const options = checkOptions(BUILD_OPTIONS, { ...pick(BUILD_OPTIONS, flags), ...terminal.job });
-  const { index, added, skipped } = await ImageIndex.buildAt(placeOf(flags), args, options);
+  const { index, added, skipped } = await ImageIndex.buildAt(locationOf(flags), args, options);
   await index.close();
   for (const { id, error } of skipped) terminal.skipped(id, error);
   return { added, unchanged: 0, moved: 0, removed: 0, absent: 0, failed: skipped.length };
@@ -51,7 +51,7 @@ function syncIndex({ args, flags, terminal }: Invocation<IndexFlags>): Promise<S
   return withIndex(flags, options, async (index) => {
     const { words } = index.settings;
     if ((flags.words ?? words) !== words)
-      throw settingsMismatch(placeOf(flags).name, `${words} words, not ${String(flags.words)}`);
+      throw settingsMismatch(locationOf(flags).name, `${words} words, not ${String(flags.words)}`);
     const run = index.sync(args, { ...pick(SYNC_OPTIONS, flags), ...terminal.job });
     for await (const { id, error } of run) if (error) terminal.skipped(id, error);
     return run;
@@ -64,7 +64,7 @@ async function index(invocation: Invocation<IndexFlags>): Promise<void> {
   if (flags.words === undefined && stray !== undefined)
     throw misuse(TypeError, `${stray} applies only when --words learns a vocabulary`);
   await checkPaths(args);
-  const learn = flags.words !== undefined && !(await placeOf(flags).exists());
+  const learn = flags.words !== undefined && !(await locationOf(flags).exists());
   const counts = await (learn ? learnAndIndex : syncIndex)(invocation);
   if (counts.absent > 0) {
     terminal.warn(

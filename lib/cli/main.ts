@@ -10,6 +10,7 @@ import {
 } from '../runtime/errors.js';
 import { addClassifyingCommands } from './classifying.js';
 import { interruption } from './command.js';
+import { addDuplicatesCommand } from './duplicates.js';
 import { addEvaluatingCommand } from './evaluating.js';
 import { addExportingCommands } from './exporting.js';
 import { addIndexingCommands } from './indexing.js';
@@ -52,6 +53,7 @@ const program = new Command('visual-words')
   .exitOverride();
 addIndexingCommands(program);
 addSearchingCommands(program);
+addDuplicatesCommand(program);
 addClassifyingCommands(program);
 addEvaluatingCommand(program);
 addTopicsCommand(program);

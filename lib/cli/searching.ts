@@ -4,12 +4,10 @@ import { quietly } from '../image/options.js';
 import { processItems } from '../image/source.js';
 import {
   describeVerdict,
-  duplicatesPage,
   matchPage,
   type SearchResult,
   searchPage,
 } from '../report/retrieval-pages.js';
-import { DUPLICATE_OPTIONS, type DuplicateOptions } from '../retrieval/duplicates/duplicates.js';
 import type { ImageIndex } from '../retrieval/image-index.js';
 import { MATCH_OPTIONS, matchImages, type MatchOptions } from '../matching/match.js';
 import { type Hit, SEARCH_OPTIONS, type SearchOptions } from '../retrieval/search.js';
@@ -17,7 +15,6 @@ import { VERIFY_SETTINGS } from '../matching/verdict.js';
 import { pick, checkOptions } from '../runtime/options.js';
 import { answered, type Invocation, listImages, onRun, writePage } from './command.js';
 import { addSettings, parseRectangle, whereOption } from './flags.js';
-import { counted } from './terminal.js';
 import { addClusterSettings, INDEX_FLAG, READING, withIndex } from './with-index.js';
 
 interface PageFlags {
@@ -98,26 +95,6 @@ async function match({
   await writePage(flags.html, () => matchPage(a, b, result, checkOptions(MATCH_OPTIONS, options)));
 }
 
-async function duplicates({
-  args,
-  flags,
-  terminal,
-}: Invocation<PageFlags & DuplicateOptions>): Promise<void> {
-  const options = { ...pick(DUPLICATE_OPTIONS, flags), ids: args.length > 0 ? args : undefined };
-  const groups = await withIndex(flags, READING, (index) =>
-    index.duplicates({ ...options, ...terminal.job }),
-  );
-  for (const group of groups)
-    terminal.print(group, [
-      ...group.images.map(({ id, width, height }) => `${`${width}×${height}`.padStart(11)}  ${id}`),
-      '',
-    ]);
-  terminal.remark(`${counted(groups.length, 'group')} of copies`);
-  await writePage(flags.html, () =>
-    duplicatesPage(groups, checkOptions(DUPLICATE_OPTIONS, options)),
-  );
-}
-
 export function addSearchingCommands(program: Command): void {
   const searching = program
     .command('search')
@@ -137,16 +114,4 @@ export function addSearchingCommands(program: Command): void {
     .argument('<b>')
     .option('--html <file>', 'write a page that draws the matches');
   onRun(addSettings(matching, 'Settings', MATCH_OPTIONS), match);
-
-  const grouping = program
-    .command('duplicates')
-    .description('list groups of copies; nothing is deleted')
-    .argument('[id...]', 'find only the copies of these')
-    .requiredOption(...INDEX_FLAG)
-    .addOption(whereOption())
-    .option('--html <file>', 'write a page to review them');
-  onRun(
-    addClusterSettings(addSettings(grouping, 'Settings', DUPLICATE_OPTIONS), 'rescore'),
-    duplicates,
-  );
 }

@@ -36,7 +36,7 @@ export function namesCluster(index: string): boolean {
   return /^(https?:|(.*@)?[\w.-]+:\d+[/,])/is.test(index);
 }
 
-export function placeOf(flags: IndexFlags): IndexLocation {
+export function locationOf(flags: IndexFlags): IndexLocation {
   const given = pick(CLUSTER_OPTIONS, flags as Flags);
   if (!namesCluster(flags.index)) {
     const [stray] = Object.keys(given);
@@ -55,7 +55,7 @@ export async function withIndex<T>(
   options: OpenOptions,
   use: (index: ImageIndex) => Promise<T>,
 ): Promise<T> {
-  const index = await ImageIndex.openAt(placeOf(flags), options);
+  const index = await ImageIndex.openAt(locationOf(flags), options);
   try {
     return await use(index);
   } finally {

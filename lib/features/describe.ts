@@ -21,7 +21,7 @@ export async function describe(
 ): Promise<Description> {
   if (isFeatures(input))
     return { features: await featuresOf(input, settings, job, region), vectors: {} };
-  return withWorkingPicture(input, settings, { ...job, region }, async (picture) => {
+  return withWorkingPicture(input, settings, { ...job, region, colour: true }, async (picture) => {
     const [features, vectors] = await Promise.all([
       localFeatures(SIFT, picture, settings, job),
       vectorsOf(picture, job),

@@ -1,7 +1,7 @@
 // What every kind of feature says about itself. kinds.ts lists them.
-import { type Rectangle, type Size, withinArea } from '../image/geometry.js';
-import { type ImageOptions, quietly } from '../image/options.js';
-import { type Picture, withPicture } from '../image/picture.js';
+import { type Size, withinArea } from '../image/geometry.js';
+import { quietly } from '../image/options.js';
+import { type Picture, type PictureOptions, withPicture } from '../image/picture.js';
 import type { JobOptions } from '../runtime/jobs.js';
 import type { Schema } from '../runtime/options.js';
 import type { DescriptorSettings, Features, LocalKindName } from './features.js';
@@ -34,11 +34,11 @@ export type VectorKind<Name extends string = string> = FeatureKind<Name, object,
 export function withWorkingPicture<T>(
   input: unknown,
   { maxPixels }: Pick<DescriptorSettings, 'maxPixels'>,
-  { region, ...job }: ImageOptions & { region?: Rectangle },
+  { region, colour, ...job }: Omit<PictureOptions, 'workingSize'>,
   work: (picture: Picture) => Promise<T>,
 ): Promise<T> {
   const workingSize = (size: Size): Size => withinArea(size, maxPixels);
-  return withPicture(input, { workingSize, region, ...quietly(job) }, work);
+  return withPicture(input, { workingSize, region, colour, ...quietly(job) }, work);
 }
 
 export async function localFeatures<Settings extends DescriptorSettings>(

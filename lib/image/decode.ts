@@ -3,7 +3,7 @@ import { VisualWordsError } from '../runtime/errors.js';
 import { withinMemory } from '../runtime/memory.js';
 import { bitmapDecoder } from './bitmap.js';
 import { checkCost, checkShape } from './cost.js';
-import type { Decoded, Decoder, Planner } from './decoder.js';
+import type { Decoded, Decoder, Inspected, Planner } from './decoder.js';
 import { brandsOf } from './headers/heif.js';
 import { withoutPackedChunks } from './headers/png.js';
 import { heicDecoder } from './heic.js';
@@ -74,13 +74,16 @@ export async function withDecoded<T>(
     checkShape(size);
     return plan;
   };
-  const inspect = async (): ReturnType<Decoder> => {
+  const inspect = async (): Promise<Inspected & { format: string }> => {
     signal?.throwIfAborted();
     const [name, , decoder] = formatOf(bytes);
     const inspected = await decoder(bytes, checkedPlan, signal);
     checkCost(inspected.cost, name, bytes.length);
-    return inspected;
+    return { ...inspected, format: name };
   };
-  const { cost, asked = 0, decode } = await inspect().catch(nameFile);
-  return withinMemory(cost.memory + asked, async () => use(await decode().catch(nameFile)));
+  const { cost, asked = 0, decode, format } = await inspect().catch(nameFile);
+  return withinMemory(cost.memory + asked, async () => {
+    const decoded = await decode().catch(nameFile);
+    return use({ ...decoded, header: { ...decoded.header, format } });
+  });
 }

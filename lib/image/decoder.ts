@@ -9,10 +9,23 @@ export interface Plan {
   working: Size;
 }
 
+/** What a file holds besides its pixels. */
+export interface FileHeader {
+  format: string;
+  /** Pictures or frames. */
+  pages?: number;
+  bitsPerSample?: number;
+  isPalette?: boolean;
+  exif?: Buffer;
+  /** A colour profile that has not been applied. */
+  icc?: Buffer;
+}
+
 /** The planned part, at any size from its own down to the working one. */
 export interface Decoded {
   pixels: Pixels;
   plan: Plan;
+  header?: Partial<FileHeader>;
 }
 
 /** It throws if an image of that size is refused. */

@@ -2,9 +2,11 @@ import { workerScript } from '../runtime/package-root.js';
 import { connectWorker } from '../runtime/remote.js';
 import { withDecodeSlot } from '../runtime/threads.js';
 import type { Decoded, Decoder, Plan, Planner } from './decoder.js';
+import { decoderFault } from './faults.js';
 import type { Rectangle, Size } from './geometry.js';
 import { heifLayout } from './headers/heif.js';
 import { Pixels } from './input.js';
+import { sharpLibrary } from './sharp.js';
 
 export interface Rgba extends Size {
   data: Uint8Array;
@@ -58,8 +60,18 @@ function stepFor({ crop, working }: Plan): number {
 
 async function decodeOn(service: HeicService, bytes: Buffer, makePlan: Planner): Promise<Decoded> {
   const plan = makePlan(await service.open(bytes));
+  // sharp reads the container, though it has no decoder for the pixels.
+  const header = await sharpLibrary()(bytes, { limitInputPixels: false })
+    .metadata()
+    .catch((cause: unknown) => {
+      throw decoderFault('HEIC', cause);
+    });
   const { data, width, height } = await service.decode(plan.crop, stepFor(plan));
-  return { pixels: new Pixels(data, { width, height, channels: 4, rowBytes: 4 * width }), plan };
+  return {
+    pixels: new Pixels(data, { width, height, channels: 4, rowBytes: 4 * width }),
+    plan,
+    header,
+  };
 }
 
 export const heicDecoder: Decoder = (bytes, makePlan, signal) => {

@@ -4,10 +4,11 @@ import { download, upload, withMatrix } from '../runtime/matrix.js';
 import { checkOptions, whole } from '../runtime/options.js';
 import { withinPipeline } from '../runtime/threads.js';
 import { withDecoded } from './decode.js';
-import { type Decoded, planned, type Planner } from './decoder.js';
+import { type Decoded, type FileHeader, planned, type Planner } from './decoder.js';
 import { clipTo, type Rectangle, type Size, withinArea } from './geometry.js';
 import { checkPixelCount, type ImageInput, loadImage, Pixels } from './input.js';
 import { IMAGE_OPTIONS, type ImageOptions, quietly } from './options.js';
+import { colourTableOf } from './profile.js';
 
 /** Pixels in the native core, which turns them grey and brings them to the working size. */
 export interface Picture {
@@ -20,12 +21,17 @@ export interface Picture {
   workingHeight: number;
   originalWidth: number;
   originalHeight: number;
+  header?: Partial<FileHeader>;
+  /** What makes its colours sRGB. */
+  colourTable?: NativeMatrix;
 }
 
 export interface PictureOptions extends ImageOptions {
   /** The size to work at, given that of the image or its region. */
   workingSize: (size: Size) => Size;
   region?: Rectangle;
+  /** Whether colour will be read, and not only grey. */
+  colour?: boolean;
 }
 
 const calls = callsOf<{ grey(args: { picture: Picture }): Started<NativeMatrix> }>();
@@ -60,7 +66,9 @@ export async function withPicture<T>(
   if (image instanceof Pixels) return use(await toPicture(planned(image, plannerOf(options))));
   const run = (): Promise<T> =>
     withDecoded(image, plannerOf(options), options.signal, async (decoded) => {
-      const picture = await toPicture(decoded);
+      const { header } = decoded;
+      const colourTable = options.colour ? await colourTableOf(header?.icc) : undefined;
+      const picture = { ...(await toPicture(decoded)), header, colourTable };
       discard([decoded.pixels.data, image === input ? undefined : image.bytes]);
       return use(picture);
     });

@@ -1,3 +1,4 @@
+import type { Sharp } from 'sharp';
 import { VisualWordsError } from '../runtime/errors.js';
 import { loadDependency, preloadFor } from '../runtime/package-root.js';
 import { withDecodeSlot } from '../runtime/threads.js';
@@ -63,14 +64,12 @@ export function sharpDecoder(name: string, loader: string, costOf: CostModel): D
     await (preloaded ??= preloadFor('sharp', ['semver', '@img/colour']).catch(() => undefined));
     const sharp = sharpLibrary();
     signal?.throwIfAborted();
-    // A profile hardly changes gradients, and applying one can cost more than the decode.
-    const pipeline = sharp(bytes, {
-      autoOrient: true,
-      failOn: 'error',
-      ignoreIcc: true,
-      limitInputPixels: false,
-    });
+    const open = (ignoreIcc: boolean): Sharp =>
+      sharp(bytes, { autoOrient: true, failOn: 'error', ignoreIcc, limitInputPixels: false });
+    // The core applies a profile of RGB, and only where colour is read. Inks mean nothing without theirs.
+    let pipeline = open(true);
     const header = await pipeline.metadata().catch(explain);
+    if (header.space === 'cmyk') pipeline = open(false);
     const { autoOrient: size, space, depth, format } = header;
     // A libvips that is installed on the system can have more loaders, such as one for raw TIFFs.
     if (format !== loader)
@@ -114,7 +113,11 @@ export function sharpDecoder(name: string, loader: string, costOf: CostModel): D
       });
       const { width, height, channels } = info;
       const rowBytes = data.length / height;
-      return { pixels: new Pixels(data, { width, height, channels, rowBytes, wide }), plan };
+      return {
+        pixels: new Pixels(data, { width, height, channels, rowBytes, wide }),
+        plan,
+        header,
+      };
     };
     const asked = handOverBytes(
       shrinks ? working : crop,

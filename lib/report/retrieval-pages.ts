@@ -1,6 +1,6 @@
 import path from 'node:path';
 import type { Rectangle, Size } from '../image/geometry.js';
-import type { DuplicateGroup, DuplicatePair } from '../retrieval/duplicates/duplicates.js';
+import type { DuplicateGroup, DuplicatePair } from '../retrieval/duplicates/groups.js';
 import type { MatchResult } from '../matching/match.js';
 import type { Hit } from '../retrieval/search.js';
 import type { Verdict } from '../matching/verdict.js';
@@ -124,7 +124,7 @@ export async function duplicatesPage(
       numbers.get(pair.b),
       describeMap(pair),
       pair.inliers,
-      percent(pair.coverage),
+      percent(pair.coverage ?? 1),
     ]);
     return markup`<h2>Group ${i + 1}: ${ids.length} images</h2><div class="grid small">${cards}</div>
 <details><summary>How they match</summary>${table(['from', 'to', 'map', 'inliers', 'coverage'], rows)}</details>`;

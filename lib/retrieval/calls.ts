@@ -60,6 +60,13 @@ interface RetrievalCalls {
     top: number;
     allowed?: Float64Array;
   }): Started<{ key: number; score: number }[]>;
+  lookAlikes(args: {
+    thumbnails: NativeMatrix;
+    shapes: Float32Array;
+    mean: number;
+    peak: number;
+  }): Started<Uint32Array>;
+  rowDistances(args: { rows: NativeMatrix; from: number; to: Uint32Array }): Started<Float32Array>;
   verifySketches(
     args: VerifySettings & { query: Uint8Array; candidates: Uint8Array[]; mirrored: boolean },
   ): Started<(NativeVerdict | undefined)[]>;

@@ -21,12 +21,9 @@ import type { Vocabulary } from '../vocabulary/vocabulary.js';
 import { backUp } from './backup.js';
 import { BUILD_OPTIONS, buildContext, type BuildOptions } from './build.js';
 import { type Context, findEntry, findFile } from './context.js';
-import {
-  DUPLICATE_OPTIONS,
-  type DuplicateGroup,
-  type DuplicateOptions,
-  findDuplicates,
-} from './duplicates/duplicates.js';
+import type { DuplicateGroup } from './duplicates/groups.js';
+import { duplicatesIn } from './duplicates/in-index.js';
+import { DUPLICATE_OPTIONS, type DuplicateOptions } from './duplicates/options.js';
 import { sqliteLocation } from './store/sqlite/client.js';
 import { addItems, type AddResult, prepare, putRecord, toRecord } from './ingest.js';
 import {
@@ -323,9 +320,9 @@ export class ImageIndex implements AsyncDisposable {
     );
   }
 
-  /** Groups of copies: cropped, turned, mirrored, captioned or recompressed. It deletes nothing. */
+  /** Groups of images that are copies of one picture, each with the copy to keep. It deletes nothing. */
   async duplicates(options?: DuplicateOptions): Promise<DuplicateGroup[]> {
-    return this.#read(checkOptions(DUPLICATE_OPTIONS, options), findDuplicates);
+    return this.#read(checkOptions(DUPLICATE_OPTIONS, options), duplicatesIn);
   }
 
   async get(id: string | URL): Promise<Entry | undefined> {

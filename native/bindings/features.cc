@@ -6,6 +6,7 @@
 #include "features/dense_sift.h"
 #include "features/sift.h"
 #include "image/bitmap.h"
+#include "image/colour_table.h"
 
 namespace vw::bindings {
 
@@ -13,6 +14,7 @@ Picture::Picture(const Fields& fields)
     : original_width(fields.size("originalWidth", 1)),
       original_height(fields.size("originalHeight", 1)),
       pixels_(fields.matrix("pixels")),
+      colour_table_(fields.has("colourTable") ? fields.matrix("colourTable") : nullptr),
       format_{fields.size("width", 1), fields.size("channels", 1), fields.flag("wide"),
               fields.flag("blueFirst")},
       working_width_(fields.size("workingWidth", 1)),
@@ -28,7 +30,9 @@ Matrix Picture::grey() const {
 }
 
 Matrix Picture::rgb(size_t width, size_t height) const {
-  return to_rgb(pixels_->rows(), format_, width, height);
+  Matrix pixels = to_rgb(pixels_->rows(), format_, width, height);
+  if (colour_table_) convert_colours(pixels, colour_table_->rows());
+  return pixels;
 }
 
 std::shared_ptr<const Features> read_features(const Fields& fields) {

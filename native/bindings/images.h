@@ -13,13 +13,17 @@ class Picture {
   explicit Picture(const Fields& fields);
 
   Matrix grey() const;
+  // In sRGB, at the working size or at another.
+  Matrix rgb() const { return rgb(working_width_, working_height_); }
   Matrix rgb(size_t width, size_t height) const;
+  bool is_transparent() const { return has_transparency(pixels_->rows(), format_); }
 
   size_t original_width;
   size_t original_height;
 
  private:
   std::shared_ptr<const Matrix> pixels_;
+  std::shared_ptr<const Matrix> colour_table_;  // Null if the pixels are sRGB.
   PixelFormat format_;
   size_t working_width_;
   size_t working_height_;

@@ -11,6 +11,7 @@ void define_jobs(Napi::Object exports);
 void define_runtime(Napi::Object exports);
 void define_features(Napi::Object exports);
 void define_vocabulary(Napi::Object exports);
+void define_copies(Napi::Object exports);
 void define_matching(Napi::Object exports);
 void define_retrieval(Napi::Object exports);
 void define_store(Napi::Object exports);

@@ -51,10 +51,18 @@ test("a thumbnail is sharp's own, from pixels of any layout", async () => {
     source.clone().toColourspace('rgb16'),
   ]) {
     const file = await pipeline.png().toBuffer();
-    const flat = await sharp(file).flatten({ background: 'white' }).toColourspace('srgb').png().toBuffer();
-    const oracle = await sharp(flat).resize(16, 16, { fit: 'fill', kernel: 'linear' }).raw().toBuffer();
+    const flat = await sharp(file)
+      .flatten({ background: 'white' })
+      .toColourspace('srgb')
+      .png()
+      .toBuffer();
+    const oracle = await sharp(flat)
+      .resize(16, 16, { fit: 'fill', kernel: 'linear' })
+      .raw()
+      .toBuffer();
     const vectors = await vectorsOf(file);
     assert.ok(mean([...oracle].map((value, i) => Math.abs(value - vectors.thumbnail[i]))) < 1.5);
-    for (const [name, { dims }] of Object.entries(VECTOR_KINDS)) assert.equal(vectors[name].length, dims);
+    for (const [name, { dims }] of Object.entries(VECTOR_KINDS))
+      assert.equal(vectors[name].length, dims);
   }
 });

@@ -1,4 +1,5 @@
-// What a JPEG's markers say of its cost (ITU-T T.81, annex B).
+// What a JPEG's markers say (ITU-T T.81, annex B).
+import { TiffDirectory } from './tiff.js';
 
 export interface JpegLayout {
   /** For each pixel, over all channels: 1.5 if the colour is halved both ways. */
@@ -8,6 +9,8 @@ export interface JpegLayout {
 }
 
 const START_OF_SCAN = 0xda;
+const TABLES = 0xdb;
+const APP2 = 0xe2;
 const END_OF_IMAGE = 0xd9;
 
 const isFrame = (marker: number): boolean =>
@@ -46,4 +49,48 @@ export function jpegLayout(bytes: Buffer): JpegLayout {
   const [across, down] = [factors.map((both) => both >> 4), factors.map((both) => both & 15)];
   const blocks = across.reduce((sum, each, i) => sum + each * (down[i] ?? 1), 0);
   return { samples: blocks / (Math.max(1, ...across) * Math.max(1, ...down)), scans };
+}
+
+/** The place of each of a table's values, which are stored along the diagonals, back and forth. */
+const ZIGZAG = Array.from({ length: 64 }, (_, i) => ({
+  i,
+  row: i >> 3,
+  diagonal: (i >> 3) + (i & 7),
+}))
+  .sort((a, b) => a.diagonal - b.diagonal || (a.diagonal % 2 === 1 ? a.row - b.row : b.row - a.row))
+  .map(({ i }) => i);
+
+/** The quantisation steps of the first two channels, each by rows. */
+export function quantisationOf(bytes: Buffer): number[][] {
+  const tables = new Map<number, number[]>();
+  let used: (number | undefined)[] = [];
+  for (const [marker, body] of segmentsOf(bytes)) {
+    if (marker === START_OF_SCAN) break;
+    if (isFrame(marker)) used = [body[8], body[11]];
+    for (let at = 0; marker === TABLES && at < body.length;) {
+      const [kind, steps] = [body[at++] ?? 0, Array<number>(64).fill(1)];
+      for (const place of ZIGZAG)
+        steps[place] = (kind >> 4 ? 256 * (body[at++] ?? 0) : 0) + (body[at++] ?? 1);
+      tables.set(kind & 15, steps);
+    }
+  }
+  return used.map((table) => tables.get(table ?? -1)).filter((steps) => steps !== undefined);
+}
+
+const PICTURE_LIST = 0xb002;
+const VIEW_CLASS = 2;
+
+/** Whether it holds a stereo pair or the like (CIPA DC-007). A preview or a gain map is no such view. */
+export function hasSeveralViews(bytes: Buffer): boolean {
+  for (const [marker, body] of segmentsOf(bytes)) {
+    if (marker === START_OF_SCAN) break;
+    if (marker !== APP2 || body.toString('latin1', 0, 4) !== 'MPF\0') continue;
+    const list = new TiffDirectory(body.subarray(4)).numbers(PICTURE_LIST);
+    // Of each picture's 16 bytes, the first four hold its type. Some writers leave it undefined.
+    const classes = list.filter((_, i) => i % 16 === (body[4] === 0x49 ? 2 : 1));
+    const isGainMap =
+      bytes.includes('hdrgm') || bytes.includes('HDRGainMap') || bytes.includes('21496');
+    return classes.includes(VIEW_CLASS) || (classes.slice(1).includes(0) && !isGainMap);
+  }
+  return false;
 }

@@ -1,21 +1,55 @@
-// The decoder unpacks a PNG's text and profile with its header, and each may grow a thousandfold.
+// The chunks of a PNG file.
+import { crc32, deflateSync } from 'node:zlib';
 
 const SIGNATURE_BYTES = 8;
-const PACKED = ['zTXt', 'iTXt', 'iCCP'].map((name) => Buffer.from(name).readUInt32BE());
+const HEADER_END = SIGNATURE_BYTES + 25;
+const codeOf = (name: string): number => Buffer.from(name).readUInt32BE();
+const [PROFILE, ANIMATION, PIXELS] = ['iCCP', 'acTL', 'IDAT'].map(codeOf);
+const TEXTS = ['zTXt', 'iTXt'].map(codeOf);
 const HARMLESS_BYTES = 8192;
 
-/** The same picture, without its text and profile if they could be costly. Neither is ever used. */
-export function withoutPackedChunks(bytes: Buffer): Buffer {
-  const kept: Buffer[] = [];
-  let [from, packed] = [0, 0];
+function* chunksOf(bytes: Buffer): Generator<[type: number, at: number, end: number], void> {
   for (let at = SIGNATURE_BYTES; at + 8 <= bytes.length;) {
     const end = at + 12 + bytes.readUInt32BE(at);
-    if (PACKED.includes(bytes.readUInt32BE(at + 4))) {
-      if (at > from) kept.push(bytes.subarray(from, at));
-      packed += end - at;
-      from = end;
-    }
+    yield [bytes.readUInt32BE(at + 4), at, end];
     at = end;
   }
+}
+
+/**
+ * The decoder unpacks a PNG's text and profile with its header, and each may grow a thousandfold.
+ * This is the same picture without what could be costly of them.
+ */
+export function withoutPackedChunks(bytes: Buffer): Buffer {
+  const kept: Buffer[] = [];
+  let [from, packed, profiles] = [0, 0, 0];
+  for (const [type, at, end] of chunksOf(bytes)) {
+    if (type === PROFILE ? (profiles += end - at) <= HARMLESS_BYTES : !TEXTS.includes(type))
+      continue;
+    if (at > from) kept.push(bytes.subarray(from, at));
+    packed += end - at;
+    from = end;
+  }
   return packed <= HARMLESS_BYTES ? bytes : Buffer.concat([...kept, bytes.subarray(from)]);
+}
+
+export function isAnimatedPng(bytes: Buffer): boolean {
+  for (const [type] of chunksOf(bytes))
+    if (type === ANIMATION || type === PIXELS) return type === ANIMATION;
+  return false;
+}
+
+/** A PNG that has no profile, with this one. */
+export function withProfile(png: Buffer, profile: Buffer): Buffer {
+  const body = Buffer.concat([Buffer.from('iCCPicc\0\0'), deflateSync(profile, { level: 0 })]);
+  const [length, checksum] = [Buffer.alloc(4), Buffer.alloc(4)];
+  length.writeUInt32BE(body.length - 4);
+  checksum.writeUInt32BE(crc32(body));
+  return Buffer.concat([
+    png.subarray(0, HEADER_END),
+    length,
+    body,
+    checksum,
+    png.subarray(HEADER_END),
+  ]);
 }

@@ -3,7 +3,7 @@ import { withWorkingPicture } from '../../features/kind.js';
 import { isCurrent, revisionsOf, VECTOR_NAMES, vectorsOf } from '../../features/vectors.js';
 import { type EncodedImage, loadImage } from '../../image/input.js';
 import { type ImageOptions, quietly } from '../../image/options.js';
-import { processItems } from '../../image/source.js';
+import { processItems, type Skipped } from '../../image/source.js';
 import { VisualWordsError } from '../../runtime/errors.js';
 import { collect } from '../../runtime/streams.js';
 import type { Context } from '../context.js';
@@ -15,13 +15,13 @@ export function lacksVectors({ revisions }: StoredEntry): boolean {
   return VECTOR_NAMES.some((name) => !isCurrent(revisions, name));
 }
 
-/** A file that cannot be read now keeps its entry as it is, until the next sync. */
+/** A file that cannot be read now is given back, and keeps its entry as it is. */
 export async function fillIn(
   context: Context,
   files: ReadonlySet<string>,
   options: ImageOptions,
-): Promise<void> {
-  if (files.size === 0) return;
+): Promise<Skipped[]> {
+  if (files.size === 0) return [];
   const { store, codec } = context;
   const job = quietly(options);
   const revisions = new Map<string, string>();
@@ -33,12 +33,16 @@ export async function fillIn(
     const [record, image] = [await store.load(id), await loadImage(id, job.signal)];
     if (record?.digest !== (await digestOf((image as EncodedImage).bytes)))
       throw new VisualWordsError('IO', 'it has changed meanwhile', { file: id });
-    const vectors = await withWorkingPicture(image, codec.features, job, (picture) =>
-      vectorsOf(picture, job),
+    const vectors = await withWorkingPicture(
+      image,
+      codec.features,
+      { ...job, colour: true },
+      (picture) => vectorsOf(picture, job),
     );
     return { record: { ...record, vectors, revisions: revisionsOf(vectors) } };
   });
   const put = (record: ImageRecord): Promise<boolean> =>
     putRecord(store, record, { expected: revisions.get(record.id), batched: true });
-  await collect(storeAll(context, records, job.signal, put));
+  const outcomes = await collect(storeAll(context, records, job.signal, put));
+  return outcomes.flatMap(({ id, error }) => (error ? { id, error } : []));
 }

@@ -119,7 +119,8 @@ export async function* sync(
   }
 
   const incomplete = plan.found.flatMap(({ file, entry }) => (lacksVectors(entry) ? file.id : []));
-  await fillIn(context, new Set(incomplete), options);
+  for (const fault of await fillIn(context, new Set(incomplete), options))
+    yield { ...fault, status: 'failed' };
 
   if (prune) {
     // What a file that could not be added would have taken is kept for it.

@@ -24,35 +24,43 @@ const files = expected.entries.filter(({ id }) => id.startsWith(GOLDEN_ROOT));
 async function vectorsIn(index) {
   const copy = path.join(scratch(), 'copy.vwi');
   await index.backup(copy);
-  const sql = 'SELECT id, name, hex(data) AS data FROM vectors JOIN images USING (key) ORDER BY 1, 2';
+  const sql =
+    'SELECT id, name, hex(data) AS data FROM vectors JOIN images USING (key) ORDER BY 1, 2';
   return querySql(copy, sql);
 }
 
-test('the next sync gives old images the vectors that new ones have', { skip: process.platform === 'win32' && 'the stored paths are POSIX' }, async (t) => {
-  const [folder, index] = [scratch(), await openAt(await released())];
-  const fresh = await openNew({ vocabulary: index.vocabulary });
-  t.after(() => Promise.all([index.close(), fresh.close()]));
-  assert.equal(index.settings.signatureBits, 128);
-  const moved = files.map((entry) => ({ ...entry, id: path.join(folder, path.basename(entry.id)) }));
-  for (const { id } of moved) copyFileSync(photo(path.parse(id).name), id);
-  await index.rebase(GOLDEN_ROOT, folder);
-  assert.deepEqual(await vectorsIn(index), []);
+test(
+  'the next sync gives old images the vectors that new ones have',
+  { skip: process.platform === 'win32' && 'the stored paths are POSIX' },
+  async (t) => {
+    const [folder, index] = [scratch(), await openAt(await released())];
+    const fresh = await openNew({ vocabulary: index.vocabulary });
+    t.after(() => Promise.all([index.close(), fresh.close()]));
+    assert.equal(index.settings.signatureBits, 128);
+    const moved = files.map((entry) => ({
+      ...entry,
+      id: path.join(folder, path.basename(entry.id)),
+    }));
+    for (const { id } of moved) copyFileSync(photo(path.parse(id).name), id);
+    await index.rebase(GOLDEN_ROOT, folder);
+    assert.deepEqual(await vectorsIn(index), []);
 
-  const { unchanged, added } = await index.sync(folder);
-  assert.deepEqual({ unchanged, added }, { unchanged: files.length, added: 0 });
-  const entries = await collect(index.entries());
-  assert.deepEqual(
-    entries.filter(({ id }) => id.startsWith(folder)),
-    moved,
-  );
-  await fresh.sync(folder);
-  const vectors = await vectorsIn(index);
-  assert.ok(vectors.length >= files.length);
-  assert.deepEqual(vectors, await vectorsIn(fresh));
+    const { unchanged, added } = await index.sync(folder);
+    assert.deepEqual({ unchanged, added }, { unchanged: files.length, added: 0 });
+    const entries = await collect(index.entries());
+    assert.deepEqual(
+      entries.filter(({ id }) => id.startsWith(folder)),
+      moved,
+    );
+    await fresh.sync(folder);
+    const vectors = await vectorsIn(index);
+    assert.ok(vectors.length >= files.length);
+    assert.deepEqual(vectors, await vectorsIn(fresh));
 
-  await index.rename(moved[0].id, 'renamed');
-  assert.equal((await vectorsIn(index)).length, vectors.length);
-});
+    await index.rename(moved[0].id, 'renamed');
+    assert.equal((await vectorsIn(index)).length, vectors.length);
+  },
+);
 
 test('a migration that is killed at any moment leaves the index whole', async (t) => {
   const next = random(3);
