@@ -13,6 +13,7 @@ import { TopicModel } from '../topics/topic-model.js';
 import { Vocabulary } from '../vocabulary/vocabulary.js';
 import {
   extract,
+  featureKinds,
   type FeatureSettings,
   learnWords,
   sampledFeatures,
@@ -44,6 +45,7 @@ function wordEncoder(vocabulary: Vocabulary, settings: WordSettings): Encoder {
 
 export const wordEncoding: Encoding<WordSettings> = {
   length: ({ words, levels = 1 }) => pyramidLength(words, levels),
+  featureKinds,
   workingSize,
   learn: async (images, settings, job) =>
     wordEncoder(await learnWords(images, settings, job), settings),
@@ -64,6 +66,7 @@ export function aggregatedEncoding(
   return {
     length: ({ words, pcaDims, bands }) =>
       2 * words * (Math.min(pcaDims, DESCRIPTOR_DIMS) + 2) * (bands + 1),
+    featureKinds,
     workingSize,
     restore,
     async learn(images, settings, job) {
@@ -104,6 +107,7 @@ export function topicEncoding(
 ): Encoding<ImageTopicSettings & { levels: number }> {
   return {
     length: ({ topics, levels }) => pyramidLength(topics, levels),
+    featureKinds,
     workingSize,
     learn: async (images, settings, job) =>
       topicEncoder(

@@ -12,7 +12,9 @@ import {
   processItems,
   type Skipped,
 } from '../image/source.js';
-import { loadModel, saveModel, type Stored } from '../formats/container.js';
+import type { LocalKindName } from '../features/features.js';
+import type { Stored } from '../formats/container.js';
+import { loadSaved, SavedModel } from '../vocabulary/saved-model.js';
 import { checkOptions } from '../runtime/options.js';
 import type { AnyIterable } from '../runtime/streams.js';
 import type { TopicModel } from '../topics/topic-model.js';
@@ -53,7 +55,7 @@ type Settings = MethodSettings & { method: MethodName };
  * const model = await ImageClassifier.train('train/'); // a folder for each class
  * const { label, scores } = await model.predict('new.jpg');
  */
-export class ImageClassifier {
+export class ImageClassifier extends SavedModel {
   /** @internal */
   static readonly KIND: string = 'classifier';
 
@@ -76,6 +78,7 @@ export class ImageClassifier {
     images: number,
     skipped: Skipped[],
   ) {
+    super();
     this.method = settings.method;
     this.classes = predictor.classes;
     this.multiLabel = predictor.multiLabel;
@@ -129,27 +132,36 @@ export class ImageClassifier {
   }
 
   static load(file: string | URL): Promise<ImageClassifier> {
-    return loadModel(file, ImageClassifier.KIND, async (stored) => {
-      const settings = checkMethod(stored.settings);
-      const { encoding, learner } = METHODS[settings.method];
-      return new ImageClassifier(
-        settings,
-        await encoding.restore(stored.encoder as Stored, settings),
-        await learner.restore(stored.predictor as Stored),
-        Number(stored.images),
-        [],
-      );
-    });
+    return loadSaved(ImageClassifier, file);
   }
 
-  async save(file: string | URL): Promise<void> {
-    const { settings, training } = this;
-    await saveModel(file, ImageClassifier.KIND, {
+  /** @internal */
+  static featureKinds(stored: Stored): LocalKindName[] {
+    const settings = checkMethod(stored.settings);
+    return METHODS[settings.method].encoding.featureKinds(settings);
+  }
+
+  /** @internal */
+  static async restore(stored: Stored): Promise<ImageClassifier> {
+    const settings = checkMethod(stored.settings);
+    const { encoding, learner } = METHODS[settings.method];
+    return new ImageClassifier(
       settings,
-      images: training.images,
+      await encoding.restore(stored.encoder as Stored, settings),
+      await learner.restore(stored.predictor as Stored),
+      Number(stored.images),
+      [],
+    );
+  }
+
+  /** @internal */
+  async store(): Promise<Stored> {
+    return {
+      settings: this.settings,
+      images: this.training.images,
       encoder: await this.#encoder.store(),
       predictor: await this.#predictor.store(),
-    });
+    };
   }
 
   /** Of the topic methods. */

@@ -1,4 +1,5 @@
 // What a classification method is made of. The table of them is in methods.ts.
+import type { LocalKindName } from '../features/features.js';
 import type { Size } from '../image/geometry.js';
 import type { GreyImage } from '../image/picture.js';
 import { addon } from '../runtime/addon.js';
@@ -41,6 +42,8 @@ export interface Vectors {
 export interface Encoding<Settings> {
   /** At most how long a vector will be. */
   length(settings: Settings): number;
+  /** The kinds of local features that it extracts. */
+  featureKinds(settings: Settings): LocalKindName[];
   workingSize(size: Size, settings: Settings): Size;
   learn(images: Spill<GreyImage>, settings: Settings, job: JobOptions): Promise<Encoder>;
   restore(stored: Stored, settings: Settings): Encoder | Promise<Encoder>;

@@ -4,7 +4,9 @@ import { IMAGE_OPTIONS, type ImageOptions } from '../image/options.js';
 import { mapParked, withParkedImages } from '../image/parked.js';
 import type { GreyImage } from '../image/picture.js';
 import { processItems, type Skipped, type SourceItem } from '../image/source.js';
-import { loadModel, saveModel, type Stored } from '../formats/container.js';
+import type { LocalKindName } from '../features/features.js';
+import type { Stored } from '../formats/container.js';
+import { loadSaved, SavedModel } from '../vocabulary/saved-model.js';
 import { invalid, VisualWordsError } from '../runtime/errors.js';
 import { type JobOptions, runJob } from '../runtime/jobs.js';
 import { type Matrix, rowsOf, takeFloats } from '../runtime/matrix.js';
@@ -123,7 +125,7 @@ async function windowsOf(
  * const model = await RegionClassifier.train({ images: 'photos/', masks: 'masks/' });
  * for (const { x, y, label } of await model.predict('new.jpg')) console.log(x, y, label);
  */
-export class RegionClassifier {
+export class RegionClassifier extends SavedModel {
   /** @internal */
   static readonly KIND: string = 'region classifier';
 
@@ -141,6 +143,7 @@ export class RegionClassifier {
     predictor: Predictor,
     training?: RegionClassifier['training'],
   ) {
+    super();
     this.classes = predictor.classes;
     this.settings = this.#settings = Object.freeze(settings);
     this.topicModel = topicModel;
@@ -192,24 +195,30 @@ export class RegionClassifier {
   }
 
   static load(file: string | URL): Promise<RegionClassifier> {
-    return loadModel(
-      file,
-      RegionClassifier.KIND,
-      async ({ settings, topics, predictor }) =>
-        new RegionClassifier(
-          checkOptions(REGION_SETTINGS, settings),
-          await TopicModel.restore(topics as Stored),
-          await LEARNER.restore(predictor as Stored),
-        ),
+    return loadSaved(RegionClassifier, file);
+  }
+
+  /** @internal */
+  static featureKinds({ topics }: Stored): LocalKindName[] {
+    return TopicModel.featureKinds(topics as Stored);
+  }
+
+  /** @internal */
+  static async restore({ settings, topics, predictor }: Stored): Promise<RegionClassifier> {
+    return new RegionClassifier(
+      checkOptions(REGION_SETTINGS, settings),
+      await TopicModel.restore(topics as Stored),
+      await LEARNER.restore(predictor as Stored),
     );
   }
 
-  async save(file: string | URL): Promise<void> {
-    await saveModel(file, RegionClassifier.KIND, {
+  /** @internal */
+  async store(): Promise<Stored> {
+    return {
       settings: pick(REGION_SETTINGS, this.#settings),
       topics: await this.topicModel.store(),
       predictor: await this.#predictor.store(),
-    });
+    };
   }
 
   async #score(

@@ -43,6 +43,7 @@ function encoderOf(projection: RandomProjection2D, { power }: Settings): Encoder
 
 const projectionEncoding: Encoding<Settings> = {
   length: ({ imageSize }) => imageSize ** 2,
+  featureKinds: () => [],
   workingSize: (_, { imageSize }) => ({ width: imageSize, height: imageSize }),
   async learn(_, settings, { signal }) {
     const { imageSize, projectionSize = Math.ceil((5 * imageSize) / 6), seed } = settings;

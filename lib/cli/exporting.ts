@@ -3,7 +3,7 @@ import { stat } from 'node:fs/promises';
 import { Argument, type Command } from 'commander';
 import { ImageClassifier } from '../classification/image-classifier.js';
 import { readLabelled } from '../classification/labelled.js';
-import { REGION_SETTINGS, RegionClassifier } from '../classification/regions.js';
+import { MODELS } from '../classification/models.js';
 import { DENSE_SETTINGS, denseSift } from '../features/dense-sift.js';
 import { DESCRIPTOR_DIMS } from '../features/features.js';
 import { sift, SIFT_SETTINGS } from '../features/sift.js';
@@ -15,7 +15,6 @@ import { writeLibsvm, writeNpy } from '../formats/export.js';
 import { type Matrix, rowCount } from '../runtime/matrix.js';
 import { pick } from '../runtime/options.js';
 import { mapAll } from '../runtime/streams.js';
-import { TopicModel } from '../topics/topic-model.js';
 import { Vocabulary } from '../vocabulary/vocabulary.js';
 import { answered, type Invocation, listImages, onRun } from './command.js';
 import { addSettings, type Flags } from './flags.js';
@@ -35,18 +34,8 @@ async function describeFile(file: string): Promise<object> {
     });
   }
   const kind = await kindOf(file);
-  if (kind === Vocabulary.KIND) {
-    const { size, dims, features } = await Vocabulary.load(file);
-    return { kind, words: size, dims, ...features };
-  }
-  if (kind === TopicModel.KIND) return { kind, ...(await TopicModel.load(file)).settings };
-  if (kind === RegionClassifier.KIND) {
-    const { classes, settings } = await RegionClassifier.load(file);
-    return { kind, classes, ...pick(REGION_SETTINGS, settings) };
-  }
-  if (kind !== ImageClassifier.KIND) return { kind };
-  const { classes, dims, training, settings } = await ImageClassifier.load(file);
-  return { kind, classes, dims, images: training.images, ...settings, ...training.chosen };
+  const type = MODELS.find(({ Class }) => Class.KIND === kind);
+  return { kind, ...(await type?.describe?.(file)) };
 }
 
 async function info({ args: [file = ''], terminal }: Invocation<object>): Promise<void> {

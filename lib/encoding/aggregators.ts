@@ -1,7 +1,8 @@
-import { type Features, isFeatures } from '../features/features.js';
-import { checkFeatures } from '../features/kinds.js';
+import { type Features, isFeatures, type LocalKindName } from '../features/features.js';
+import { checkFeatures, LOCAL_KINDS } from '../features/kinds.js';
 import type { Handle } from '../runtime/addon.js';
-import { loadModel, saveModel, type Stored } from '../formats/container.js';
+import type { Stored } from '../formats/container.js';
+import { checkKinds, loadSaved, SavedModel } from '../vocabulary/saved-model.js';
 import { invalid } from '../runtime/errors.js';
 import { interruptible } from '../runtime/interruptible.js';
 import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
@@ -57,6 +58,8 @@ interface State extends AggregatorParts {
   settings: Settings;
   /** Set if it was trained on features, whose rows end in their positions. */
   rootSift?: boolean;
+  /** Of those features. */
+  kinds?: LocalKindName[];
 }
 
 export async function learnAggregator(
@@ -76,11 +79,13 @@ export async function learnAggregator(
     throw invalid('source', 'an iterable of features, or descriptors', source);
 
   let rootSift: boolean | undefined;
+  const kinds = new Set<LocalKindName>();
   async function* checked(): AsyncGenerator<Features, void, undefined> {
     for await (const features of interruptible(source as AnyIterable<unknown>, all.signal)) {
       if (!isFeatures(features))
         throw invalid('each item of source', 'the result of sift or denseSift', features);
       rootSift = checkFeatures(features, { rootSift }).settings.rootSift;
+      if (features.kind) kinds.add(features.kind);
       yield features;
     }
   }
@@ -103,25 +108,30 @@ export async function learnAggregator(
       'fitting',
     ),
   );
-  return { ...parts, settings: pick(AGGREGATOR_SETTINGS, all), rootSift };
+  return { ...parts, settings: pick(AGGREGATOR_SETTINGS, all), rootSift, kinds: [...kinds].sort() };
 }
 
 /** What Fisher vectors and VLAD share: a PCA, some centres, and a sum around each. Immutable. */
-abstract class Aggregator {
+abstract class Aggregator extends SavedModel {
   /** The length of an encoded vector. */
   readonly dims: number;
   readonly settings: Readonly<Settings>;
   readonly #state: State;
   readonly #handle: Handle<'aggregator'>;
-  readonly #kind: string;
 
   /** @internal */
-  protected constructor(kind: string, stored: object) {
+  protected constructor(stored: object) {
+    super();
     const state = (this.#state = stored as State);
-    this.#kind = kind;
     this.settings = Object.freeze(checkOptions(AGGREGATOR_SETTINGS, state.settings));
     this.#handle = calls().createAggregator({ ...state, bands: this.settings.bands });
     this.dims = (1 + this.settings.bands) * (state.means.length + state.variances.length);
+  }
+
+  /** @internal */
+  static featureKinds({ kinds, rootSift }: Stored): LocalKindName[] {
+    // Where no kinds are listed, its features may have been of any.
+    return checkKinds(kinds ?? (rootSift === undefined ? [] : Object.keys(LOCAL_KINDS)));
   }
 
   /** Copies of what was learned. A descriptor x becomes x × axes + offset. */
@@ -159,10 +169,6 @@ abstract class Aggregator {
   store(): Stored {
     return { ...this.#state };
   }
-
-  save(file: string | URL): Promise<void> {
-    return saveModel(file, this.#kind, this.store());
-  }
 }
 
 /**
@@ -186,11 +192,11 @@ export class FisherEncoder extends Aggregator {
 
   /** @internal */
   static restore(stored: object): FisherEncoder {
-    return new FisherEncoder(FisherEncoder.KIND, stored);
+    return new FisherEncoder(stored);
   }
 
   static load(file: string | URL): Promise<FisherEncoder> {
-    return loadModel(file, FisherEncoder.KIND, (stored) => FisherEncoder.restore(stored));
+    return loadSaved(FisherEncoder, file);
   }
 }
 
@@ -205,10 +211,10 @@ export class VladEncoder extends Aggregator {
 
   /** @internal */
   static restore(stored: object): VladEncoder {
-    return new VladEncoder(VladEncoder.KIND, stored);
+    return new VladEncoder(stored);
   }
 
   static load(file: string | URL): Promise<VladEncoder> {
-    return loadModel(file, VladEncoder.KIND, (stored) => VladEncoder.restore(stored));
+    return loadSaved(VladEncoder, file);
   }
 }

@@ -1,4 +1,5 @@
-import { loadModel, saveModel } from '../formats/container.js';
+import type { Stored } from '../formats/container.js';
+import { loadSaved, SavedModel } from '../vocabulary/saved-model.js';
 import { invalid, VisualWordsError } from '../runtime/errors.js';
 import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
 import { LIMITS } from '../runtime/limits.js';
@@ -20,12 +21,13 @@ import { calls } from './calls.js';
  * const tfIdf = await TfIdf.train(histograms);
  * const vector = await tfIdf.encode(await bagOfWords(features, vocabulary));
  */
-export class TfIdf {
+export class TfIdf extends SavedModel {
   /** @internal */
   static readonly KIND: string = 'tf-idf';
   readonly #idf: Float32Array;
 
   private constructor(idf: Float32Array) {
+    super();
     this.#idf = idf;
   }
 
@@ -43,14 +45,18 @@ export class TfIdf {
   }
 
   static load(file: string | URL): Promise<TfIdf> {
-    return loadModel(file, TfIdf.KIND, ({ idf }) => {
-      if (!(idf instanceof Float32Array)) throw invalid('idf', 'a Float32Array', idf);
-      return new TfIdf(idf);
-    });
+    return loadSaved(TfIdf, file);
   }
 
-  save(file: string | URL): Promise<void> {
-    return saveModel(file, TfIdf.KIND, { idf: this.#idf });
+  /** @internal */
+  static restore({ idf }: Stored): TfIdf {
+    if (!(idf instanceof Float32Array)) throw invalid('idf', 'a Float32Array', idf);
+    return new TfIdf(idf);
+  }
+
+  /** @internal */
+  store(): Stored {
+    return { idf: this.#idf };
   }
 
   get dims(): number {

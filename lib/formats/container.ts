@@ -45,7 +45,9 @@ const CONTENT_FAULTS: readonly ErrorCode[] = [
 
 /** Whether an error objects to stored values, and not to the machine, its memory or the install. */
 function blamesContent(error: unknown): error is Error {
-  if (error instanceof VisualWordsError) return CONTENT_FAULTS.includes(error.code);
+  // One that names the file is a verdict on it already, such as that its features are outdated.
+  if (error instanceof VisualWordsError)
+    return error.file === undefined && CONTENT_FAULTS.includes(error.code);
   // V8 tells a lack of memory from a bad length only by its message.
   if (error instanceof RangeError) return !error.message.includes('allocation failed');
   return error instanceof TypeError;

@@ -1,6 +1,7 @@
 import { checkClasses, indexOfLargest, type Label, Labelling } from './labels.js';
 import type { Handle } from '../runtime/addon.js';
-import { loadModel, saveModel, type Stored } from '../formats/container.js';
+import type { Stored } from '../formats/container.js';
+import { loadSaved, SavedModel } from '../vocabulary/saved-model.js';
 import { invalid, misuse } from '../runtime/errors.js';
 import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
 import {
@@ -94,7 +95,7 @@ interface Summary<L> extends Pick<Settings, 'exact' | 'lambda'> {
  * const model = await SubspaceClassifier.train({ data, dims }, labels);
  * const { labels: predicted, distances } = await model.predict(rows);
  */
-export class SubspaceClassifier<L extends Label = Label> {
+export class SubspaceClassifier<L extends Label = Label> extends SavedModel {
   /** @internal */
   static readonly KIND: string = 'subspace classifier';
 
@@ -115,6 +116,7 @@ export class SubspaceClassifier<L extends Label = Label> {
     samples: LabelledSamples,
     classifier: Handle<'subspaces'>,
   ) {
+    super();
     this.method = summary.method;
     this.classes = Object.freeze(summary.classes);
     this.dims = samples.samples.dims;
@@ -177,9 +179,7 @@ export class SubspaceClassifier<L extends Label = Label> {
   }
 
   static load<L extends Label = Label>(file: string | URL): Promise<SubspaceClassifier<L>> {
-    return loadModel(file, SubspaceClassifier.KIND, (stored) =>
-      SubspaceClassifier.restore<L>(stored),
-    );
+    return loadSaved<SubspaceClassifier<L>>(SubspaceClassifier, file);
   }
 
   /** @internal */
@@ -212,10 +212,6 @@ export class SubspaceClassifier<L extends Label = Label> {
       samples: await download(this.#samples.samples),
       labels: this.#samples.labels,
     };
-  }
-
-  async save(file: string | URL): Promise<void> {
-    await saveModel(file, SubspaceClassifier.KIND, await this.store());
   }
 
   async predict(data: MatrixInput, options?: JobOptions): Promise<SubspacePredictions<L>> {

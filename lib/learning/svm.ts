@@ -1,5 +1,6 @@
 import type { Handle } from '../runtime/addon.js';
-import { loadModel, saveModel, type Stored } from '../formats/container.js';
+import type { Stored } from '../formats/container.js';
+import { loadSaved, SavedModel } from '../vocabulary/saved-model.js';
 import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
 import { LIMITS } from '../runtime/limits.js';
 import {
@@ -107,7 +108,7 @@ interface Summary<L> {
  * const svm = await Svm.train({ data, dims }, labels, { kernel: 'rbf' });
  * const { labels: predicted, scores } = await svm.predict(rows);
  */
-export class Svm<L extends Label = Label> {
+export class Svm<L extends Label = Label> extends SavedModel {
   /** @internal */
   static readonly KIND: string = 'svm';
 
@@ -127,6 +128,7 @@ export class Svm<L extends Label = Label> {
   readonly #predictor: Handle<'svm'>;
 
   private constructor(summary: Summary<L>, parts: SvmParts, predictor: Handle<'svm'>) {
+    super();
     this.classes = Object.freeze(summary.classes);
     this.kernel = summary.kernel;
     this.dims = parts.vectors.dims;
@@ -211,7 +213,7 @@ export class Svm<L extends Label = Label> {
   }
 
   static load<L extends Label = Label>(file: string | URL): Promise<Svm<L>> {
-    return loadModel(file, Svm.KIND, (stored) => Svm.restore<L>(stored));
+    return loadSaved<Svm<L>>(Svm, file);
   }
 
   /** @internal */
@@ -257,10 +259,6 @@ export class Svm<L extends Label = Label> {
       vectors: await download(parts.vectors),
       coefficients: await download(parts.coefficients),
     };
-  }
-
-  async save(file: string | URL): Promise<void> {
-    await saveModel(file, Svm.KIND, await this.store());
   }
 
   async predict(data: MatrixInput, options?: JobOptions): Promise<SvmPredictions<L>> {

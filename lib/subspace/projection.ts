@@ -11,7 +11,8 @@ import {
   processItems,
 } from '../image/source.js';
 import type { NativeMatrix } from '../runtime/addon.js';
-import { loadModel, saveModel, type Stored } from '../formats/container.js';
+import type { Stored } from '../formats/container.js';
+import { loadSaved, SavedModel } from '../vocabulary/saved-model.js';
 import { invalid, misuse } from '../runtime/errors.js';
 import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
 import {
@@ -107,7 +108,7 @@ function checkSizes(options: unknown): Settings & JobOptions {
  * const projection = await RandomProjection2D.create({ width: 128, height: 128, columns: 80, rows: 80 });
  * const { data } = await projection.reconstruct(await projection.project('face.png'));
  */
-export class RandomProjection2D {
+export class RandomProjection2D extends SavedModel {
   /** @internal */
   static readonly KIND: string = 'projection';
 
@@ -117,6 +118,7 @@ export class RandomProjection2D {
   readonly #sides: { left: NativeMatrix; right: NativeMatrix };
 
   private constructor(settings: Settings, left: NativeMatrix, right: NativeMatrix) {
+    super();
     this.settings = Object.freeze(pick(SETTINGS, settings));
     this.dims = settings.rows * settings.columns;
     this.#sides = { left, right };
@@ -148,7 +150,7 @@ export class RandomProjection2D {
   }
 
   static load(file: string | URL): Promise<RandomProjection2D> {
-    return loadModel(file, RandomProjection2D.KIND, (stored) => RandomProjection2D.restore(stored));
+    return loadSaved(RandomProjection2D, file);
   }
 
   /** @internal */
@@ -167,10 +169,6 @@ export class RandomProjection2D {
       left: await download(this.#sides.left),
       right: await download(this.#sides.right),
     };
-  }
-
-  async save(file: string | URL): Promise<void> {
-    await saveModel(file, RandomProjection2D.KIND, await this.store());
   }
 
   /** Copies of Φ₁ and of the transpose of Φ₂: both have a row for each measurement. */

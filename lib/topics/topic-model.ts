@@ -1,5 +1,5 @@
 import { learnWords } from '../vocabulary/local-features.js';
-import type { Features } from '../features/features.js';
+import type { Features, LocalKindName } from '../features/features.js';
 import { withinArea } from '../image/geometry.js';
 import type { ImageInput } from '../image/input.js';
 import { IMAGE_OPTIONS, type ImageOptions, quietly } from '../image/options.js';
@@ -7,7 +7,8 @@ import { mapParked, withParkedImages } from '../image/parked.js';
 import { type GreyImage, readGrey } from '../image/picture.js';
 import { type ImageSource, listSource } from '../image/source.js';
 import type { Handle } from '../runtime/addon.js';
-import { loadModel, saveModel, type Stored } from '../formats/container.js';
+import type { Stored } from '../formats/container.js';
+import { loadSaved, SavedModel } from '../vocabulary/saved-model.js';
 import { invalid, misuse } from '../runtime/errors.js';
 import { type JobOptions, runJob } from '../runtime/jobs.js';
 import { LIMITS } from '../runtime/limits.js';
@@ -55,7 +56,7 @@ interface Vision {
  * const model = await TopicModel.train('photos/', { model: 'mtrf', topics: 20 });
  * const { theta, topics, columns, rows } = await model.infer('new.jpg');
  */
-export class TopicModel {
+export class TopicModel extends SavedModel {
   /** @internal */
   static readonly KIND: string = 'topic model';
 
@@ -78,6 +79,7 @@ export class TopicModel {
     vision?: Vision,
     training?: TopicTraining,
   ) {
+    super();
     this.model = settings.model;
     this.topics = settings.topics;
     this.settings = Object.freeze({ ...settings, ...vision?.grid });
@@ -180,7 +182,12 @@ export class TopicModel {
   }
 
   static load(file: string | URL): Promise<TopicModel> {
-    return loadModel(file, TopicModel.KIND, (stored) => TopicModel.restore(stored));
+    return loadSaved(TopicModel, file);
+  }
+
+  /** @internal */
+  static featureKinds({ vocabulary }: Stored): LocalKindName[] {
+    return vocabulary === undefined ? [] : ['dense'];
   }
 
   /** @internal */
@@ -206,10 +213,6 @@ export class TopicModel {
       vocabulary: await this.vocabulary?.store(),
       grid: this.#vision?.grid,
     };
-  }
-
-  async save(file: string | URL): Promise<void> {
-    await saveModel(file, TopicModel.KIND, await this.store());
   }
 
   /** A copy of φ: a row for each topic, with the share of each word. */

@@ -1,11 +1,17 @@
-import { DESCRIPTOR_DIMS, type Features, isFeatures } from '../features/features.js';
+import {
+  DESCRIPTOR_DIMS,
+  type Features,
+  isFeatures,
+  type LocalKindName,
+} from '../features/features.js';
 import { checkFeatures } from '../features/kinds.js';
 import { detect, RETRIEVAL_SETTINGS, type SiftSettings } from '../features/sift.js';
 import type { ImageInput } from '../image/input.js';
 import { IMAGE_OPTIONS, type ImageOptions, quietly } from '../image/options.js';
 import { type ImageSource, listSource, processItems } from '../image/source.js';
 import type { Handle, NativeMatrix } from '../runtime/addon.js';
-import { loadModel, saveModel, type Stored } from '../formats/container.js';
+import type { Stored } from '../formats/container.js';
+import { checkKinds, loadSaved, SavedModel } from './saved-model.js';
 import { invalid } from '../runtime/errors.js';
 import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
 import { LIMITS } from '../runtime/limits.js';
@@ -87,6 +93,8 @@ interface Parts {
   mirrored?: boolean;
   cells?: Int32Array;
   features: Partial<SiftSettings>;
+  /** Of the features that it was learned from; none for bare descriptors. */
+  kinds: LocalKindName[];
   seed: number;
   training?: TrainingSummary;
 }
@@ -99,7 +107,7 @@ export function isDescriptors(source: unknown): boolean {
 let builtin: Promise<Vocabulary> | undefined;
 
 /** Visual words: the centres that descriptors are rounded to. Immutable. */
-export class Vocabulary {
+export class Vocabulary extends SavedModel {
   /** @internal */
   static readonly KIND: string = 'vocabulary';
 
@@ -117,6 +125,7 @@ export class Vocabulary {
   #centroids: Matrix<Float32Array> | undefined;
 
   private constructor(parts: Parts, centres: NativeMatrix, quantizer: Handle<'quantizer'>) {
+    super();
     this.#parts = parts;
     this.#centres = centres;
     this.quantizer = quantizer;
@@ -146,8 +155,9 @@ export class Vocabulary {
     learned: Learned,
     features: Partial<SiftSettings>,
     { seed, signal }: JobOptions & { seed: number },
+    kinds: LocalKindName[] = ['sift'],
   ): Promise<Vocabulary> {
-    return Vocabulary.#create({ ...learned, features, seed }, { signal });
+    return Vocabulary.#create({ ...learned, features, kinds, seed }, { signal });
   }
 
   /**
@@ -169,18 +179,22 @@ export class Vocabulary {
         await learnFromDescriptors(source, settings),
         pick(RETRIEVAL_SETTINGS, options ?? {}),
         all,
+        [],
       );
     }
     const features = pick(RETRIEVAL_SETTINGS, all);
     const items = await listSource(isFeatures(source) ? [source] : source, all.signal);
-    const outcomes = processItems(items, all, 'extracting', async ({ image }) => ({
+    const kinds = new Set<LocalKindName>();
+    const outcomes = processItems(items, all, 'extracting', async ({ image }) => {
       // Words can be learned from dense features too.
-      features: isFeatures(image)
+      const found = isFeatures(image)
         ? checkFeatures(image, { rootSift: features.rootSift })
-        : await detect(image, features, quietly(all)),
-    }));
+        : await detect(image, features, quietly(all));
+      if (found.kind) kinds.add(found.kind);
+      return { features: found };
+    });
     return learnFromImages(outcomes, settings, undefined, (learned) =>
-      Vocabulary.fromLearned(learned, features, all),
+      Vocabulary.fromLearned(learned, features, all, [...kinds].sort()),
     );
   }
 
@@ -197,7 +211,7 @@ export class Vocabulary {
     );
     const features = rootSift === undefined ? {} : { rootSift };
     return Vocabulary.#create(
-      { centres: await upload(matrix), mirrored: addMirrored, features, seed },
+      { centres: await upload(matrix), mirrored: addMirrored, features, kinds: [], seed },
       job,
     );
   }
@@ -212,11 +226,18 @@ export class Vocabulary {
   }
 
   static load(file: string | URL): Promise<Vocabulary> {
-    return loadModel(file, Vocabulary.KIND, (stored) => Vocabulary.restore(stored));
+    return loadSaved(Vocabulary, file);
   }
 
   /** @internal */
-  static async restore({ centres, mirrored, cells, features, seed }: Stored): Promise<Vocabulary> {
+  static featureKinds({ kinds, features }: Stored): LocalKindName[] {
+    // Where no kinds are listed, a detector's settings show that it was learned from images.
+    return checkKinds(kinds ?? ('maxFeatures' in Object(features) ? ['sift'] : []));
+  }
+
+  /** @internal */
+  static async restore(stored: Stored): Promise<Vocabulary> {
+    const { centres, mirrored, cells, features, seed } = stored;
     if (!(cells instanceof Int32Array)) throw invalid('cells', 'an Int32Array', cells);
     checkOptions(RETRIEVAL_SETTINGS, features);
     return Vocabulary.#create({
@@ -224,14 +245,15 @@ export class Vocabulary {
       mirrored: mirrored === true,
       cells,
       features: features as Partial<SiftSettings>,
+      kinds: Vocabulary.featureKinds(stored),
       seed: SEED.check(seed, 'seed'),
     });
   }
 
   /** @internal */
   async store(): Promise<Stored> {
-    const { centres, mirrored = false, cells, features, seed } = this.#parts;
-    return { centres: await download(centres), mirrored, cells, features, seed };
+    const { centres, mirrored = false, cells, features, kinds, seed } = this.#parts;
+    return { centres: await download(centres), mirrored, cells, features, kinds, seed };
   }
 
   /** Whether another vocabulary has the same centres. */
@@ -240,11 +262,6 @@ export class Vocabulary {
     return (
       mine.dims === theirs.dims && Buffer.compare(bytesOf(mine.data), bytesOf(theirs.data)) === 0
     );
-  }
-
-  /** Writes it atomically. Only a model file is ever overwritten. */
-  async save(file: string | URL): Promise<void> {
-    await saveModel(file, Vocabulary.KIND, await this.store());
   }
 
   /** A copy of the centres. */

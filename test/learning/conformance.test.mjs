@@ -1,61 +1,86 @@
 // What every model does alike.
 import assert from 'node:assert/strict';
+import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { describe, test } from 'node:test';
 import * as vw from 'visual-words';
-import { blobs, paint, sameOnAnyThreads, scratch } from '../support/helpers.mjs';
+import { METHODS } from '../../dist/classification/methods.js';
+import { MODELS } from '../../dist/classification/models.js';
+import { LOCAL_KINDS } from '../../dist/features/kinds.js';
+import { packModel, unpackModel } from '../../dist/formats/container.js';
+import { blobs, cli, paint, sameOnAnyThreads, scratch } from '../support/helpers.mjs';
 import { crops } from '../support/textures.mjs';
 
 const points = (dims) => blobs({ count: 240, dims, clusters: 4, spread: 39 });
 const onRows = { data: points(10), input: points(10), wrong: points(11) };
-const onImages = (method, options) => ({
-  name: `ImageClassifier ${method}`,
+const images = crops(4, 0, 48);
+const image = crops(1, 1)[0].image;
+const onImages = (method, kinds, options) => ({
+  variant: `${method} ${options?.features ?? ''}`,
   Kind: vw.ImageClassifier,
-  data: crops(4, 0, 48),
-  input: crops(1, 1)[0].image,
+  data: images,
+  input: image,
+  kinds,
   options: { method, ...options },
-  use: async (model, input, job) => [
-    await model.encode(input, job),
-    await model.predict(input, job),
-  ],
+  alsoBy: 'encode',
 });
-const labelled = (Kind) => (data, options) => Kind.train(data, data.labels ?? [], options);
+const onFeatures = async (extract) => ({
+  data: await Promise.all(images.map((each) => extract(each.image))),
+  input: await extract(image),
+});
+const onDense = {
+  variant: 'of dense features',
+  kinds: ['dense'],
+  ...(await onFeatures(vw.denseSift)),
+};
+const onKeypoints = {
+  variant: 'of keypoints',
+  kinds: ['sift'],
+  ...(await onFeatures((each) => vw.sift(each, { minFeatures: 50 }))),
+};
+const labelled = (data, options) => [data, data.labels ?? [], options];
 
-const TOPICS = { words: 8, sample: 500, topics: 4, sweeps: 5 };
+const WORDS = { words: 8, sample: 500 };
+const TOPICS = { ...WORDS, topics: 4, sweeps: 5 };
 
-const MODELS = [
-  {
+// `kinds` are the features that a model is made from. `args` are those of training, if not (data, options).
+const CASES = [
+  ...[onRows, onDense, { ...onKeypoints, data: images }].map((on) => ({
     Kind: vw.Vocabulary,
-    ...onRows,
+    ...on,
     options: { words: 9 },
-    use: (model, ...rest) => model.quantize(...rest),
-  },
+    facts: { words: 9 },
+  })),
   { Kind: vw.TfIdf, ...onRows, seeded: false },
-  { Kind: vw.FisherEncoder, ...onRows, options: { words: 9, pcaDims: 6 } },
-  { Kind: vw.VladEncoder, ...onRows, options: { words: 9, pcaDims: 6 } },
+  ...[vw.FisherEncoder, vw.VladEncoder].flatMap((Kind) =>
+    [onRows, onDense, onKeypoints].map((on) => ({
+      Kind,
+      ...on,
+      options: { words: 9, pcaDims: 6 },
+    })),
+  ),
   ...['linear', 'rbf'].map((kernel) => ({
-    name: `Svm ${kernel}`,
+    variant: kernel,
     Kind: vw.Svm,
     ...onRows,
     options: { kernel },
-    train: labelled(vw.Svm),
-    use: (model, ...rest) => model.predict(...rest),
+    args: labelled,
   })),
   ...['ncsc', 'src'].map((method) => ({
-    name: `SubspaceClassifier ${method}`,
+    variant: method,
     Kind: vw.SubspaceClassifier,
     ...onRows,
     options: { method },
     seeded: false,
-    train: labelled(vw.SubspaceClassifier),
-    use: (model, ...rest) => model.predict(...rest),
+    args: labelled,
   })),
   {
     Kind: vw.TopicModel,
     data: crops(2, 0, 48),
-    input: crops(1, 1)[0].image,
+    input: image,
+    kinds: ['dense'],
     options: TOPICS,
-    use: (model, ...rest) => model.infer(...rest),
+    facts: { words: 8, topics: 4 },
   },
   {
     Kind: vw.RegionClassifier,
@@ -63,39 +88,72 @@ const MODELS = [
       image,
       mask: paint(60, 60, () => label.length),
     })),
-    input: crops(1, 1)[0].image,
+    input: image,
+    kinds: ['dense'],
     options: TOPICS,
-    use: (model, ...rest) => model.predict(...rest),
+    facts: TOPICS,
   },
   {
     Kind: vw.RandomProjection2D,
     ...onRows,
     options: { width: 10, columns: 4, rows: 4 },
-    train: ({ data = [] }, options) =>
-      vw.RandomProjection2D.create({ ...options, height: data.length / 10 }),
-    use: (model, ...rest) => model.project(...rest),
+    args: ({ data = [] }, options) => [{ ...options, height: data.length / 10 }],
   },
-  ...['lda', 'mrf', 'mtrf'].map((method) => onImages(method, TOPICS)),
-  ...['ncsc', 'nn', 'nfl', 'ns', 'src'].map((method) => onImages(method)),
-  ...['fisher', 'vlad', 'pyramid', 'bow'].map((method) =>
-    onImages(method, { words: 8, sample: 500 }),
-  ),
+  ...['lda', 'mrf', 'mtrf'].map((method) => onImages(method, ['dense'], TOPICS)),
+  ...['ncsc', 'nn', 'nfl', 'ns', 'src'].map((method) => onImages(method, [])),
+  ...['fisher', 'vlad', 'pyramid', 'bow'].map((method) => onImages(method, ['dense'], WORDS)),
+  { ...onImages('bow', ['sift'], { ...WORDS, features: 'keypoints' }), facts: WORDS },
 ];
+
+test('every public model is in the table, and each of those and every method has a case', () => {
+  const namesOf = (classes) => new Set(classes.map(({ name }) => name));
+  const listed = namesOf(MODELS.map(({ Class }) => Class));
+  assert.deepEqual(namesOf(Object.values(vw).filter((each) => each.prototype?.save)), listed);
+  assert.deepEqual(namesOf(CASES.map(({ Kind }) => Kind)), listed);
+  assert.equal(new Set(MODELS.map(({ Class }) => Class.KIND)).size, MODELS.length);
+  const classifiers = CASES.filter(({ Kind }) => Kind === vw.ImageClassifier);
+  assert.deepEqual(
+    new Set(classifiers.map(({ options }) => options.method)),
+    new Set(Object.keys(METHODS)),
+  );
+});
+
+/** Runs as a release would in which a kind of feature has its next revision. */
+async function withNextRevision(kind, work) {
+  LOCAL_KINDS[kind].revision++;
+  try {
+    await work();
+  } finally {
+    LOCAL_KINDS[kind].revision--;
+  }
+}
 
 for (const {
   Kind,
-  name = Kind.name,
+  variant = '',
+  kinds = [],
   data,
   input,
   wrong,
   options,
   seeded = true,
-  ...own
-} of MODELS) {
-  const train = (more, from = data) => (own.train ?? Kind.train)(from, { ...options, ...more });
-  const use = own.use ?? ((model, ...rest) => model.encode(...rest));
+  args = (...given) => given,
+  alsoBy,
+  facts,
+} of CASES) {
+  const type = MODELS.find(({ Class }) => Class === Kind);
+  const train = (more, from = data) => Kind[type.train](...args(from, { ...options, ...more }));
+  const use = async (model, ...rest) => [
+    await model[type.predict](...rest),
+    alsoBy && (await model[alsoBy](...rest)),
+  ];
+  const trainAndSave = async () => {
+    const [model, file] = [await train(), path.join(scratch(), 'model')];
+    await model.save(file);
+    return { model, file };
+  };
 
-  describe(name, () => {
+  describe(`${Kind.name} ${variant}`.trim(), () => {
     test('a seed fixes it on any threads, also beside another training', async () => {
       await sameOnAnyThreads(async () => {
         const [first, again, other] = await Promise.all(
@@ -108,13 +166,39 @@ for (const {
     });
 
     test('it is the same after saving and loading, and no other kind loads as it', async () => {
-      const [model, file] = [await train(), path.join(scratch(), 'model')];
-      await model.save(file);
+      const { model, file } = await trainAndSave();
       assert.deepEqual(await use(await Kind.load(file), input), await use(model, input));
       await assert.rejects((Kind === vw.TfIdf ? vw.Vocabulary : vw.TfIdf).load(file), {
         code: 'WRONG_KIND',
       });
     });
+
+    test('it loads only with the revisions of the features that it is made from', async () => {
+      const { file } = await trainAndSave();
+      const { model: stored } = await unpackModel(readFileSync(file), file);
+      const loadWith = async (revisions) => {
+        writeFileSync(file, await packModel(Kind.KIND, { ...stored, revisions }));
+        return Kind.load(file);
+      };
+      for (const [kind, { revision }] of Object.entries(LOCAL_KINDS)) {
+        const used = kinds.includes(kind);
+        const expect = (loading, code) =>
+          used ? assert.rejects(loading, { code, file }) : loading;
+        if (used) assert.equal(stored.revisions[kind], revision);
+        await expect(loadWith({ ...stored.revisions, [kind]: revision + 1 }), 'NEWER_VERSION');
+        await withNextRevision(kind, async () => {
+          await expect(loadWith(stored.revisions), 'SETTINGS_MISMATCH');
+          await expect(loadWith(undefined), 'SETTINGS_MISMATCH');
+        });
+      }
+    });
+
+    if (facts) {
+      test('the command line describes it', async () => {
+        const [told] = (await cli(['info', (await trainAndSave()).file, '--json'])).json;
+        assert.deepEqual(told, { ...told, kind: Kind.KIND, ...facts });
+      });
+    }
 
     test('training and use can be cancelled', async () => {
       const controller = new AbortController();

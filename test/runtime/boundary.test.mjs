@@ -87,7 +87,10 @@ for (const [Kind, model, use] of MODELS) {
         const [holder, key] = places[at % places.length];
         holder[key] = change(holder[key]);
         writeFileSync(file, await packModel(kind, stored));
-        const loaded = await Kind.load(file).catch(({ code }) => assert.equal(code, 'DAMAGED'));
+        const codes = holder === stored.revisions ? ['DAMAGED', 'NEWER_VERSION'] : ['DAMAGED'];
+        const loaded = await Kind.load(file).catch(({ code }) =>
+          assert.ok(codes.includes(code), code),
+        );
         if (loaded) await use(loaded).catch((error) => assert.ok(error instanceof Error));
         else refused++;
       }),
