@@ -15,13 +15,13 @@ export interface ClusterOptions {
   client?: Client;
   /** For a URL that has no credentials of its own. */
   auth?: { username: string; password: string };
-  /** Of a new index. @defaultValue the cluster's */
+  /** Shards of a new index. Without it, the cluster decides. */
   shards?: number;
-  /** Of a new index. @defaultValue the cluster's */
+  /** Replicas of a new index. Without it, the cluster decides. */
   replicas?: number;
-  /** How many of the cluster's proposals a search scores exactly, or `top` if that is more. @defaultValue 400 */
+  /** How many of the cluster's proposals a search scores exactly, or `top` if that is more. */
   rescore?: number;
-  /** Milliseconds that a request may take, and for which one that fails is then tried again. @defaultValue 30000 */
+  /** Milliseconds that a request may take, and for which one that fails is then tried again. */
   timeout?: number;
 }
 

@@ -7,7 +7,7 @@ import type { TopicOptions } from '../topics/settings.js';
 import type { MethodName } from './methods.js';
 import type { SvmOptions } from '../learning/svm.js';
 
-/** Each method takes the settings of its own parts, and has its own defaults; see docs/classification.md. */
+/** Each method takes the settings of its own parts, and has its own defaults; see docs/options.md. */
 export interface ClassifierOptions
   extends
     Partial<DenseSettings>,
@@ -17,9 +17,9 @@ export interface ClassifierOptions
     Omit<TopicOptions, 'model'>,
     Omit<PyramidOptions, 'weighted'>,
     Pick<SvmOptions, 'kernel' | 'C' | 'gamma' | 'classWeights' | 'folds'> {
-  /** @defaultValue 'fisher' */
+  /** How images are encoded and told apart. */
   method?: MethodName;
-  /** SIFT on a grid, or at keypoints. @defaultValue 'dense' */
+  /** SIFT on a grid, or at keypoints. */
   features?: 'dense' | 'keypoints';
   /** Smaller images are enlarged to this area. */
   minPixels?: number;

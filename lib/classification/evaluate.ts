@@ -20,9 +20,9 @@ import {
 export interface EvaluationOptions extends ImageOptions {
   /** Train anew on this many random images of each class, and test on the rest. */
   trainPerClass?: number;
-  /** How often to do that. @defaultValue 5 */
+  /** How many such random splits. */
   splits?: number;
-  /** Of the splits. @defaultValue 1 */
+  /** The seed of the splits. */
   seed?: number;
 }
 

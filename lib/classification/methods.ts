@@ -3,6 +3,7 @@ import { LEVELS, NORMALIZE } from '../encoding/histograms.js';
 import { LIMITS, overLimit } from '../runtime/limits.js';
 import {
   choice,
+  derived,
   isPlainObject,
   type Schema,
   checkOptions,
@@ -18,7 +19,7 @@ import { HISTOGRAM_SVM, SIGNED_SVM, svmLearner } from './svm-learner.js';
 const FOR_AGGREGATES = { step: 4, scales: [0.75, 1.25, 2, 3, 4.5], maxPixels: 120_000 };
 const FOR_WORDS = { step: 4, scales: [0.75, 1.5, 3], minContrast: 0.4, maxPixels: 120_000 };
 const HISTOGRAM = {
-  normalize: choice(NORMALIZE.choices as (typeof NORMALIZE.fallback)[], undefined, NORMALIZE.help),
+  normalize: derived(NORMALIZE, "'root' for the linear and rbf kernels, and 'l1' for the others"),
   ...HISTOGRAM_SVM,
 };
 

@@ -34,9 +34,9 @@ export type { MaskedImage, MaskedSource } from './masks.js';
 
 export interface RegionOptions
   extends TopicOptions, Pick<SvmOptions, 'kernel' | 'C' | 'gamma' | 'classWeights' | 'folds'> {
-  /** The side of a window, in pixels at the working size. @defaultValue 24 */
+  /** The side of a window, in pixels at the working size. */
   window?: number;
-  /** Also judge a window by the topics around it and by those of its whole image. @defaultValue true */
+  /** Also judge a window by the topics around it and by those of its whole image. */
   context?: boolean;
   /** Names for the masks' values: a grey value's number, or a colour as `#rrggbb`. */
   classNames?: Readonly<Record<string, string>>;

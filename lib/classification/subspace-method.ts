@@ -1,5 +1,5 @@
 import { download, rowsOf } from '../runtime/matrix.js';
-import { pick, real, SEED, type Checked, whole } from '../runtime/options.js';
+import { derived, pick, real, SEED, type Checked, whole } from '../runtime/options.js';
 import { RandomProjection2D } from '../subspace/projection.js';
 import {
   SubspaceClassifier,
@@ -17,11 +17,9 @@ import {
 
 const PROJECTION_SETTINGS = {
   imageSize: whole(24, 1, 1024, 'side of the square that images are brought to'),
-  projectionSize: whole(
-    undefined,
-    1,
-    256,
-    'side of their projection; five sixths of that unless given',
+  projectionSize: derived(
+    whole(undefined, 1, 256, 'side of their projection'),
+    'five sixths of the image size',
   ),
   power: real(0.5, 0.05, 4, 'raise grey values to this power'),
   seed: SEED,

@@ -23,19 +23,19 @@ import { type AggregatorParts, calls } from './calls.js';
 import { checkSample, pickFeatures, sampleDescriptors } from '../vocabulary/sampling.js';
 
 export interface AggregatorOptions extends JobOptions {
-  /** Gaussians, or VLAD's centres. @defaultValue 64 */
+  /** Gaussians, or VLAD's centres. */
   words?: number;
-  /** Principal components that descriptors are reduced to. @defaultValue 80 */
+  /** Principal components that descriptors are reduced to. */
   pcaDims?: number;
-  /** Append each feature's place in the image. It needs features, not bare descriptors. @defaultValue true */
+  /** Append each feature's place in the image. It needs features, not bare descriptors. */
   spatial?: boolean;
-  /** Horizontal bands that are encoded after the whole image. They need features too. @defaultValue 3 */
+  /** Horizontal bands that are encoded after the whole image. They need features too. */
   bands?: number;
-  /** Descriptors to learn from. @defaultValue 200000 */
+  /** Descriptors to learn from. */
   sample?: number;
-  /** The most passes over them. @defaultValue 30 */
+  /** The most passes over the sample. */
   iterations?: number;
-  /** @defaultValue 1 */
+  /** The seed of the random choices. */
   seed?: number;
 }
 
@@ -51,6 +51,9 @@ export const AGGREGATOR_SETTINGS = {
   iterations: whole(30, 1, 1e6, 'most passes over them'),
   seed: SEED,
 };
+
+/** For descriptors without positions. */
+export const BARE_SETTINGS = withDefaults(AGGREGATOR_SETTINGS, { spatial: false, bands: 0 });
 
 type Settings = Checked<typeof AGGREGATOR_SETTINGS>;
 
@@ -69,9 +72,7 @@ export async function learnAggregator(
   perImage = Infinity,
 ): Promise<State> {
   const bare = isDescriptors(source);
-  const schema = bare
-    ? withDefaults(AGGREGATOR_SETTINGS, { spatial: false, bands: 0 })
-    : AGGREGATOR_SETTINGS;
+  const schema = bare ? BARE_SETTINGS : AGGREGATOR_SETTINGS;
   const all = checkOptions({ ...schema, ...JOB_OPTIONS }, options);
   if (bare && (all.spatial || all.bands > 0))
     throw invalid('source', 'features, since spatial and bands need positions', source);

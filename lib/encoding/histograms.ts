@@ -8,14 +8,14 @@ import { Vocabulary } from '../vocabulary/vocabulary.js';
 import { calls, type Normalization } from './calls.js';
 
 export interface HistogramOptions extends JobOptions {
-  /** `'l1'` sums to 1, `'l2'` has unit length, `'root'` is the square root of `'l1'`. @defaultValue 'l1' */
+  /** `'l1'` sums to 1, `'l2'` has unit length, `'root'` is the square root of `'l1'`. */
   normalize?: Normalization;
 }
 
 export interface PyramidOptions extends HistogramOptions {
-  /** Grids of 1×1, 2×2, 4×4 and so on. @defaultValue 3 */
+  /** Grids of 1×1, 2×2, 4×4 and so on. */
   levels?: number;
-  /** Weigh the levels as Lazebnik, Schmid and Ponce do: ¼, ¼ and ½ for three. @defaultValue true */
+  /** Weigh the levels as Lazebnik, Schmid and Ponce do: ¼, ¼ and ½ for three. */
   weighted?: boolean;
 }
 
@@ -25,6 +25,14 @@ export const NORMALIZE = choice(
   'how histograms are normalised',
 );
 export const LEVELS = whole(3, 1, 6, 'levels of the spatial pyramid');
+
+export const HISTOGRAM_OPTIONS = { normalize: NORMALIZE, ...JOB_OPTIONS };
+export const PYRAMID_OPTIONS = {
+  normalize: NORMALIZE,
+  levels: LEVELS,
+  weighted: flag(true),
+  ...JOB_OPTIONS,
+};
 
 export function pyramidLength(bins: number, levels: number): number {
   return (bins * (4 ** levels - 1)) / 3;
@@ -65,7 +73,7 @@ export async function bagOfWords(
   vocabulary: Vocabulary,
   options?: HistogramOptions,
 ): Promise<Float32Array> {
-  const settings = checkOptions({ normalize: NORMALIZE, ...JOB_OPTIONS }, options);
+  const settings = checkOptions(HISTOGRAM_OPTIONS, options);
   const words = await wordsOf(descriptors, vocabulary, settings);
   return countLabels(
     words,
@@ -80,10 +88,7 @@ export async function spatialPyramid(
   vocabulary: Vocabulary,
   options?: PyramidOptions,
 ): Promise<Float32Array> {
-  const settings = checkOptions(
-    { normalize: NORMALIZE, levels: LEVELS, weighted: flag(true), ...JOB_OPTIONS },
-    options,
-  );
+  const settings = checkOptions(PYRAMID_OPTIONS, options);
   if (!isFeatures(features)) throw invalid('features', 'the result of sift or denseSift', features);
   return countLabels(await wordsOf(checkFeatures(features), vocabulary, settings), features, {
     ...settings,

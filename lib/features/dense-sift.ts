@@ -10,17 +10,17 @@ import { SIFT_SETTINGS } from './sift.js';
 
 /** Sizes are in pixels of the image after any shrinking. */
 export interface DenseSettings {
-  /** The side of a patch, which is four bins. @defaultValue 16 */
+  /** The side of a patch, which is four bins. */
   patchSize: number;
-  /** From one patch to the next. @defaultValue 8 */
+  /** From one patch to the next. */
   step: number;
-  /** Multiples of the patch size, each with a grid of its own. @defaultValue [1] */
+  /** Multiples of the patch size, each with a grid of its own. */
   scales: readonly number[];
-  /** Patches whose gradients are weaker, in grey values a pixel, give zeros. @defaultValue 0.05 */
+  /** Patches whose gradients are weaker, in grey values a pixel, give zeros. */
   minContrast: number;
-  /** @defaultValue true */
+  /** RootSIFT, which matches better than plain SIFT. */
   rootSift: boolean;
-  /** Larger images are shrunk to this area first. @defaultValue 2097152 */
+  /** Larger images are shrunk to this area first. */
   maxPixels: number;
 }
 

@@ -9,7 +9,7 @@ import { localFeatures, type LocalKind, withWorkingPicture } from './kind.js';
 
 /** How keypoints are found and described. */
 export interface SiftSettings {
-  /** RootSIFT, which matches better than plain SIFT. @defaultValue true */
+  /** RootSIFT, which matches better than plain SIFT. */
   rootSift: boolean;
   /** Larger images are shrunk to this area first; `Infinity` lifts the cap. */
   maxPixels: number;
@@ -19,9 +19,9 @@ export interface SiftSettings {
   minFeatures: number;
   /** Weigh strength by size, since large features survive blur and shrinking. */
   favourLarge: boolean;
-  /** The least contrast of a keypoint, as in OpenCV. @defaultValue 0.04 */
+  /** The least contrast of a keypoint, as in OpenCV. */
   contrastThreshold: number;
-  /** The most that a keypoint may look like an edge, as in OpenCV. @defaultValue 10 */
+  /** The most that a keypoint may look like an edge, as in OpenCV. */
   edgeThreshold: number;
 }
 
@@ -71,7 +71,6 @@ export function detect(
 
 /**
  * Finds and describes the SIFT keypoints of an image, strongest first.
- * By default it works on up to 2 megapixels and keeps every feature.
  *
  * @example
  * const { count, keypoints, descriptors } = await sift('cat.jpg', { rootSift: false });

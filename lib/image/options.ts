@@ -6,7 +6,7 @@ import { whole } from '../runtime/options.js';
 export interface ImageOptions extends JobOptions {
   /**
    * An image with more pixels is refused with `LIMIT`, from its header. To shrink images instead,
-   * use `maxPixels`. @defaultValue 268435456, which is also the most
+   * use `maxPixels`. Without it the limit is `LIMITS.imagePixels`, which is also the most.
    */
   pixelLimit?: number;
 }

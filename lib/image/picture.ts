@@ -92,7 +92,7 @@ export interface GreyImage {
 }
 
 export interface ReadImageOptions extends ImageOptions {
-  /** Larger images are shrunk to this area. @defaultValue Infinity */
+  /** Larger images are shrunk to this area. Without it, none is. */
   maxPixels?: number;
 }
 

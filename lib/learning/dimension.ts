@@ -6,11 +6,11 @@ import { SEED, checkOptions, type Checked, whole } from '../runtime/options.js';
 import { calls, type LabelledSamples } from '../subspace/calls.js';
 
 export interface DimensionOptions extends JobOptions {
-  /** The largest κ that is tried, besides all samples. @defaultValue 32 */
+  /** The largest κ that is tried, besides all samples. */
   maxKappa?: number;
-  /** @defaultValue 5 */
+  /** Folds of cross-validation. */
   folds?: number;
-  /** @defaultValue 1 */
+  /** The seed of the random choices. */
   seed?: number;
 }
 

@@ -16,7 +16,16 @@ import {
   withMatrix,
   withWidth,
 } from '../runtime/matrix.js';
-import { choice, flag, pick, real, checkOptions, type Checked, whole } from '../runtime/options.js';
+import {
+  choice,
+  derived,
+  flag,
+  pick,
+  real,
+  checkOptions,
+  type Checked,
+  whole,
+} from '../runtime/options.js';
 import { calls, type LabelledSamples } from '../subspace/calls.js';
 import {
   DIMENSION_SETTINGS,
@@ -36,14 +45,13 @@ export interface SubspaceOptions extends DimensionOptions {
    * - `'ns'`: point in the span of all its samples.
    *
    * `'src'` codes the vector sparsely over all samples, and measures what each class leaves unexplained.
-   * @defaultValue 'ncsc'
    */
   method?: SubspaceMethod;
-  /** For `'ncsc'`; `Infinity` takes all of a class's samples. By default it is cross-validated. */
+  /** For `'ncsc'`: the samples in a flat. `Infinity` takes all of a class's samples. */
   kappa?: number;
-  /** For `'ncsc'`: try every subset, not just each sample with its nearest class mates. @defaultValue false */
+  /** For `'ncsc'`: try every subset, not just each sample with its nearest class mates. */
   exact?: boolean;
-  /** For `'src'`: the weight of the ℓ₁ norm, for vectors of unit length. @defaultValue 0.005 */
+  /** For `'src'`: the weight of the ℓ₁ norm, for vectors of unit length. */
   lambda?: number;
 }
 
@@ -56,11 +64,13 @@ export interface SubspacePredictions<L extends Label = Label> {
 const METHOD = choice(['ncsc', 'nn', 'nfl', 'ns', 'src'], 'ncsc');
 
 const ALL_SETTINGS = {
-  kappa: whole(undefined, 1, Infinity, 'samples in a flat'),
+  kappa: derived(whole(undefined, 1, Infinity, 'samples in a flat'), 'cross-validated'),
   exact: flag(false, 'try every subset of κ samples'),
   lambda: real(0.005, 1e-6, 1, 'weight of the ℓ₁ norm'),
   ...DIMENSION_SETTINGS,
 };
+
+export const SUBSPACE_OPTIONS = { method: METHOD, ...ALL_SETTINGS, ...JOB_OPTIONS };
 
 type Settings = Checked<typeof ALL_SETTINGS>;
 
@@ -152,10 +162,7 @@ export class SubspaceClassifier<L extends Label = Label> extends SavedModel {
     labels: ArrayLike<L>,
     options: SubspaceOptions = {},
   ): Promise<SubspaceClassifier<L>> {
-    const { method, ...settings } = checkOptions(
-      { method: METHOD, ...ALL_SETTINGS, ...JOB_OPTIONS },
-      options,
-    );
+    const { method, ...settings } = checkOptions(SUBSPACE_OPTIONS, options);
     const stray = Object.keys(pick(ALL_SETTINGS, options)).find(
       (name) => !(name in subspaceSettings(method)),
     );

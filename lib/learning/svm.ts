@@ -16,6 +16,7 @@ import {
 } from '../runtime/matrix.js';
 import {
   choice,
+  derived,
   flag,
   numbers,
   real,
@@ -38,24 +39,23 @@ export interface SvmOptions extends JobOptions {
   /**
    * `'chi2'` is Σ 2xy / (x + y), and `'exp-chi2'` is exp(−γ Σ (x − y)² / (x + y)). With
    * `'precomputed'`, a row holds its kernel values against every training sample.
-   * @defaultValue 'linear'
    */
   kernel?: KernelName;
-  /** One value, or candidates for cross-validation. By default it tries six that suit the data's scale. */
+  /** One value, or candidates for cross-validation. */
   C?: number | readonly number[];
-  /** Of the exponential kernels. @defaultValue the inverse of the mean distance between samples */
+  /** γ of the exponential kernels. */
   gamma?: number;
-  /** @defaultValue 'none' */
+  /** `'none'`, `'balanced'` for classes that count alike, or a weight for each class. */
   classWeights?: ClassWeights;
-  /** Calibrate scores by cross-validation. @defaultValue true, unless C is one value */
+  /** Calibrate scores by cross-validation. */
   probabilities?: boolean;
-  /** @defaultValue 5 */
+  /** Folds of cross-validation. */
   folds?: number;
-  /** When to stop. @defaultValue 0.1 for the linear kernel and 0.001 for the others, as in LIBLINEAR and LIBSVM */
+  /** When to stop. */
   tolerance?: number;
-  /** The most memory for kernel values. @defaultValue 512 */
+  /** The most memory for kernel values. */
   cacheMegabytes?: number;
-  /** @defaultValue 1 */
+  /** The seed of the random choices. */
   seed?: number;
 }
 
@@ -77,17 +77,29 @@ const KERNEL = choice(
 
 export const SVM_SETTINGS = {
   kernel: KERNEL,
-  C: numbers(undefined, real(1, 1e-12, 1e12), "the SVM's C, or candidates to cross-validate"),
-  gamma: real(undefined, 1e-30, 1e30, 'γ of the rbf and exp-chi2 kernels'),
+  C: derived(
+    numbers(undefined, real(1, 1e-12, 1e12), "the SVM's C, or candidates to cross-validate"),
+    "six that suit the data's scale",
+  ),
+  gamma: derived(
+    real(undefined, 1e-30, 1e30, 'γ of the rbf and exp-chi2 kernels'),
+    'the inverse of the mean distance between samples',
+  ),
   classWeights: CLASS_WEIGHTS,
   folds: whole(5, 2, 100, 'folds of cross-validation'),
   seed: SEED,
 };
 
-const SVM_OPTIONS = {
+/** As in LIBLINEAR and LIBSVM. */
+const TOLERANCE = { linear: 0.1, other: 0.001 };
+
+export const SVM_OPTIONS = {
   ...SVM_SETTINGS,
-  probabilities: { ...flag(true), fallback: undefined as boolean | undefined },
-  tolerance: real(undefined, 1e-8, 1),
+  probabilities: derived(flag(true), 'true, unless C is one value'),
+  tolerance: derived(
+    real(undefined, 1e-8, 1),
+    `${TOLERANCE.linear} for the linear kernel, and ${TOLERANCE.other} for the others`,
+  ),
   cacheMegabytes: whole(512, 0, 2 ** 20),
   ...JOB_OPTIONS,
 };
@@ -179,7 +191,7 @@ export class Svm<L extends Label = Label> extends SavedModel {
       folds,
       seed,
       probabilities = C.length !== 1,
-      tolerance = kernel === 'linear' ? 0.1 : 0.001,
+      tolerance = kernel === 'linear' ? TOLERANCE.linear : TOLERANCE.other,
     } = settings;
     const args = {
       kernel,

@@ -16,9 +16,9 @@ import {
 } from './verdict.js';
 
 export interface MatchOptions extends SiftOptions, Partial<VerifySettings> {
-  /** A match must be nearer than this share of the distance to the next best. @defaultValue 0.8 */
+  /** A match must be nearer than this share of the distance to the next best. */
   ratio?: number;
-  /** Also try `a` flipped left to right. @defaultValue false */
+  /** Also try `a` flipped left to right. */
   mirror?: boolean;
 }
 

@@ -12,7 +12,7 @@ export interface VerifySettings {
   model: 'similarity' | 'affine' | 'homography';
   /** How far an inlier may lie from the map, in pixels at the working size. */
   tolerance: number;
-  /** @defaultValue 15 */
+  /** The fewest inliers of a verified match. */
   minInliers: number;
   /** 0 also accepts images that share only a logo or a frame. */
   minCoverage: number;

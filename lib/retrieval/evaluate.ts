@@ -86,7 +86,7 @@ function averagePrecision(correct: readonly boolean[], answers: number): number 
  * ranking, and counts only if its group has another image in the index.
  *
  * @param truth - The items, or a CSV file of `image,group`.
- * @param options - Those of `search`; `top` is 200 by default.
+ * @param options - Those of `search`, with a longer `top`.
  */
 export async function evaluateRetrieval(
   index: ImageIndex,

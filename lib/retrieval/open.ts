@@ -8,13 +8,13 @@ import type { IndexSettings, IndexLocation } from './store/store.js';
 
 export interface OpenOptions
   extends Partial<Omit<IndexSettings, 'words' | 'signatureBits'>>, JobOptions {
-  /** A vocabulary or its file. @defaultValue the built-in one */
+  /** A vocabulary or its file. Without it, a new index has the built-in one. */
   vocabulary?: Vocabulary | string | URL;
-  /** Refuse every change. @defaultValue false */
+  /** Refuse every change. */
   readOnly?: boolean;
-  /** Create the index if there is none. @defaultValue true, unless `readOnly` */
+  /** Create the index if there is none, unless `readOnly`. */
   create?: boolean;
-  /** Load the inverted lists now and not at the first search. A process that only writes needs none. @defaultValue true */
+  /** Load the inverted lists now and not at the first search. A process that only writes needs none. */
   preload?: boolean;
 }
 

@@ -22,9 +22,9 @@ import {
 export type Query = ImageInput | Features | { id: string };
 
 export interface IdentifyOptions extends Partial<VerifySettings>, ImageOptions {
-  /** How many of the best-scoring images are verified. @defaultValue 32 */
+  /** How many of the best-scoring images are verified. */
   shortlist?: number;
-  /** Also find copies that are flipped left to right. @defaultValue false */
+  /** Also find copies that are flipped left to right. */
   mirror?: boolean;
   /** Search for this part of the query only. */
   region?: Rectangle;
@@ -33,9 +33,9 @@ export interface IdentifyOptions extends Partial<VerifySettings>, ImageOptions {
 }
 
 export interface SearchOptions extends IdentifyOptions {
-  /** The most hits. @defaultValue 16 */
+  /** The most hits. */
   top?: number;
-  /** Check the geometry of the shortlist, and put the verified hits first. @defaultValue true */
+  /** Check the geometry of the shortlist, and put the verified hits first. */
   verify?: boolean;
 }
 

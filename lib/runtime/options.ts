@@ -1,7 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import { invalid, misuse, withoutCredentials } from './errors.js';
 
-/** One option: its default and its check, which the command line's flags are made from too. */
+/** One option: its default and its check, which the command line's flags and docs/options.md are made from too. */
 export interface Setting<T> {
   readonly kind: 'flag' | 'number' | 'numbers' | 'choice' | 'other';
   readonly fallback: T;
@@ -109,12 +109,17 @@ export function instance<T>(
   });
 }
 
+/** An option whose default depends on the data or on other options. `rule` says how. */
+export function derived<T>(setting: Setting<T>, rule: string): Setting<T | undefined> {
+  return { ...setting, fallback: undefined, defaults: rule };
+}
+
 /** A schema with other defaults. */
 export function withDefaults<S extends Schema>(schema: S, defaults: Partial<Checked<S>>): S {
   return Object.fromEntries(
     Object.entries(schema).map(([name, setting]) => [
       name,
-      name in defaults ? { ...setting, fallback: defaults[name] } : setting,
+      name in defaults ? { ...setting, fallback: defaults[name], defaults: undefined } : setting,
     ]),
   ) as S;
 }

@@ -25,21 +25,23 @@ import {
   upload,
   withMatrix,
 } from '../runtime/matrix.js';
-import { choice, flag, pick, SEED, checkOptions, whole } from '../runtime/options.js';
+import { choice, derived, flag, pick, SEED, checkOptions, whole } from '../runtime/options.js';
 import { calls } from './calls.js';
 
 export interface ProjectionOptions extends JobOptions {
-  /** The size of the images. Others are brought to it. */
+  /** The width of the images. Others are brought to it. */
   width: number;
+  /** Their height. */
   height: number;
-  /** The size of the measurements. */
+  /** The width of the measurements. */
   columns: number;
+  /** Their height. */
   rows: number;
-  /** `'1d'` projects the flattened image with one large matrix, as a baseline. @defaultValue '2d' */
+  /** `'1d'` projects the flattened image with one large matrix, as a baseline. */
   form?: '2d' | '1d';
-  /** Make the Gaussian rows orthonormal. @defaultValue true for '2d' */
+  /** Make the Gaussian rows orthonormal. */
   orthonormal?: boolean;
-  /** @defaultValue 1 */
+  /** The seed of the random choices. */
   seed?: number;
 }
 
@@ -49,10 +51,9 @@ export interface ReconstructOptions extends JobOptions {
    * - `'two-step-tv'`: the least total variation of each row, and then of each column.
    * - `'two-step-l1'`: likewise with the ℓ₁ norm, for sparse signals.
    * - `'least-squares'`: the image of least energy, as a baseline.
-   * @defaultValue 'joint-tv'
    */
   method?: 'joint-tv' | 'two-step-tv' | 'two-step-l1' | 'least-squares';
-  /** @defaultValue 300 */
+  /** Steps of the minimisation. */
   iterations?: number;
 }
 
@@ -60,13 +61,13 @@ export type Projections = AsyncGenerator<Outcome<{ measurements: Float32Array }>
 
 const SIDE = whole(undefined, 1, 8192);
 
-const SETTINGS = {
+export const PROJECTION_SETTINGS = {
   width: SIDE,
   height: SIDE,
   columns: SIDE,
   rows: SIDE,
   form: choice(['2d', '1d'], '2d'),
-  orthonormal: { ...flag(true), fallback: undefined as boolean | undefined },
+  orthonormal: derived(flag(true), "true for the form '2d'"),
   seed: SEED,
 };
 
@@ -82,7 +83,7 @@ export const RECONSTRUCT_SETTINGS = {
 type Settings = Required<Omit<ProjectionOptions, keyof JobOptions>>;
 
 function checkSizes(options: unknown): Settings & JobOptions {
-  const all = checkOptions({ ...SETTINGS, ...JOB_OPTIONS }, options);
+  const all = checkOptions({ ...PROJECTION_SETTINGS, ...JOB_OPTIONS }, options);
   const [width, height] = [
     SIDE.check(all.width, 'width') ?? 0,
     SIDE.check(all.height, 'height') ?? 0,
@@ -119,7 +120,7 @@ export class RandomProjection2D extends SavedModel {
 
   private constructor(settings: Settings, left: NativeMatrix, right: NativeMatrix) {
     super();
-    this.settings = Object.freeze(pick(SETTINGS, settings));
+    this.settings = Object.freeze(pick(PROJECTION_SETTINGS, settings));
     this.dims = settings.rows * settings.columns;
     this.#sides = { left, right };
     if (

@@ -5,29 +5,29 @@ import { choice, real, SEED, type Checked, whole, withDefaults } from '../runtim
 
 export type TopicPrior = 'lda' | 'mrf' | 'mtrf';
 
-/** For images, patches are 10 pixels wide and 4 apart, at up to 75,000 pixels. */
+/** The settings of dense features apply to images only. */
 export interface TopicOptions extends Partial<Omit<DenseSettings, 'scales'>>, ImageOptions {
-  /** @defaultValue 'mtrf', or 'lda' for plain lists of words */
+  /** The kind of topic model. Without it, plain lists of words get `'lda'`, which needs no grid. */
   model?: TopicPrior;
-  /** @defaultValue 50, and 128 for `ImageClassifier` */
+  /** The number of topics. */
   topics?: number;
-  /** The prior count of each topic in a document. @defaultValue 1 */
+  /** The prior count of each topic in a document. */
   alpha?: number;
-  /** The prior count of each word in a topic. @defaultValue 0.01 */
+  /** The prior count of each word in a topic. */
   beta?: number;
-  /** How strongly neighbours agree. @defaultValue 1 */
+  /** How strongly neighbours agree. */
   sigma?: number;
-  /** Of training. @defaultValue 100 */
+  /** Sweeps of training. */
   sweeps?: number;
-  /** Sweeps of a new document that are discarded. @defaultValue 20 */
+  /** Sweeps of a new document that are discarded. */
   burnIn?: number;
-  /** Sweeps after those, which are averaged. @defaultValue 5 */
+  /** Sweeps after the burn-in, which are averaged. */
   samples?: number;
-  /** The size of the vocabulary. @defaultValue 1000 for images, and otherwise the largest word + 1 */
+  /** The size of the vocabulary. Without it, documents of words get their largest word + 1. */
   words?: number;
-  /** Descriptors that the vocabulary is learned from. @defaultValue 200000 */
+  /** Descriptors that the vocabulary is learned from. */
   sample?: number;
-  /** @defaultValue 1 */
+  /** The seed of the random choices. */
   seed?: number;
 }
 

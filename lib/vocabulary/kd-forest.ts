@@ -15,16 +15,16 @@ import { SEED, checkOptions, whole } from '../runtime/options.js';
 import { calls, type SearchMethod } from './calls.js';
 
 export interface KdForestOptions extends JobOptions {
-  /** More trees find better neighbours for the same `checks`. @defaultValue 4 */
+  /** More trees find better neighbours for the same `checks`. */
   trees?: number;
-  /** @defaultValue 1 */
+  /** The seed of the random choices. */
   seed?: number;
 }
 
 export interface NeighbourOptions extends JobOptions {
-  /** Neighbours of each query. @defaultValue 1 */
+  /** Neighbours of each query. */
   k?: number;
-  /** About how many points each query is compared with. @defaultValue Infinity, which is exact */
+  /** About how many points each query is compared with. `Infinity` is exact. */
   checks?: number;
 }
 
@@ -38,9 +38,11 @@ export interface Neighbours {
 
 export const FOREST_SETTINGS = { trees: whole(4, 1, 64, 'trees of a k-d forest') };
 
+export const FOREST_OPTIONS = { ...FOREST_SETTINGS, seed: SEED, ...JOB_OPTIONS };
+
 export const NEIGHBOUR_OPTIONS = {
   k: whole(1, 1, LIMITS.neighbours),
-  checks: whole(undefined, 1, Infinity),
+  checks: whole(Infinity, 1, Infinity),
   ...JOB_OPTIONS,
 };
 
@@ -104,10 +106,7 @@ export class KdForest {
   }
 
   static async build(points: MatrixInput, options?: KdForestOptions): Promise<KdForest> {
-    const { trees, seed, ...job } = checkOptions(
-      { ...FOREST_SETTINGS, seed: SEED, ...JOB_OPTIONS },
-      options,
-    );
+    const { trees, seed, ...job } = checkOptions(FOREST_OPTIONS, options);
     return withMatrix(toMatrix(points, 'points'), async (centres) => {
       const { quantizer } = await runJob(
         () => calls().createQuantizer({ centres, forest: true, trees, seed }),
@@ -119,11 +118,10 @@ export class KdForest {
   }
 
   async search(queries: MatrixInput, options?: NeighbourOptions): Promise<Neighbours> {
-    const { checks = Infinity, ...rest } = checkOptions(NEIGHBOUR_OPTIONS, options);
+    const settings = checkOptions(NEIGHBOUR_OPTIONS, options);
     const shape = { count: this.size, dims: this.dims };
     return findNearest(this.#quantizer, shape, toMatrix(queries, 'queries'), {
-      ...rest,
-      checks,
+      ...settings,
       method: 'kd-forest',
     });
   }

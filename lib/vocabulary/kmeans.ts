@@ -13,6 +13,7 @@ import {
 } from '../runtime/matrix.js';
 import {
   choice,
+  derived,
   custom,
   real,
   SEED,
@@ -32,30 +33,30 @@ export interface ClusteringOptions extends JobOptions {
    * - `'lloyd'`: every point with every centre, in every pass.
    * - `'mini-batch'`: centres move after every `batchSize` points.
    * - `'kd-forest'`: approximate k-means, through a forest of `trees` with `checks`.
-   * @defaultValue 'auto'
    */
   algorithm?: 'auto' | 'lloyd' | 'mini-batch' | 'kd-forest';
-  /** The most passes over the data. @defaultValue 20, or 2 for mini-batch */
+  /** The most passes over the data. */
   iterations?: number;
-  /** Stop when a pass lowers the objective by less than this share of it. @defaultValue 0.0001 */
+  /** Stop when a pass lowers the objective by less than this share of it. */
   tolerance?: number;
   /** Train on a uniform sample of this many points. */
   sample?: number;
-  /** @defaultValue 4 × k, and at least 1024 */
+  /** Points in a mini-batch. */
   batchSize?: number;
-  /** @defaultValue 4 */
+  /** Trees of the k-d forest. */
   trees?: number;
-  /** Centres compared with each point by the approximate searches. By default it grows with k. */
+  /** Centres compared with each point by the approximate searches. */
   checks?: number;
-  /** @defaultValue 1 */
+  /** The seed of the random choices. */
   seed?: number;
 }
 
 export interface KMeansOptions extends ClusteringOptions {
+  /** The number of centres. */
   k: number;
-  /** With `'cosine'`, points and centres are scaled to unit length. @defaultValue 'euclidean' */
+  /** With `'cosine'`, points and centres are scaled to unit length. */
   metric?: 'euclidean' | 'cosine';
-  /** A way to choose the first centres, or those centres. @defaultValue 'k-means++' */
+  /** A way to choose the first centres, or those centres. */
   init?: 'k-means++' | 'random' | MatrixInput;
 }
 
@@ -71,25 +72,39 @@ export interface KMeansResult {
   points: number;
 }
 
+const PASSES = { full: 20, miniBatch: 2 };
+const BATCH = { perCentre: 4, least: 1024 };
+const INIT = choice(['k-means++', 'random'], 'k-means++');
+
 export const CLUSTERING_SETTINGS = {
   algorithm: choice(['auto', 'lloyd', 'mini-batch', 'kd-forest'], 'auto', 'form of k-means'),
-  iterations: whole(undefined, 0, 1e6, 'most passes of k-means'),
+  iterations: derived(
+    whole(undefined, 0, 1e6, 'most passes of k-means'),
+    `${PASSES.full}, or ${PASSES.miniBatch} for mini-batch`,
+  ),
   tolerance: real(1e-4, 0, 1, 'stop k-means when a pass gains less than this share'),
   sample: whole(undefined, 1, Infinity, 'cluster a sample of this many descriptors'),
-  batchSize: whole(undefined, 1, 2 ** 31, 'points in a mini-batch'),
+  batchSize: derived(
+    whole(undefined, 1, 2 ** 31, 'points in a mini-batch'),
+    `${BATCH.perCentre} for each centre, and at least ${BATCH.least}`,
+  ),
   ...FOREST_SETTINGS,
-  checks: whole(undefined, 1, Infinity, 'centres compared with each point by approximate k-means'),
+  checks: derived(
+    whole(undefined, 1, Infinity, 'centres compared with each point by approximate k-means'),
+    'grows with the number of centres',
+  ),
   seed: SEED,
 };
 
-const KMEANS_OPTIONS = {
+export const KMEANS_OPTIONS = {
   k: whole(undefined, 1, LIMITS.words),
   metric: choice(['euclidean', 'cosine'], 'euclidean'),
-  init: custom((value, name) =>
-    typeof value === 'string'
-      ? choice(['k-means++', 'random'], undefined).check(value, name)
-      : toMatrix(value, name),
-  ),
+  init: {
+    ...custom((value, name) =>
+      typeof value === 'string' ? INIT.check(value, name) : toMatrix(value, name),
+    ),
+    fallback: INIT.fallback as typeof INIT.fallback | Matrix,
+  },
   ...CLUSTERING_SETTINGS,
   ...JOB_OPTIONS,
 };
@@ -195,7 +210,7 @@ export class KMeansRun {
       trees,
       tolerance,
       checks = 0,
-      batchSize = Math.max(1024, 4 * k),
+      batchSize = Math.max(BATCH.least, BATCH.perCentre * k),
     } = this.#settings;
     const points = this.#training;
     const given = typeof init === 'object';
@@ -237,7 +252,8 @@ export class KMeansRun {
 
   async #iterate(): Promise<void> {
     const { k, algorithm, onProgress } = this.#settings;
-    const total = this.#settings.iterations ?? (algorithm === 'mini-batch' ? 2 : 20);
+    const total =
+      this.#settings.iterations ?? (algorithm === 'mini-batch' ? PASSES.miniBatch : PASSES.full);
     const [trainer, points] = [this.#trainer, this.#training];
     const all = points instanceof PointStream ? undefined : points;
     onProgress?.({ stage: 'clustering', done: 0, total });

@@ -23,11 +23,15 @@ export interface Learned {
 // A sample of up to this many descriptors is held in memory. Where that would be too few for the
 // number of words, all of them are streamed from disk instead.
 const MOST_SAMPLED = 750_000;
+const LEAST_SAMPLED = 100_000;
+const PER_WORD = { wanted: 300, least: 40 };
+
+export const SAMPLE_RULE = `from images, ${PER_WORD.wanted} for each word, between ${LEAST_SAMPLED} and ${MOST_SAMPLED}; all of them above ${MOST_SAMPLED / PER_WORD.least} words`;
 
 export function defaultSample(words: number): number {
-  return 40 * words > MOST_SAMPLED
+  return PER_WORD.least * words > MOST_SAMPLED
     ? Infinity
-    : Math.min(MOST_SAMPLED, Math.max(100_000, 300 * words));
+    : Math.min(MOST_SAMPLED, Math.max(LEAST_SAMPLED, PER_WORD.wanted * words));
 }
 
 export function learnFromDescriptors(data: unknown, settings: Clustering): Promise<Learned> {

@@ -25,7 +25,7 @@ import {
   toMatrix,
   upload,
 } from '../runtime/matrix.js';
-import { choice, flag, pick, SEED, checkOptions, whole } from '../runtime/options.js';
+import { choice, derived, flag, pick, SEED, checkOptions, whole } from '../runtime/options.js';
 import { packagePath } from '../runtime/package-root.js';
 import { calls, type SearchMethod } from './calls.js';
 import { findNearest, FOREST_SETTINGS, NEIGHBOUR_OPTIONS } from './kd-forest.js';
@@ -34,30 +34,31 @@ import {
   type Learned,
   learnFromDescriptors,
   learnFromImages,
+  SAMPLE_RULE,
   type TrainingSummary,
 } from './learn.js';
 import type { BatchSource } from './points.js';
 
 export interface VocabularyOptions extends ClusteringOptions, ImageOptions, Partial<SiftSettings> {
-  /** @defaultValue 1000 */
+  /** The size of the vocabulary. */
   words?: number;
 }
 
 export interface CentroidOptions extends JobOptions {
   /** Whether the centres are of RootSIFT. If it is given, features of the other kind are refused. */
   rootSift?: boolean;
-  /** Follow each centre, which must be 128 bytes, by its mirror image. @defaultValue false */
+  /** Follow each centre, which must be 128 bytes, by its mirror image. */
   addMirrored?: boolean;
-  /** @defaultValue 1 */
+  /** The seed of the random choices. */
   seed?: number;
 }
 
 export interface QuantizeOptions extends JobOptions {
-  /** Words for each descriptor. @defaultValue 1 */
+  /** Words for each descriptor. */
   k?: number;
-  /** `'auto'` is exact below 8,192 words, and a two-level search from there on. @defaultValue 'auto' */
+  /** `'auto'` is exact below 8,192 words, and a two-level search from there on. */
   method?: SearchMethod;
-  /** About how many words the approximate methods compare. By default it grows with their number. */
+  /** About how many words the approximate methods compare. */
   checks?: number;
 }
 
@@ -78,10 +79,19 @@ export const QUANTIZER = choice(
 export const WORD_SETTINGS = {
   words: whole(1000, 1, LIMITS.words, 'learn a vocabulary of this many words'),
   ...CLUSTERING_SETTINGS,
+  sample: derived(CLUSTERING_SETTINGS.sample, SAMPLE_RULE),
 };
 
-const CENTROID_OPTIONS = {
-  rootSift: { ...flag(true), fallback: undefined as boolean | undefined },
+export const VOCABULARY_OPTIONS = { ...WORD_SETTINGS, ...RETRIEVAL_SETTINGS, ...IMAGE_OPTIONS };
+
+export const QUANTIZE_OPTIONS = {
+  method: QUANTIZER,
+  ...NEIGHBOUR_OPTIONS,
+  checks: derived(NEIGHBOUR_OPTIONS.checks, 'grows with the number of words'),
+};
+
+export const CENTROID_OPTIONS = {
+  rootSift: derived(flag(true), 'either kind'),
   addMirrored: flag(false),
   seed: SEED,
   ...JOB_OPTIONS,
@@ -162,17 +172,14 @@ export class Vocabulary extends SavedModel {
 
   /**
    * Learns words by k-means, from images or from descriptors in any form that `kmeans` takes.
-   * Images are decoded once; their descriptors wait on disk, and unless `sample` is given, up to
-   * 750,000 of them are used. Centres of bytes are rounded to bytes.
+   * Images are decoded once; their descriptors wait on disk, and a `sample` of them is used.
+   * Centres of bytes are rounded to bytes.
    */
   static async train(
     source: ImageSource<ImageInput | Features> | Features | MatrixInput | BatchSource,
     options?: VocabularyOptions,
   ): Promise<Vocabulary> {
-    const all = checkOptions(
-      { ...WORD_SETTINGS, ...RETRIEVAL_SETTINGS, ...IMAGE_OPTIONS },
-      options,
-    );
+    const all = checkOptions(VOCABULARY_OPTIONS, options);
     const settings = { ...all, k: all.words };
     if (isDescriptors(source)) {
       return Vocabulary.fromLearned(
@@ -277,7 +284,7 @@ export class Vocabulary extends SavedModel {
     descriptors: Features | MatrixInput,
     options?: QuantizeOptions,
   ): Promise<Quantized> {
-    const settings = checkOptions({ method: QUANTIZER, ...NEIGHBOUR_OPTIONS }, options);
+    const settings = checkOptions(QUANTIZE_OPTIONS, options);
     const points = isFeatures(descriptors)
       ? {
           data: checkFeatures(descriptors, { rootSift: this.features.rootSift }).descriptors,

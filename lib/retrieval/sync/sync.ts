@@ -19,7 +19,7 @@ import { type Entries, type Found, planSync, type SyncPlan } from './plan.js';
 export interface SyncOptions extends ImageOptions {
   /**
    * Forget the missing files of these folders: those whose drive may only be unplugged, and the
-   * metadata that has been set aside. @defaultValue false
+   * metadata that has been set aside.
    */
   prune?: boolean;
 }
