@@ -1,5 +1,6 @@
 import type { Handle } from '../runtime/addon.js';
-import { loadModel, saveModel, type Stored } from '../formats/container.js';
+import type { Stored } from '../formats/container.js';
+import { loadSaved, SavedModel } from '../vocabulary/saved-model.js';
 import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
 import { LIMITS } from '../runtime/limits.js';
 import {
@@ -15,6 +16,7 @@ import {
 } from '../runtime/matrix.js';
 import {
   choice,
+  derived,
   flag,
   numbers,
   real,
@@ -37,24 +39,23 @@ export interface SvmOptions extends JobOptions {
   /**
    * `'chi2'` is Σ 2xy / (x + y), and `'exp-chi2'` is exp(−γ Σ (x − y)² / (x + y)). With
    * `'precomputed'`, a row holds its kernel values against every training sample.
-   * @defaultValue 'linear'
    */
   kernel?: KernelName;
-  /** One value, or candidates for cross-validation. By default it tries six that suit the data's scale. */
+  /** One value, or candidates for cross-validation. */
   C?: number | readonly number[];
-  /** Of the exponential kernels. @defaultValue the inverse of the mean distance between samples */
+  /** γ of the exponential kernels. */
   gamma?: number;
-  /** @defaultValue 'none' */
+  /** `'none'`, `'balanced'` for classes that count alike, or a weight for each class. */
   classWeights?: ClassWeights;
-  /** Calibrate scores by cross-validation. @defaultValue true, unless C is one value */
+  /** Calibrate scores by cross-validation. */
   probabilities?: boolean;
-  /** @defaultValue 5 */
+  /** Folds of cross-validation. */
   folds?: number;
-  /** When to stop. @defaultValue 0.1 for the linear kernel and 0.001 for the others, as in LIBLINEAR and LIBSVM */
+  /** When to stop. */
   tolerance?: number;
-  /** The most memory for kernel values. @defaultValue 512 */
+  /** The most memory for kernel values. */
   cacheMegabytes?: number;
-  /** @defaultValue 1 */
+  /** The seed of the random choices. */
   seed?: number;
 }
 
@@ -76,17 +77,29 @@ const KERNEL = choice(
 
 export const SVM_SETTINGS = {
   kernel: KERNEL,
-  C: numbers(undefined, real(1, 1e-12, 1e12), "the SVM's C, or candidates to cross-validate"),
-  gamma: real(undefined, 1e-30, 1e30, 'γ of the rbf and exp-chi2 kernels'),
+  C: derived(
+    numbers(undefined, real(1, 1e-12, 1e12), "the SVM's C, or candidates to cross-validate"),
+    "six that suit the data's scale",
+  ),
+  gamma: derived(
+    real(undefined, 1e-30, 1e30, 'γ of the rbf and exp-chi2 kernels'),
+    'the inverse of the mean distance between samples',
+  ),
   classWeights: CLASS_WEIGHTS,
   folds: whole(5, 2, 100, 'folds of cross-validation'),
   seed: SEED,
 };
 
-const SVM_OPTIONS = {
+/** As in LIBLINEAR and LIBSVM. */
+const TOLERANCE = { linear: 0.1, other: 0.001 };
+
+export const SVM_OPTIONS = {
   ...SVM_SETTINGS,
-  probabilities: { ...flag(true), fallback: undefined as boolean | undefined },
-  tolerance: real(undefined, 1e-8, 1),
+  probabilities: derived(flag(true), 'true, unless C is one value'),
+  tolerance: derived(
+    real(undefined, 1e-8, 1),
+    `${TOLERANCE.linear} for the linear kernel, and ${TOLERANCE.other} for the others`,
+  ),
   cacheMegabytes: whole(512, 0, 2 ** 20),
   ...JOB_OPTIONS,
 };
@@ -107,7 +120,7 @@ interface Summary<L> {
  * const svm = await Svm.train({ data, dims }, labels, { kernel: 'rbf' });
  * const { labels: predicted, scores } = await svm.predict(rows);
  */
-export class Svm<L extends Label = Label> {
+export class Svm<L extends Label = Label> extends SavedModel {
   /** @internal */
   static readonly KIND: string = 'svm';
 
@@ -127,6 +140,7 @@ export class Svm<L extends Label = Label> {
   readonly #predictor: Handle<'svm'>;
 
   private constructor(summary: Summary<L>, parts: SvmParts, predictor: Handle<'svm'>) {
+    super();
     this.classes = Object.freeze(summary.classes);
     this.kernel = summary.kernel;
     this.dims = parts.vectors.dims;
@@ -177,7 +191,7 @@ export class Svm<L extends Label = Label> {
       folds,
       seed,
       probabilities = C.length !== 1,
-      tolerance = kernel === 'linear' ? 0.1 : 0.001,
+      tolerance = kernel === 'linear' ? TOLERANCE.linear : TOLERANCE.other,
     } = settings;
     const args = {
       kernel,
@@ -211,7 +225,7 @@ export class Svm<L extends Label = Label> {
   }
 
   static load<L extends Label = Label>(file: string | URL): Promise<Svm<L>> {
-    return loadModel(file, Svm.KIND, (stored) => Svm.restore<L>(stored));
+    return loadSaved<Svm<L>>(Svm, file);
   }
 
   /** @internal */
@@ -257,10 +271,6 @@ export class Svm<L extends Label = Label> {
       vectors: await download(parts.vectors),
       coefficients: await download(parts.coefficients),
     };
-  }
-
-  async save(file: string | URL): Promise<void> {
-    await saveModel(file, Svm.KIND, await this.store());
   }
 
   async predict(data: MatrixInput, options?: JobOptions): Promise<SvmPredictions<L>> {

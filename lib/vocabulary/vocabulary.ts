@@ -1,11 +1,17 @@
-import { DESCRIPTOR_DIMS, type Features, isFeatures } from '../features/features.js';
+import {
+  DESCRIPTOR_DIMS,
+  type Features,
+  isFeatures,
+  type LocalKindName,
+} from '../features/features.js';
 import { checkFeatures } from '../features/kinds.js';
 import { detect, RETRIEVAL_SETTINGS, type SiftSettings } from '../features/sift.js';
 import type { ImageInput } from '../image/input.js';
 import { IMAGE_OPTIONS, type ImageOptions, quietly } from '../image/options.js';
 import { type ImageSource, listSource, processItems } from '../image/source.js';
 import type { Handle, NativeMatrix } from '../runtime/addon.js';
-import { loadModel, saveModel, type Stored } from '../formats/container.js';
+import type { Stored } from '../formats/container.js';
+import { checkKinds, loadSaved, SavedModel } from './saved-model.js';
 import { invalid } from '../runtime/errors.js';
 import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
 import { LIMITS } from '../runtime/limits.js';
@@ -19,7 +25,7 @@ import {
   toMatrix,
   upload,
 } from '../runtime/matrix.js';
-import { choice, flag, pick, SEED, checkOptions, whole } from '../runtime/options.js';
+import { choice, derived, flag, pick, SEED, checkOptions, whole } from '../runtime/options.js';
 import { packagePath } from '../runtime/package-root.js';
 import { calls, type SearchMethod } from './calls.js';
 import { findNearest, FOREST_SETTINGS, NEIGHBOUR_OPTIONS } from './kd-forest.js';
@@ -28,30 +34,31 @@ import {
   type Learned,
   learnFromDescriptors,
   learnFromImages,
+  SAMPLE_RULE,
   type TrainingSummary,
 } from './learn.js';
 import type { BatchSource } from './points.js';
 
 export interface VocabularyOptions extends ClusteringOptions, ImageOptions, Partial<SiftSettings> {
-  /** @defaultValue 1000 */
+  /** The size of the vocabulary. */
   words?: number;
 }
 
 export interface CentroidOptions extends JobOptions {
   /** Whether the centres are of RootSIFT. If it is given, features of the other kind are refused. */
   rootSift?: boolean;
-  /** Follow each centre, which must be 128 bytes, by its mirror image. @defaultValue false */
+  /** Follow each centre, which must be 128 bytes, by its mirror image. */
   addMirrored?: boolean;
-  /** @defaultValue 1 */
+  /** The seed of the random choices. */
   seed?: number;
 }
 
 export interface QuantizeOptions extends JobOptions {
-  /** Words for each descriptor. @defaultValue 1 */
+  /** Words for each descriptor. */
   k?: number;
-  /** `'auto'` is exact below 8,192 words, and a two-level search from there on. @defaultValue 'auto' */
+  /** `'auto'` is exact below 8,192 words, and a two-level search from there on. */
   method?: SearchMethod;
-  /** About how many words the approximate methods compare. By default it grows with their number. */
+  /** About how many words the approximate methods compare. */
   checks?: number;
 }
 
@@ -72,10 +79,19 @@ export const QUANTIZER = choice(
 export const WORD_SETTINGS = {
   words: whole(1000, 1, LIMITS.words, 'learn a vocabulary of this many words'),
   ...CLUSTERING_SETTINGS,
+  sample: derived(CLUSTERING_SETTINGS.sample, SAMPLE_RULE),
 };
 
-const CENTROID_OPTIONS = {
-  rootSift: { ...flag(true), fallback: undefined as boolean | undefined },
+export const VOCABULARY_OPTIONS = { ...WORD_SETTINGS, ...RETRIEVAL_SETTINGS, ...IMAGE_OPTIONS };
+
+export const QUANTIZE_OPTIONS = {
+  method: QUANTIZER,
+  ...NEIGHBOUR_OPTIONS,
+  checks: derived(NEIGHBOUR_OPTIONS.checks, 'grows with the number of words'),
+};
+
+export const CENTROID_OPTIONS = {
+  rootSift: derived(flag(true), 'either kind'),
   addMirrored: flag(false),
   seed: SEED,
   ...JOB_OPTIONS,
@@ -87,6 +103,8 @@ interface Parts {
   mirrored?: boolean;
   cells?: Int32Array;
   features: Partial<SiftSettings>;
+  /** Of the features that it was learned from; none for bare descriptors. */
+  kinds: LocalKindName[];
   seed: number;
   training?: TrainingSummary;
 }
@@ -99,7 +117,7 @@ export function isDescriptors(source: unknown): boolean {
 let builtin: Promise<Vocabulary> | undefined;
 
 /** Visual words: the centres that descriptors are rounded to. Immutable. */
-export class Vocabulary {
+export class Vocabulary extends SavedModel {
   /** @internal */
   static readonly KIND: string = 'vocabulary';
 
@@ -117,6 +135,7 @@ export class Vocabulary {
   #centroids: Matrix<Float32Array> | undefined;
 
   private constructor(parts: Parts, centres: NativeMatrix, quantizer: Handle<'quantizer'>) {
+    super();
     this.#parts = parts;
     this.#centres = centres;
     this.quantizer = quantizer;
@@ -146,41 +165,43 @@ export class Vocabulary {
     learned: Learned,
     features: Partial<SiftSettings>,
     { seed, signal }: JobOptions & { seed: number },
+    kinds: LocalKindName[] = ['sift'],
   ): Promise<Vocabulary> {
-    return Vocabulary.#create({ ...learned, features, seed }, { signal });
+    return Vocabulary.#create({ ...learned, features, kinds, seed }, { signal });
   }
 
   /**
    * Learns words by k-means, from images or from descriptors in any form that `kmeans` takes.
-   * Images are decoded once; their descriptors wait on disk, and unless `sample` is given, up to
-   * 750,000 of them are used. Centres of bytes are rounded to bytes.
+   * Images are decoded once; their descriptors wait on disk, and a `sample` of them is used.
+   * Centres of bytes are rounded to bytes.
    */
   static async train(
     source: ImageSource<ImageInput | Features> | Features | MatrixInput | BatchSource,
     options?: VocabularyOptions,
   ): Promise<Vocabulary> {
-    const all = checkOptions(
-      { ...WORD_SETTINGS, ...RETRIEVAL_SETTINGS, ...IMAGE_OPTIONS },
-      options,
-    );
+    const all = checkOptions(VOCABULARY_OPTIONS, options);
     const settings = { ...all, k: all.words };
     if (isDescriptors(source)) {
       return Vocabulary.fromLearned(
         await learnFromDescriptors(source, settings),
         pick(RETRIEVAL_SETTINGS, options ?? {}),
         all,
+        [],
       );
     }
     const features = pick(RETRIEVAL_SETTINGS, all);
     const items = await listSource(isFeatures(source) ? [source] : source, all.signal);
-    const outcomes = processItems(items, all, 'extracting', async ({ image }) => ({
+    const kinds = new Set<LocalKindName>();
+    const outcomes = processItems(items, all, 'extracting', async ({ image }) => {
       // Words can be learned from dense features too.
-      features: isFeatures(image)
+      const found = isFeatures(image)
         ? checkFeatures(image, { rootSift: features.rootSift })
-        : await detect(image, features, quietly(all)),
-    }));
+        : await detect(image, features, quietly(all));
+      if (found.kind) kinds.add(found.kind);
+      return { features: found };
+    });
     return learnFromImages(outcomes, settings, undefined, (learned) =>
-      Vocabulary.fromLearned(learned, features, all),
+      Vocabulary.fromLearned(learned, features, all, [...kinds].sort()),
     );
   }
 
@@ -197,7 +218,7 @@ export class Vocabulary {
     );
     const features = rootSift === undefined ? {} : { rootSift };
     return Vocabulary.#create(
-      { centres: await upload(matrix), mirrored: addMirrored, features, seed },
+      { centres: await upload(matrix), mirrored: addMirrored, features, kinds: [], seed },
       job,
     );
   }
@@ -212,11 +233,18 @@ export class Vocabulary {
   }
 
   static load(file: string | URL): Promise<Vocabulary> {
-    return loadModel(file, Vocabulary.KIND, (stored) => Vocabulary.restore(stored));
+    return loadSaved(Vocabulary, file);
   }
 
   /** @internal */
-  static async restore({ centres, mirrored, cells, features, seed }: Stored): Promise<Vocabulary> {
+  static featureKinds({ kinds, features }: Stored): LocalKindName[] {
+    // Where no kinds are listed, a detector's settings show that it was learned from images.
+    return checkKinds(kinds ?? ('maxFeatures' in Object(features) ? ['sift'] : []));
+  }
+
+  /** @internal */
+  static async restore(stored: Stored): Promise<Vocabulary> {
+    const { centres, mirrored, cells, features, seed } = stored;
     if (!(cells instanceof Int32Array)) throw invalid('cells', 'an Int32Array', cells);
     checkOptions(RETRIEVAL_SETTINGS, features);
     return Vocabulary.#create({
@@ -224,14 +252,15 @@ export class Vocabulary {
       mirrored: mirrored === true,
       cells,
       features: features as Partial<SiftSettings>,
+      kinds: Vocabulary.featureKinds(stored),
       seed: SEED.check(seed, 'seed'),
     });
   }
 
   /** @internal */
   async store(): Promise<Stored> {
-    const { centres, mirrored = false, cells, features, seed } = this.#parts;
-    return { centres: await download(centres), mirrored, cells, features, seed };
+    const { centres, mirrored = false, cells, features, kinds, seed } = this.#parts;
+    return { centres: await download(centres), mirrored, cells, features, kinds, seed };
   }
 
   /** Whether another vocabulary has the same centres. */
@@ -240,11 +269,6 @@ export class Vocabulary {
     return (
       mine.dims === theirs.dims && Buffer.compare(bytesOf(mine.data), bytesOf(theirs.data)) === 0
     );
-  }
-
-  /** Writes it atomically. Only a model file is ever overwritten. */
-  async save(file: string | URL): Promise<void> {
-    await saveModel(file, Vocabulary.KIND, await this.store());
   }
 
   /** A copy of the centres. */
@@ -260,7 +284,7 @@ export class Vocabulary {
     descriptors: Features | MatrixInput,
     options?: QuantizeOptions,
   ): Promise<Quantized> {
-    const settings = checkOptions({ method: QUANTIZER, ...NEIGHBOUR_OPTIONS }, options);
+    const settings = checkOptions(QUANTIZE_OPTIONS, options);
     const points = isFeatures(descriptors)
       ? {
           data: checkFeatures(descriptors, { rootSift: this.features.rootSift }).descriptors,
