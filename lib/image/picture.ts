@@ -104,7 +104,7 @@ export interface ReadImageOptions extends ImageOptions {
   maxPixels?: number;
 }
 
-const READ_OPTIONS = { maxPixels: whole(Infinity, 1, Infinity), ...IMAGE_OPTIONS };
+export const READ_OPTIONS = { maxPixels: whole(Infinity, 1, Infinity), ...IMAGE_OPTIONS };
 
 /** Decodes an image, turns it upright by its EXIF orientation, and makes it grey. */
 export async function readImage(input: ImageInput, options?: ReadImageOptions): Promise<GreyImage> {

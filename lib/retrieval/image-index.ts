@@ -69,6 +69,7 @@ import {
 export interface AddOptions extends ImageOptions {
   /** By default a file's absolute real path. Any other input needs one. */
   id?: string;
+  /** Your own fields, which `where` filters by. */
   metadata?: Metadata;
 }
 
@@ -91,7 +92,11 @@ export type IndexInfo = IndexSettings & StoreStatistics;
 /** How long `close` lets an `add` go on reading its stream. */
 const STREAM_GRACE_MS = 2000;
 
-const ADD_OPTIONS = { id: custom(checkId), metadata: custom(checkMetadata), ...IMAGE_OPTIONS };
+export const ADD_OPTIONS = {
+  id: custom(checkId),
+  metadata: custom(checkMetadata),
+  ...IMAGE_OPTIONS,
+};
 
 /**
  * A searchable collection of images, in one SQLite file that several processes may share.

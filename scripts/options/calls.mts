@@ -7,13 +7,18 @@ import { HISTOGRAM_OPTIONS, PYRAMID_OPTIONS } from '../../lib/encoding/histogram
 import { DENSE_SETTINGS } from '../../lib/features/dense-sift.js';
 import { RETRIEVAL_SETTINGS, SIFT_SETTINGS } from '../../lib/features/sift.js';
 import { IMAGE_OPTIONS } from '../../lib/image/options.js';
+import { READ_OPTIONS } from '../../lib/image/picture.js';
 import { DIMENSION_SETTINGS } from '../../lib/learning/dimension.js';
 import { SUBSPACE_OPTIONS } from '../../lib/learning/subspace-classifier.js';
 import { SVM_OPTIONS } from '../../lib/learning/svm.js';
 import { MATCH_OPTIONS } from '../../lib/matching/match.js';
 import { BUILD_OPTIONS } from '../../lib/retrieval/build.js';
-import { DUPLICATE_OPTIONS } from '../../lib/retrieval/duplicates/duplicates.js';
+import {
+  DUPLICATE_OPTIONS,
+  FIND_DUPLICATES_OPTIONS,
+} from '../../lib/retrieval/duplicates/options.js';
 import { EVALUATE_OPTIONS } from '../../lib/retrieval/evaluate.js';
+import { ADD_OPTIONS } from '../../lib/retrieval/image-index.js';
 import { OPEN_OPTIONS } from '../../lib/retrieval/open.js';
 import { IDENTIFY_OPTIONS, SEARCH_OPTIONS } from '../../lib/retrieval/search.js';
 import { CLUSTER_OPTIONS } from '../../lib/retrieval/store/opensearch/location.js';
@@ -65,17 +70,15 @@ export const SHARED: readonly Call[] = [
 
 export const CALLS: readonly Call[] = [
   call('`ImageIndex.open`', 'OpenOptions', OPEN_OPTIONS),
-  call('`index.add`', 'AddOptions', {
-    id: UNSET,
-    metadata: { ...UNSET, help: 'your own fields, which `where` filters by' },
-  }),
+  call('`index.add`', 'AddOptions', ADD_OPTIONS),
   call('`index.sync`', 'SyncOptions', SYNC_OPTIONS),
   call('`index.identify`', 'IdentifyOptions', IDENTIFY_OPTIONS),
   call('`index.search`', 'SearchOptions', SEARCH_OPTIONS, '`index.identify`'),
   call('`evaluateRetrieval`', 'SearchOptions', EVALUATE_OPTIONS, '`index.search`'),
-  call('`index.duplicates`', 'DuplicateOptions', DUPLICATE_OPTIONS),
+  call('`findDuplicates`', 'FindDuplicatesOptions', FIND_DUPLICATES_OPTIONS),
+  call('`index.duplicates`', 'DuplicateOptions', DUPLICATE_OPTIONS, '`findDuplicates`'),
   call('`openIndex`, `buildIndex`: the cluster', 'ClusterOptions', CLUSTER_OPTIONS),
-  call('`readImage`', 'ReadImageOptions', { maxPixels: UNSET }),
+  call('`readImage`', 'ReadImageOptions', READ_OPTIONS),
   call('`sift`, `extractFeatures`', 'SiftOptions', SIFT_SETTINGS),
   call('`denseSift`', 'DenseOptions', DENSE_SETTINGS),
   call('`matchImages`', 'MatchOptions', MATCH_OPTIONS, '`sift`, `extractFeatures`'),

@@ -105,13 +105,11 @@ function toGroup(picture: Picture): DuplicateGroup {
     subjects.map(({ image }) => image),
   );
   const ids = images.map(({ id }) => id);
-  const pairs = ids
-    .slice(1)
-    .map((b, i): DuplicatePair => ({
-      a: keep,
-      b,
-      relation: i + 1 < keeper.subjects.length ? 'identical' : 'resaved',
-    }));
+  const pairs = ids.slice(1).map((b, i): DuplicatePair => ({
+    a: keep,
+    b,
+    relation: i + 1 < keeper.subjects.length ? 'identical' : 'resaved',
+  }));
   const spareBytes = images.slice(1).reduce((sum, { bytes = 0 }) => sum + bytes, 0);
   return {
     kind: 'copies',
