@@ -2,6 +2,7 @@
 import { parseArgs } from 'node:util';
 import { classificationChecks } from './accuracy/classification.mjs';
 import { copyChecks } from './accuracy/copies.mjs';
+import { duplicateChecks } from './accuracy/duplicates.mjs';
 import { matchingChecks } from './accuracy/matching.mjs';
 import { retrievalChecks } from './accuracy/retrieval.mjs';
 import { Data } from './support/data.mjs';
@@ -19,6 +20,7 @@ const checks = [
   ...matchingChecks,
   ...retrievalChecks,
   ...copyChecks,
+  ...duplicateChecks,
   ...classificationChecks,
 ].filter(
   ({ name, quick }) =>

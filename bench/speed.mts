@@ -6,6 +6,7 @@ import { runtimeInfo, setThreads } from 'visual-words';
 import type { Benchmark, Comparison, Reading, Timing } from './speed/bench.mjs';
 import { type Bar, drawChart } from './speed/chart.mjs';
 import { commandBenchmark } from './speed/commands.mjs';
+import { duplicateBenchmarks } from './speed/duplicates.mjs';
 import { featureBenchmarks } from './speed/features.mjs';
 import { growthBenchmark } from './speed/growth.mjs';
 import { kernelBenchmark } from './speed/kernels.mjs';
@@ -21,9 +22,10 @@ const main = [
   ...vocabularyBenchmarks,
   ...modelBenchmarks,
   ...retrievalBenchmarks,
+  ...duplicateBenchmarks,
 ];
 const isLarge = ({ name }: Benchmark): boolean =>
-  ['stream', 'memory', 'stall', 'scale'].includes(name);
+  ['stream', 'memory', 'stall', 'scale', 'duplicates-in-index'].includes(name);
 const GROUPS = {
   peers: main.filter((benchmark) => !isLarge(benchmark)),
   large: main.filter(isLarge),

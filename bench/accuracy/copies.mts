@@ -99,14 +99,19 @@ export const copyChecks: Check[] = [
     },
   },
   {
-    name: 'duplicates',
+    name: 'related',
     async *run(data) {
       const files = originals(data);
       const edits = Object.entries(COPIES);
       await using index = await ImageIndex.open();
       await index.addAll(files);
+      const pixels = new Map<string, Buffer>();
+      const add = async (images: { id: string; image: Buffer }[]): Promise<void> => {
+        for (const { id, image } of images) pixels.set(id, image);
+        await index.addAll(images);
+      };
       for (const [name, edit] of edits) {
-        await index.addAll(
+        await add(
           await Promise.all(
             files.map(async (file) => ({
               id: `${file}#${name}`,
@@ -120,9 +125,9 @@ export const copyChecks: Check[] = [
         ...every(data.files('scene15', 'test'), 5),
       ];
       for (const [i, name] of Object.keys(OVERLAYS).entries())
-        await index.addAll(await withOverlay(every(others, 5, i), name));
+        await add(await withOverlay(every(others, 5, i), name));
 
-      const groups = await index.duplicates();
+      const groups = await index.duplicates({ related: true, read: (id) => pixels.get(id) });
       const together = groups.flatMap(({ ids }) =>
         ids.flatMap((a, i) => ids.slice(0, i).map((b) => sourceOf(a) === sourceOf(b))),
       );

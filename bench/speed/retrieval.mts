@@ -129,14 +129,6 @@ export const retrievalBenchmarks: Benchmark[] = [
           target: 1,
           ...timings,
         };
-        const { seconds } = await time(() =>
-          index.duplicates(limited ? { ids: photos.slice(0, 100) } : {}),
-        );
-        yield {
-          work: `${label}: duplicates of ${limited ? '100' : 'all'}`,
-          value: seconds,
-          unit: 's',
-        };
       }
     },
   },

@@ -70,8 +70,12 @@ const KINDS = {
 
 export const PICTURE_KINDS = Object.keys(KINDS) as (keyof typeof KINDS)[];
 
-export async function makePictures(data: Data, name: keyof typeof KINDS): Promise<string[]> {
-  const { count, extension, make }: Kind = KINDS[name];
+export async function makePictures(
+  data: Data,
+  name: keyof typeof KINDS,
+  count: number = KINDS[name].count,
+): Promise<string[]> {
+  const { extension, make }: Kind = KINDS[name];
   const files = Array.from({ length: count }, (_, i) => scratch(`${name} ${i}.${extension}`));
   for (const [i, file] of files.entries()) await (await make(data, i)).toFile(file);
   return files;

@@ -29,6 +29,7 @@ interface MatchingCalls {
     a: Handle<'planes'>;
     b: Handle<'planes'>;
     slack: number;
+    colourSlack: number;
   }): Started<[luma: PlaneDifference, ...chroma: PlaneDifference[]]>;
   matchFeatures(
     args: VerifySettings & {

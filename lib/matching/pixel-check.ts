@@ -6,7 +6,8 @@ import { withPicture } from '../image/picture.js';
 import { type Provenance, provenanceOf } from '../image/provenance.js';
 import { type JobOptions, runJob } from '../runtime/jobs.js';
 import { calls, type PlaneDifference, type Planes } from './calls.js';
-import { noiseOf } from './noise.js';
+import { type Noise, noiseOf } from './noise.js';
+import { SLACK, weigh } from './tolerance.js';
 
 /** What the check knows of an image, apart from its planes. */
 export interface Traits
@@ -29,15 +30,6 @@ export interface Comparison {
 
 export const PREVIEW_SIDE = 96;
 const MOST_PIXELS = 2 ** 25;
-
-/** The share of the local contrast that is forgiven. Resizing may move an edge by half a pixel. */
-const SLACK = { resized: 0.25, recompressed: 0.08 };
-/** In grey values. Resizing and conversions round; and no noise explains more than the last. */
-const LIMIT = { exact: 0.9, converted: 2.5, resized: 4, most: 16 };
-/** Of the noise's standard deviation, at the worst pixel and on average. */
-const DEVIATIONS = { peak: 7, mean: 1 };
-/** An edit stands out from the noise that the pair shows everywhere else. */
-const TYPICAL_MULTIPLE = 16;
 
 export function inspect(
   image: LoadedImage,
@@ -75,7 +67,7 @@ export function haveOneSize(a: Size, b: Size): boolean {
 }
 
 /** The noise of one image of a pair, at the size at which they are compared. */
-export function noiseIn(own: Traits, other: Traits): ReturnType<typeof noiseOf> {
+export function noiseIn(own: Traits, other: Traits): Noise {
   return noiseOf(own, own.width / Math.min(own.compared.width, other.compared.width));
 }
 
@@ -109,33 +101,19 @@ export async function comparePixels(
   b: typeof a,
   job: JobOptions,
 ): Promise<Comparison> {
-  const resized = !haveOneSize(a.traits, b.traits);
-  const exact =
-    !resized && [a, b].every(({ traits }) => traits.coding === 'lossless' && !traits.profiled);
-  const slack = resized ? SLACK.resized : exact ? 0 : SLACK.recompressed;
+  const isExact = ({ coding, profiled }: Traits): boolean => coding === 'lossless' && !profiled;
+  const treatment = !haveOneSize(a.traits, b.traits)
+    ? 'resized'
+    : isExact(a.traits) && isExact(b.traits)
+      ? 'exact'
+      : 'recoded';
   const planes = await runJob(
-    () => calls().comparePictures({ a: a.planes.handle, b: b.planes.handle, slack }),
+    () => calls().comparePictures({ a: a.planes.handle, b: b.planes.handle, ...SLACK[treatment] }),
     job,
   );
-  const [first, second] = [noiseIn(a.traits, b.traits), noiseIn(b.traits, a.traits)];
-  const floor = resized ? LIMIT.resized : exact ? LIMIT.exact : LIMIT.converted;
-  const typical = planes[0].typical;
-  let excess = 0;
-  const limits = planes.map(({ peak, mean }, plane) => {
-    const channel = plane === 0 ? 'luma' : 'chroma';
-    const noise = Math.hypot(first[channel], second[channel]);
-    const limit = Math.min(LIMIT.most, floor + DEVIATIONS.peak * noise);
-    excess = Math.max(excess, peak / limit, mean / (LIMIT.exact + DEVIATIONS.mean * noise));
-    return limit;
-  });
-  (globalThis as { dbg?: (x: unknown) => void }).dbg?.({
-    planes,
-    first,
-    second,
-    resized,
-    exact,
-    TYPICAL_MULTIPLE,
-  });
+  const noises = [noiseIn(a.traits, b.traits), noiseIn(b.traits, a.traits)];
+  const { limits, excess } = weigh(planes, treatment, noises);
+  const { typical } = planes[0];
   if (excess <= 1) return { same: true, excess, typical, changedShare: 0 };
   return { same: false, excess, typical, ...changesOf(planes, limits, a.traits) };
 }

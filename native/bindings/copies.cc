@@ -33,14 +33,15 @@ Napi::Value make_planes(const Fields& args) {
 }
 
 Napi::Value compare_pictures(const Fields& args) {
-  const float slack = args.real("slack");
-  require(slack >= 0 && slack <= 1, "the slack is a share");
-  const auto work = [a = args.handle<const Planes>("a"), b = args.handle<const Planes>("b"),
-                     slack] {
+  const float slack = args.real("slack"), colour_slack = args.real("colourSlack");
+  require(slack >= 0 && slack <= 1 && colour_slack >= 0 && colour_slack <= 1,
+          "the slack is a share");
+  const auto work = [a = args.handle<const Planes>("a"), b = args.handle<const Planes>("b"), slack,
+                     colour_slack] {
     // Chroma is stored at half the size, so its blur is three pixels of the picture.
     return std::array{compare_planes(a->luma.rows(), b->luma.rows(), 1, slack),
-                      compare_planes(a->chroma[0].rows(), b->chroma[0].rows(), 1.5, slack),
-                      compare_planes(a->chroma[1].rows(), b->chroma[1].rows(), 1.5, slack)};
+                      compare_planes(a->chroma[0].rows(), b->chroma[0].rows(), 1.5, colour_slack),
+                      compare_planes(a->chroma[1].rows(), b->chroma[1].rows(), 1.5, colour_slack)};
   };
   return run_job(args, work, [](Napi::Env env, const auto& planes) {
     return to_list(env, planes, [](Napi::Env env, const PlaneDifference& plane) {

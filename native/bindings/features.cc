@@ -30,9 +30,16 @@ Matrix Picture::grey() const {
 }
 
 Matrix Picture::rgb(size_t width, size_t height) const {
-  Matrix pixels = to_rgb(pixels_->rows(), format_, width, height);
-  if (colour_table_) convert_colours(pixels, colour_table_->rows());
-  return pixels;
+  if (!colour_table_) return to_rgb(pixels_->rows(), format_, width, height);
+  // Colours outside sRGB are cut off, so converting a mean is not the same as the mean of the
+  // converted.
+  constexpr size_t kLeastSide = 256;
+  const size_t across = std::max(width, std::min(kLeastSide, format_.width));
+  const size_t down = std::max(height, std::min(kLeastSide, pixels_->count()));
+  Matrix pixels = to_rgb(pixels_->rows(), format_, across, down);
+  convert_colours(pixels, colour_table_->rows());
+  if (across == width && down == height) return pixels;
+  return resize(pixels.rows(), {across, 3, false, false}, width, height);
 }
 
 std::shared_ptr<const Features> read_features(const Fields& fields) {

@@ -66,12 +66,6 @@ export function isEnlargement(large: Traits, small: Traits): boolean | undefined
   const unit = small.compared.width;
   const finest = powerOf(small, unit, 0.7, 1);
   const [shared, beyond] = [powerOf(large, unit, 0.7, 1), powerOf(large, unit, 1, 1.4)];
-  (globalThis as { dbg2?: (x: unknown) => void }).dbg2?.({
-    power: finest * unit,
-    shared: shared / finest,
-    beyond: beyond / finest,
-    mid: powerOf(large, unit, 0.4, 0.7) / powerOf(small, unit, 0.4, 0.7),
-  });
   if (!(finest * unit > LEAST_POWER) || Number.isNaN(shared)) return undefined;
   // One that is hardly larger has nothing beyond.
   return shared < ENLARGED.shared * finest && !(beyond > ENLARGED.beyond * finest);
@@ -87,17 +81,19 @@ const bySize: Rule = ({ traits: a }, { traits: b }) => {
   return enlarged ? [-sign, 'original'] : [sign, 'detail'];
 };
 
-/** The median size of normal noise, in standard deviations. */
-const MEDIAN = 0.67;
-/** The noise of a JPEG of about quality 80. */
-const COARSE = 0.42;
-const NOTHING_LOST = 0.2;
+/** The typical difference that a JPEG leaves, as a share of its noise, which is an upper bound. */
+const MEDIAN = 0.43;
+/** The noise of a JPEG of about quality 65. */
+const COARSE = 1.2;
+/** Typical differences: of mere rounding, and of a JPEG below quality 50. */
+const [NOTHING_LOST, CLEAR_LOSS] = [0.2, 0.8];
 
 /** Whether a copy's own compression is what sets it apart from the other: so it was made from that. */
 function isDerived(copy: Traits, other: Traits, typical: number): boolean {
   if (copy.coding !== 'jpeg') return typical > NOTHING_LOST;
   const [own, others] = [noiseIn(copy, other).luma, noiseIn(other, copy).luma];
-  return typical > MEDIAN * Math.sqrt(own * Math.max(others, own / 4));
+  // Two that are nearly as coarse leave nearly the same, whichever came first.
+  return own < 1.5 * others || typical > MEDIAN * Math.sqrt(own * Math.max(others, own / 4));
 }
 
 const byCompression: Rule = (a, b, typical) => {
@@ -108,9 +104,7 @@ const byCompression: Rule = (a, b, typical) => {
     // Phones take HEIC and export JPEG, while WebP and AVIF are nearly always made of something else.
     const share = typical / (MEDIAN * noise(jpeg));
     const cameFirst =
-      untold.traits.format === 'HEIC'
-        ? share < 2
-        : noise(jpeg) > COARSE && Math.abs(share - 1) < 0.15;
+      untold.traits.format === 'HEIC' ? share < 2.5 : noise(jpeg) > COARSE && share > 0.7;
     return [(untold === a) === cameFirst ? 1 : -1, 'compression'];
   }
   if (isUntold(a) && isUntold(b))
@@ -126,14 +120,14 @@ const byCompression: Rule = (a, b, typical) => {
 /** Camera data cannot be made again, so only a clear loss of quality outweighs it. */
 const byCameraData: Rule = (a, b, typical) => {
   const lead = cameraDataOf(a.traits) - cameraDataOf(b.traits);
-  const isWorse = typical > MEDIAN * 2 * COARSE && lead * byCompression(a, b, typical)[0] < 0;
+  const isWorse = typical > CLEAR_LOSS && lead * byCompression(a, b, typical)[0] < 0;
   return [isWorse ? 0 : lead, 'camera'];
 };
 
 const RULES: Rule[] = [
-  (a, b) => [Number(a.traits.extra === 'video') - Number(b.traits.extra === 'video'), 'video'],
   (a, b) => [Number(a.traits.transparent) - Number(b.traits.transparent), 'transparency'],
   bySize,
+  (a, b) => [Number(a.traits.extra === 'video') - Number(b.traits.extra === 'video'), 'video'],
   byCameraData,
   byCompression,
   (a, b) => [a.traits.bitsPerSample - b.traits.bitsPerSample, 'depth'],

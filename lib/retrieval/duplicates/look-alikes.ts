@@ -9,7 +9,7 @@ import { calls } from '../calls.js';
 import type { Subject } from './subject.js';
 
 /** In grey values: how far the thumbnails of copies may be apart on average, and anywhere. */
-const CLOSENESS = { mean: 4, peak: 24 };
+const CLOSENESS = { mean: 4, peak: 20 };
 
 function withThumbnails<T>(
   subjects: readonly Subject[],
@@ -19,9 +19,10 @@ function withThumbnails<T>(
   return withMatrix({ data, dims: THUMBNAIL.dims }, work);
 }
 
-/** Sets of two or more subjects. No subject has a copy outside its own. */
+/** Sets of two or more subjects. No subject has a copy outside its own. `withEdits` lets a small part differ. */
 export async function lookAlikes(
   subjects: readonly Subject[],
+  withEdits: boolean,
   job: JobOptions,
 ): Promise<Subject[][]> {
   const keyOf = (subject: Subject): unknown => subject.image.digest ?? subject;
@@ -35,7 +36,16 @@ export async function lookAlikes(
     distinct.length === 0
       ? []
       : await withThumbnails(distinct, (thumbnails) =>
-          runJob(() => calls().lookAlikes({ thumbnails, shapes, ...CLOSENESS }), job),
+          runJob(
+            () =>
+              calls().lookAlikes({
+                thumbnails,
+                shapes,
+                ...CLOSENESS,
+                ...(withEdits && { peak: 255 }),
+              }),
+            job,
+          ),
         );
   const labelOf = new Map(distinct.map((each, i) => [keyOf(each), labels[i]]));
   const sets = new MultiMap<unknown, Subject>();

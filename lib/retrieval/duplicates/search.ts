@@ -35,7 +35,7 @@ export async function searchForDuplicates(
   const relations = new Relations(cache, options);
   try {
     // Related pictures are given by their keepers, so then every set is needed.
-    const sets = (await lookAlikes(subjects, job)).filter(
+    const sets = (await lookAlikes(subjects, related, job)).filter(
       (set) => related || set.some(({ image }) => isWanted(image.id)),
     );
     const total = sets.reduce((sum, { length }) => sum + length, 0);

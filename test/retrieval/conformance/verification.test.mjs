@@ -65,7 +65,7 @@ for (const [name, overlay] of Object.entries(OVERLAYS)) {
         'unknown',
         stranger,
       );
-    assert.deepEqual(await marked.duplicates(), []);
+    assert.deepEqual(await marked.duplicates({ related: true }), []);
     const cropped = await sharp(await sharp(photo('astronaut')).resize(560, 420).toBuffer())
       .extract({ left: 60, top: 30, width: 440, height: 330 })
       .resize(560)
@@ -172,71 +172,4 @@ test('an indexed image is searched for by its id, and features serve as the imag
   near(hit.score, 1, 1e-4);
   await assert.rejects(index.search({ id: 'nobody' }), { code: 'NOT_FOUND' });
   assert.deepEqual(await index.search(await index.extract(QUERY)), await index.search(QUERY));
-});
-
-for (const learned of [false, true]) {
-  test(`duplicates groups every kind of copy, with a ${learned ? 'learned' : 'built-in'} vocabulary`, async () => {
-    const copies = (scene) =>
-      Object.entries(COPIES).map(async ([name, edit]) => ({
-        id: `${scene} ${name}`,
-        image: await applyEdit(photo(scene), edit),
-        metadata: { name },
-      }));
-    const items = [
-      ...SCENES.map((id) => ({ id, image: photo(id) })),
-      ...(await Promise.all(['astronaut', 'coffee'].flatMap(copies))),
-    ];
-    const all = learned
-      ? (await buildAt(newLocation(), items, { words: 1000 })).index
-      : await openNew();
-    if (!learned) await all.addAll(items);
-    const expected = (scene) =>
-      items
-        .map(({ id }) => id)
-        .filter((id) => id.startsWith(scene))
-        .sort();
-
-    const groups = await all.duplicates();
-    assert.deepEqual(
-      groups.map(({ ids }) => ids.toSorted()),
-      [expected('astronaut'), expected('coffee')],
-    );
-    for (const { images, pairs } of groups) {
-      assert.ok(images[0].id.endsWith('37°') && images.at(-1).id.endsWith('quarter'));
-      for (const { a, b, mirrored, transform: h } of pairs) {
-        assert.equal(mirrored, a.endsWith('mirrored') !== b.endsWith('mirrored'));
-        assert.equal(h[0] * h[4] - h[1] * h[3] < 0, mirrored);
-      }
-    }
-    assert.deepEqual(
-      (await all.duplicates({ ids: ['coffee', 'cat'] })).map(({ ids }) => ids.toSorted()),
-      [expected('coffee')],
-    );
-    assert.deepEqual(
-      (await all.duplicates({ where: { name: ['captioned', 'recompressed'] } })).map(
-        ({ ids }) => ids.length,
-      ),
-      [2, 2],
-    );
-    assert.deepEqual(
-      (await all.duplicates({ mirror: false })).map(({ ids }) => ids.length),
-      [6, 6],
-    );
-    assert.equal((await all.info()).images, items.length);
-    await all.close();
-  });
-}
-
-test('two large sets of copies that are copies of each other make one group', async () => {
-  const many = await openNew({ maxFeatures: 300 });
-  const sets = [
-    await many.extract(photo('astronaut')),
-    await many.extract(await applyEdit(photo('astronaut'), COPIES.recompressed)),
-  ];
-  await many.addAll(Array.from({ length: 40 }, (_, i) => ({ id: `${i}`, image: sets[i % 2] })));
-  assert.deepEqual(
-    (await many.duplicates()).map(({ ids }) => ids.length),
-    [40],
-  );
-  await many.close();
 });
