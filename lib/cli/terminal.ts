@@ -9,14 +9,7 @@ export function printable(text: string): string {
   );
 }
 
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
-}
-
-export function inBytes(bytes: number): string {
-  const power = Math.min(4, Math.floor(Math.log10(Math.max(1, bytes)) / 3));
-  return `${Number((bytes / 1000 ** power).toPrecision(3))} ${['B', 'kB', 'MB', 'GB', 'TB'][power] ?? ''}`;
-}
+export { counted, inBytes } from '../report/amounts.js';
 
 /** Results on stdout; warnings and progress on stderr. */
 export class Terminal {
