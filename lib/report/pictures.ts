@@ -1,8 +1,13 @@
 import path from 'node:path';
+import type { Sharp } from 'sharp';
 import { isImageFault } from '../image/faults.js';
 import { type Size, withinArea } from '../image/geometry.js';
+import { withProfile } from '../image/headers/png.js';
+import type { Pixels } from '../image/input.js';
 import { loadPixels, readGrey } from '../image/picture.js';
+import { colourTableOf } from '../image/profile.js';
 import { sharpLibrary } from '../image/sharp.js';
+import type { JobOptions } from '../runtime/jobs.js';
 import { mapAll } from '../runtime/streams.js';
 import { pipelineWidth, withDecodeSlot } from '../runtime/threads.js';
 import { type Content, markup, type Markup, page } from './html.js';
@@ -16,19 +21,40 @@ export type Thumbnails = Map<string, Thumbnail | undefined>;
 
 const LONGEST_JPEG_SIDE = 65_500;
 
-async function thumbnail(file: string, side: number): Promise<Thumbnail | undefined> {
+async function openPixels(pixels: Pixels, workingSize: (size: Size) => Size): Promise<Sharp> {
+  const { layout } = pixels;
+  // Sixteen bits of grey are shown as the detector sees them.
+  const { data, ...raw } =
+    layout.wide && layout.channels < 3
+      ? await readGrey(pixels, workingSize, {})
+      : {
+          ...layout,
+          data: layout.wide ? new Uint16Array(new Uint8Array(pixels.data).buffer) : pixels.data,
+        };
+  return sharpLibrary()(data, { raw: raw as Size & { channels: 1 } });
+}
+
+/** sharp applies only a profile that it finds in a file. */
+async function inSrgb(picture: Sharp, profile: Buffer | undefined): Promise<Sharp> {
+  if (!profile || !(await colourTableOf(profile))) return picture;
+  const png = await withDecodeSlot(() => picture.png({ compressionLevel: 0 }).toBuffer());
+  return sharpLibrary()(withProfile(png, profile), { failOn: 'none' });
+}
+
+async function thumbnail(
+  file: string,
+  side: number,
+  signal?: AbortSignal,
+): Promise<Thumbnail | undefined> {
   const workingSize = (size: Size): Size => withinArea(size, 0.75 * side * side);
   try {
-    const { pixels, plan } = await loadPixels(file, { workingSize });
-    // Sixteen bits are shown as the detector sees them.
-    const { data, ...raw } = pixels.layout.wide
-      ? await readGrey(pixels, workingSize, {})
-      : { ...pixels.layout, data: pixels.data };
-    const picture = sharpLibrary()(data, { raw: raw as Size & { channels: 1 } }).resize({
+    const { pixels, plan, header } = await loadPixels(file, { workingSize, signal });
+    const small = (await openPixels(pixels, workingSize)).resize({
       width: Math.min(plan.working.width, LONGEST_JPEG_SIDE),
       height: Math.min(plan.working.height, LONGEST_JPEG_SIDE),
       fit: 'fill',
     });
+    const picture = await inSrgb(small, header?.icc);
     const jpeg = await withDecodeSlot(() =>
       picture.flatten({ background: '#ccc' }).jpeg({ quality: 78 }).toBuffer(),
     );
@@ -44,14 +70,19 @@ async function thumbnail(file: string, side: number): Promise<Thumbnail | undefi
   }
 }
 
-export async function makeThumbnails(files: Iterable<string>, side = 360): Promise<Thumbnails> {
-  return new Map(
-    await mapAll(
-      new Set(files),
-      pipelineWidth(),
-      async (file) => [file, await thumbnail(file, side)] as const,
-    ),
-  );
+export async function makeThumbnails(
+  files: Iterable<string>,
+  side = 360,
+  { signal, onProgress }: JobOptions = {},
+): Promise<Thumbnails> {
+  const distinct = new Set(files);
+  const thumbnails: Thumbnails = new Map();
+  const add = async (file: string): Promise<void> => {
+    thumbnails.set(file, await thumbnail(file, side, signal));
+    onProgress?.({ stage: 'thumbnails', done: thumbnails.size, total: distinct.size });
+  };
+  await mapAll(distinct, pipelineWidth(), add, signal);
+  return thumbnails;
 }
 
 /** The picture in its own pixels, whose centres are whole numbers. */
