@@ -1,6 +1,6 @@
 import { access } from 'node:fs/promises';
 import type { Command } from 'commander';
-import { duplicatesPage } from '../report/retrieval-pages.js';
+import { reviewPage } from '../report/review/page.js';
 import type { DuplicateGroup } from '../retrieval/duplicates/groups.js';
 import { findDuplicates } from '../retrieval/duplicates/in-files.js';
 import { DUPLICATE_OPTIONS, type DuplicateOptions } from '../retrieval/duplicates/options.js';
@@ -71,7 +71,7 @@ async function duplicates(run: Run): Promise<void> {
   for (const group of groups) terminal.print(group, linesOf(group));
   terminal.remark(summaryOf(groups));
   await writePage(flags.html, () =>
-    duplicatesPage(groups, checkOptions(DUPLICATE_OPTIONS, options)),
+    reviewPage(groups, checkOptions(DUPLICATE_OPTIONS, options), terminal.job),
   );
 }
 

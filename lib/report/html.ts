@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import escapeHtml from 'escape-html';
 import { checkReplaceable } from '../formats/files.js';
 
@@ -66,19 +67,34 @@ export function checkPageTarget(file: string): Promise<void> {
   return checkReplaceable(file, 'a page that visual-words wrote', OWN_PAGE);
 }
 
-/** A whole page, which loads nothing and runs nothing. */
-export function page(title: string, body: Content, settings: object): string {
+/** A value for a page's script to parse. Without a `<`, no text in it can end the element. */
+export function dataBlock(id: string, value: unknown): Markup {
+  const json = JSON.stringify(value).replaceAll('<', '\\u003c');
+  return markup`<script type="application/json" id="${id}">${new Markup(json)}</script>`;
+}
+
+/** The package's own code, which goes into the page unescaped. */
+interface Extras {
+  style?: string;
+  script?: string;
+}
+
+/** A whole page, which loads nothing, and runs nothing but its `script`. */
+export function page(title: string, body: Content, settings: object, extras: Extras = {}): string {
+  // A browser hashes the script after it has made all line ends alike.
+  const script = extras.script?.replaceAll('\r\n', '\n');
+  const allowed = script && markup`; script-src 'sha256-${hash('sha256', script, 'base64')}'`;
   return markup`<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="generator" content="visual-words">
 <meta name="viewport" content="width=device-width">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'${allowed}">
 <title>${title}</title>
-<style>${new Markup(STYLE)}</style>
+<style>${new Markup(STYLE + (extras.style ?? ''))}</style>
 <h1>${title}</h1>
 ${body}
-<footer>Settings: ${describeSettings(settings)}</footer>
+<footer>Settings: ${describeSettings(settings)}</footer>${script && markup`<script>${new Markup(script)}</script>`}
 </html>
 `.text;
 }

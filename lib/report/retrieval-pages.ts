@@ -1,10 +1,8 @@
-import path from 'node:path';
 import type { Rectangle, Size } from '../image/geometry.js';
-import type { DuplicateGroup, DuplicatePair } from '../retrieval/duplicates/groups.js';
 import type { MatchResult } from '../matching/match.js';
 import type { Hit } from '../retrieval/search.js';
 import type { Verdict } from '../matching/verdict.js';
-import { type Content, markup, page, table } from './html.js';
+import { type Content, markup, page } from './html.js';
 import { card, image, makeThumbnails, outline, percent } from './pictures.js';
 
 export interface SearchResult {
@@ -84,54 +82,4 @@ export async function matchPage(
 <g transform="translate(${offset}) scale(${scaleB})">${image(second, thumbnails.get(b))}${outline(result.region)}</g>
 ${lines}</svg>`;
   return page('Match', body, settings);
-}
-
-/** The scale and the turn of a pair's affine map. */
-function describeMap({ transform, mirrored }: DuplicatePair): string {
-  const [xx = 1, xy = 0, , yx = 0, yy = 1] = transform ?? [];
-  const degrees = Math.round((Math.atan2(-xy, yy) * 180) / Math.PI);
-  return [
-    `×${Math.sqrt(Math.abs(xx * yy - xy * yx)).toFixed(2)}`,
-    degrees !== 0 && `turned ${degrees}°`,
-    mirrored && 'mirrored',
-  ]
-    .filter(Boolean)
-    .join(', ');
-}
-
-export async function duplicatesPage(
-  groups: readonly DuplicateGroup[],
-  settings: object,
-): Promise<string> {
-  const thumbnails = await makeThumbnails(
-    groups.flatMap(({ ids }) => ids),
-    280,
-  );
-  const sections = groups.map(({ ids, images, pairs }, i) => {
-    const numbers = new Map(ids.map((id, at) => [id, `${at + 1}. ${path.basename(id)}`]));
-    const cards = images.map((each, at) =>
-      card(
-        {
-          id: each.id,
-          size: each,
-          caption: markup`${at + 1}. ${each.width}×${each.height} <span class="note">${each.id}</span>`,
-        },
-        thumbnails,
-      ),
-    );
-    const rows = pairs.map((pair) => [
-      numbers.get(pair.a),
-      numbers.get(pair.b),
-      describeMap(pair),
-      pair.inliers,
-      percent(pair.coverage ?? 1),
-    ]);
-    return markup`<h2>Group ${i + 1}: ${ids.length} images</h2><div class="grid small">${cards}</div>
-<details><summary>How they match</summary>${table(['from', 'to', 'map', 'inliers', 'coverage'], rows)}</details>`;
-  });
-  const summary =
-    groups.length === 0
-      ? 'No copies were found.'
-      : 'The largest image of each group comes first. Nothing has been deleted.';
-  return page('Duplicates', [markup`<p>${summary}</p>`, sections], settings);
 }

@@ -94,7 +94,7 @@ test('match and duplicates print their results and draw their pages', async () =
     json.map(({ ids }) => ids),
     [[at(`photos/${NASTY}`), at('photos/astronaut.jpg')]],
   );
-  assert.ok(!readFileSync(at('copies.html'), 'utf8').includes('<script'));
+  assert.ok(!readFileSync(at('copies.html'), 'utf8').includes('<script>alert'));
 });
 
 test('a vocabulary is learned, described and used', async () => {
