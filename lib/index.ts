@@ -70,6 +70,9 @@ export type {
 } from './retrieval/search.js';
 export type { Entry, IndexSettings, Scoring, StoreStatistics } from './retrieval/store/store.js';
 export type { SyncCounts, SyncOptions, SyncResult } from './retrieval/sync/sync.js';
+export type { Move, TrashResult } from './retrieval/trash/outcome.js';
+export { restoreTrash } from './retrieval/trash/restore.js';
+export { trashDuplicates, type TrashOptions } from './retrieval/trash/trash.js';
 export type { Polygon, Transform, Verdict, VerifySettings } from './matching/verdict.js';
 
 export { writeLibsvm, writeNpy, type RowSource } from './formats/export.js';

@@ -18,6 +18,7 @@ import { addSearchingCommands } from './searching.js';
 import { addSensingCommands } from './sensing.js';
 import { printable } from './terminal.js';
 import { addTopicsCommand } from './topics.js';
+import { addTrashCommands } from './trash.js';
 
 const EXIT = { failed: 1, wrongUsage: 2, interrupted: 130 };
 const STOP_WITHIN_MS = 900;
@@ -47,13 +48,16 @@ const program = new Command('visual-words')
     },
   })
   .hook('preAction', (_, command) => {
-    // Only a sync stores as it goes. What is being learned, written or printed is lost.
-    keepsFinishedWork = command.name() === 'index' && command.opts().words === undefined;
+    // Only a sync and moves last as they go. What is being learned, written or printed is lost.
+    keepsFinishedWork =
+      ['trash', 'restore'].includes(command.name()) ||
+      (command.name() === 'index' && command.opts().words === undefined);
   })
   .exitOverride();
 addIndexingCommands(program);
 addSearchingCommands(program);
 addDuplicatesCommand(program);
+addTrashCommands(program);
 addClassifyingCommands(program);
 addEvaluatingCommand(program);
 addTopicsCommand(program);

@@ -1,6 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import type { Stats } from 'node:fs';
-import { type FileHandle, open, readlink, realpath, rename, rm, stat } from 'node:fs/promises';
+import {
+  type FileHandle,
+  mkdir,
+  open,
+  readlink,
+  realpath,
+  rename,
+  rm,
+  stat,
+} from 'node:fs/promises';
 import path from 'node:path';
 import { codeOf, fileError, onFile, VisualWordsError } from '../runtime/errors.js';
 
@@ -9,7 +18,11 @@ const OWNER_READ_WRITE = 0o600;
 const RECOGNISED_WITHIN_BYTES = 1 << 14;
 
 /** Like `onFile`, but gives nothing if the work fails with one of these codes. */
-async function unless<T>(codes: string[], file: string, work: Promise<T>): Promise<T | undefined> {
+export async function unless<T>(
+  codes: string[],
+  file: string,
+  work: Promise<T>,
+): Promise<T | undefined> {
   try {
     return await work;
   } catch (cause) {
@@ -18,7 +31,7 @@ async function unless<T>(codes: string[], file: string, work: Promise<T>): Promi
   }
 }
 
-async function withHandle<T>(
+export async function withHandle<T>(
   file: string,
   opening: Promise<FileHandle>,
   use: (handle: FileHandle) => Promise<T>,
@@ -95,12 +108,21 @@ async function setAccess(
 }
 
 /** Makes a rename survive a power cut, where the system lets a folder be opened and synced. */
-async function syncFolder(file: string, folder: string): Promise<void> {
+export async function syncFolder(file: string, folder: string): Promise<void> {
   await unless(
     ['EACCES', 'EPERM', 'EISDIR', 'EINVAL', 'ENOTSUP'],
     file,
     open(folder).then((handle) => handle.sync().finally(() => handle.close())),
   );
+}
+
+/** Makes a folder and those above it, so that they survive a power cut. */
+export async function makeFolders(folder: string): Promise<void> {
+  if (await isFolder(folder)) return;
+  const parent = path.dirname(folder);
+  if (parent !== folder) await makeFolders(parent);
+  await unless(['EEXIST'], folder, mkdir(folder));
+  await syncFolder(folder, parent);
 }
 
 /**

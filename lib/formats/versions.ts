@@ -7,6 +7,7 @@ export const FORMAT_VERSIONS = {
   'index file': 2,
   'stored lists': 1,
   'OpenSearch index': 2,
+  'trash manifest': 1,
 } as const;
 
 export type Format = keyof typeof FORMAT_VERSIONS;

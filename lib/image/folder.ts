@@ -9,6 +9,9 @@ export interface Found {
   error?: VisualWordsError;
 }
 
+/** The file that makes a folder a trash folder, which is searched only if it is named itself. */
+export const TRASH_MANIFEST = 'visual-words-trash.jsonl';
+
 const IMAGE_NAME = /\.(jpe?g|jpe|jfif|png|webp|gif|tiff?|avif|hei[cf]|bmp|p[bgpn]m)$/i;
 
 export function isImageName(name: string): boolean {
@@ -26,12 +29,21 @@ export function byName(a: { name: string }, b: { name: string }): number {
   return a.name < b.name ? -1 : Number(a.name > b.name);
 }
 
-async function* walk(folder: string, seen: Set<string>): AsyncGenerator<Found, void, undefined> {
+async function* walk(
+  folder: string,
+  seen: Set<string>,
+  named = false,
+): AsyncGenerator<Found, void, undefined> {
   let entries: Dirent[];
   try {
     entries = await readdir(folder, { withFileTypes: true });
   } catch (cause) {
     yield { file: folder, error: fileError(cause, folder) };
+    return;
+  }
+  if (!named && entries.some(({ name }) => name === TRASH_MANIFEST)) {
+    // It may yet be named, after the folder that holds it.
+    seen.delete(folder);
     return;
   }
   for (const entry of entries.sort(byName)) {
@@ -81,7 +93,7 @@ export async function* findImages(
   }
   if (seen.has(file)) return;
   seen.add(file);
-  if (isFolder) yield* walk(file, seen);
+  if (isFolder) yield* walk(file, seen, true);
   else yield { file };
 }
 

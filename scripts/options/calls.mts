@@ -23,6 +23,7 @@ import { OPEN_OPTIONS } from '../../lib/retrieval/open.js';
 import { IDENTIFY_OPTIONS, SEARCH_OPTIONS } from '../../lib/retrieval/search.js';
 import { CLUSTER_OPTIONS } from '../../lib/retrieval/store/opensearch/location.js';
 import { SYNC_OPTIONS } from '../../lib/retrieval/sync/sync.js';
+import { TRASH_OPTIONS } from '../../lib/retrieval/trash/trash.js';
 import { JOB_OPTIONS } from '../../lib/runtime/jobs.js';
 import { custom, type Schema } from '../../lib/runtime/options.js';
 import { PROJECTION_SETTINGS, RECONSTRUCT_SETTINGS } from '../../lib/subspace/projection.js';
@@ -77,6 +78,7 @@ export const CALLS: readonly Call[] = [
   call('`evaluateRetrieval`', 'SearchOptions', EVALUATE_OPTIONS, '`index.search`'),
   call('`findDuplicates`', 'FindDuplicatesOptions', FIND_DUPLICATES_OPTIONS),
   call('`index.duplicates`', 'DuplicateOptions', DUPLICATE_OPTIONS, '`findDuplicates`'),
+  call('`trashDuplicates`', 'TrashOptions', TRASH_OPTIONS),
   call('`openIndex`, `buildIndex`: the cluster', 'ClusterOptions', CLUSTER_OPTIONS),
   call('`readImage`', 'ReadImageOptions', READ_OPTIONS),
   call('`sift`, `extractFeatures`', 'SiftOptions', SIFT_SETTINGS),
