@@ -127,6 +127,7 @@ describe('input', () => {
     const { at, groups, to } = pair();
     for (const [bad, message] of [
       ['{"kind": "copies",', /line 2 is not JSON/],
+      ['{"kind": "Copies"}', /group 2 has the "kind" "Copies"/],
       ['{"added": 3}', /group 2 has no "kind"/],
       [JSON.stringify({ ...groups[0], remove: 'x' }), /group 2 .*"remove"/],
       [JSON.stringify({ ...groups[0], keep: ['x'] }), /group 2 .*"keep"/],
@@ -323,6 +324,8 @@ describe('mishaps', () => {
     assert.deepEqual([code, /disk is full/.test(stdout)], [1, true]);
     fs.rmSync(at('a/keep.jpg'));
     assert.equal((await run()).code, 0);
+    fs.rmSync(at('b/img.jpg'));
+    assert.deepEqual(await restoreTrash(to), { moved: [], skipped: [] });
   });
 
   test('a second run waits for the first, and an abort keeps finished work', async () => {

@@ -2,6 +2,7 @@
 import { readFile } from 'node:fs/promises';
 import { misuse, onFile, toError, VisualWordsError } from '../../runtime/errors.js';
 import { isPath, isPlainObject, toPath } from '../../runtime/options.js';
+import type { DuplicateGroup } from '../duplicates/groups.js';
 
 /** One group of copies. */
 export interface Decision {
@@ -11,6 +12,12 @@ export interface Decision {
   digests: Map<unknown, unknown>;
 }
 
+const KINDS: readonly string[] = [
+  'copies',
+  'unchecked',
+  'related',
+] satisfies DuplicateGroup['kind'][];
+
 type Complaint = (reason: string) => Error;
 
 const isText = (value: unknown): value is string => typeof value === 'string';
@@ -19,6 +26,8 @@ function decisionsIn(group: unknown, fail: Complaint): Decision[] {
   if (!isPlainObject(group) || !isText(group.kind))
     throw fail('has no "kind", so it is not from a search for duplicates');
   const { kind, keep, remove, images } = group;
+  if (!KINDS.includes(kind))
+    throw fail(`has the "kind" ${JSON.stringify(kind)}, which is none of ${KINDS.join(', ')}`);
   if (kind !== 'copies' || keep === null || keep === undefined || keep === '') return [];
   if (!isText(keep)) throw fail('needs one id or null as "keep"');
   if (!Array.isArray(remove) || !remove.every(isText))

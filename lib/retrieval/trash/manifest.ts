@@ -1,5 +1,5 @@
 // The list of what a trash folder holds. docs/trash.md describes the format.
-import { open, readFile } from 'node:fs/promises';
+import { open, readFile, truncate } from 'node:fs/promises';
 import path from 'node:path';
 import { withHandle, writeAtomically } from '../../formats/files.js';
 import { checkVersion, FORMAT_VERSIONS } from '../../formats/versions.js';
@@ -32,16 +32,18 @@ export function writeManifest(file: string, entries: readonly ManifestEntry[]): 
   return writeAtomically(file, [header, ...entries].map(lineOf).join(''));
 }
 
-/** Resolves once the entry is on the disk. */
-export function appendEntry(file: string, entry: ManifestEntry): Promise<void> {
+/** Resolves once the entry is on the disk, with a function that takes it out while it is the last. */
+export function appendEntry(file: string, entry: ManifestEntry): Promise<() => Promise<void>> {
   return withHandle(file, open(file, 'a'), async (handle) => {
     const { size } = await onFile(file, handle.stat());
+    const withdraw = (): Promise<void> => onFile(file, truncate(file, size));
     await onFile(file, handle.writeFile(lineOf(entry))).catch(async (error: unknown) => {
       // Half a line, as a full disk leaves, would spoil the next one.
-      await handle.truncate(size);
+      await withdraw();
       throw error;
     });
     await onFile(file, handle.datasync());
+    return withdraw;
   });
 }
 

@@ -90,8 +90,9 @@ export class TrashFolder {
     const { file, digest } = source;
     const entry = { original: file, stored: await this.#newPlace(file), digest };
     const to = path.join(this.#root, entry.stored);
-    await appendEntry(this.#manifest, entry);
+    const withdraw = await appendEntry(this.#manifest, entry);
     await moveFile(source, to, entry.stored).catch(async (error: unknown) => {
+      if (!(await lookAt(to))) await withdraw();
       await this.#pruneAbove(to);
       throw error;
     });
