@@ -127,6 +127,16 @@ Strip excess(Strip a, Strip b, int first, int end, int width, float slack, Histo
   return result;
 }
 
+// Resizing rounds each side, so the outermost pixels may show a sliver more or less of the picture.
+void forgive_border(Strip& strip, int first, int end, int width, int height) {
+  if (std::min(width, height) < 16) return;
+  for (int y = first; y < end; ++y) {
+    Level* row = strip[y];
+    if (y <= 0 || y >= height - 1) std::fill_n(row, width, 0);
+    row[-1] = row[0] = row[width - 1] = row[width] = 0;
+  }
+}
+
 float median(const Histogram& counts) {
   const uint64_t total = std::accumulate(counts.begin(), counts.end(), uint64_t{0});
   size_t bin = 0;
@@ -139,6 +149,7 @@ float median(const Histogram& counts) {
 PlaneDifference compare_planes(Rows a, Rows b, double sigma, float slack) {
   const size_t width = std::min(a.dims, b.dims), height = std::min(a.count, b.count);
   const Side first(a, width, height, sigma), second(b, width, height, sigma);
+  const bool resized = a.dims != b.dims || a.count != b.count;
   PlaneDifference result;
   while (result.cell < kStripRows && width * height > 40'000 * result.cell * result.cell)
     result.cell *= 2;
@@ -152,6 +163,7 @@ PlaneDifference compare_planes(Rows a, Rows b, double sigma, float slack) {
     StripResult& own = strips[begin / kStripRows];
     Strip ninths = excess(first.blurred(top - 2, end + 2), second.blurred(top - 2, end + 2),
                           top - 1, end + 1, count, slack, own.textured);
+    if (resized) forgive_border(ninths, top - 1, end + 1, count, static_cast<int>(height));
     std::vector<int16_t> peaks(width);
     for (int y = top; y < end; ++y) {
       const Level* rows[] = {ninths[y - 1], ninths[y], ninths[y + 1]};

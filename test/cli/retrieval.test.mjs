@@ -92,7 +92,7 @@ test('match and duplicates print their results and draw their pages', async () =
   const { json } = await run('duplicates --index main.vwi --json --html copies.html');
   assert.deepEqual(
     json.map(({ ids }) => ids),
-    [[at(`photos/${NASTY}`), at('photos/astronaut.jpg')]],
+    [[at('photos/astronaut.jpg'), at(`photos/${NASTY}`)]],
   );
   assert.ok(!readFileSync(at('copies.html'), 'utf8').includes('<script>alert'));
 });

@@ -67,7 +67,7 @@ test('only changes are processed, and metadata follows each file', async (t) => 
   assert.equal((await index.search(QUERY))[0].id, at('edited.jpg'));
   assert.deepEqual(
     (await index.duplicates()).map(({ ids }) => ids),
-    [[at('copy.jpg'), at('same.jpg')]],
+    [[at('same.jpg'), at('copy.jpg')]],
   );
   assert.deepEqual(await sync(), { unchanged: 5 });
 });
