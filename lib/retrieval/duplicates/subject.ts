@@ -89,7 +89,7 @@ export function glancer(job: ImageOptions): (subject: Subject) => Promise<Subjec
       // A fault names its own file.
       const earlier = await known.get(key)?.catch(() => undefined);
       if (earlier === undefined) known.set(key, glance(loaded, job));
-      const { thumbnail, ...facts } = earlier ?? ((await known.get(key)) as Glance);
+      const { thumbnail, ...facts } = earlier ?? ((await known.get(key)));
       Object.assign(subject.image, facts);
       return Object.assign(subject, { thumbnail });
     });

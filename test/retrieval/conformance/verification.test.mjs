@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 import sharp from 'sharp';
 import { matchImages, readImage } from 'visual-words';
-import { buildAt, newLocation, openNew } from '../../support/backend.mjs';
+import { openNew } from '../../support/backend.mjs';
 import {
   area,
   loadEdits,
