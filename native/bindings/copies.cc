@@ -19,7 +19,8 @@ Napi::Value make_planes(const Fields& args) {
   const size_t side = args.size("previewSide", 1);
   require(side <= 4096, "a preview is small");
   const auto work = [picture = Picture(Fields(args["picture"])), side] {
-    const auto planes = std::make_shared<const Planes>(picture.rgb().rows());
+    const std::optional<Rows> rgb = picture.as_rgb();
+    const auto planes = std::make_shared<const Planes>(rgb ? *rgb : picture.rgb().rows());
     const Rows luma = planes->luma.rows();
     return Result{planes, resize(luma, side, side), power_spectrum(luma), picture.is_transparent()};
   };

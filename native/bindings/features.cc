@@ -29,6 +29,15 @@ Matrix Picture::grey() const {
   return resize(full.rows(), working_width_, working_height_);
 }
 
+std::optional<Rows> Picture::as_rgb() const {
+  const Rows rows = pixels_->rows();
+  const bool plain =
+      !colour_table_ && format_.channels == 3 && !format_.wide && !format_.blue_first;
+  const bool fits = format_.width == working_width_ && rows.count == working_height_ &&
+                    rows.dims == 3 * working_width_;
+  return plain && fits && rows.is_bytes() ? std::optional(rows) : std::nullopt;
+}
+
 Matrix Picture::rgb(size_t width, size_t height) const {
   if (!colour_table_) return to_rgb(pixels_->rows(), format_, width, height);
   // Colours outside sRGB are cut off, so converting a mean is not the same as the mean of the

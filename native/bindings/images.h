@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "bindings/values.h"
 #include "features/features.h"
 #include "image/grey.h"
@@ -16,6 +18,8 @@ class Picture {
   // In sRGB, at the working size or at another.
   Matrix rgb() const { return rgb(working_width_, working_height_); }
   Matrix rgb(size_t width, size_t height) const;
+  // The pixels themselves, if they already are what `rgb()` would give.
+  std::optional<Rows> as_rgb() const;
   bool is_transparent() const { return has_transparency(pixels_->rows(), format_); }
 
   size_t original_width;

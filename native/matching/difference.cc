@@ -79,18 +79,18 @@ class Side {
   Matrix shrunk_;
 };
 
-// The range of the 3×3 values around each pixel of a row.
-void ranges(Strip& strip, int y, int width, int16_t* __restrict out) {
-  const Level* rows[] = {strip[y - 1], strip[y], strip[y + 1]};
+// The range of the 3×3 values around each pixel of a row. `scratch` has two rows.
+void ranges(Strip& strip, int y, int width, Strip& scratch, int16_t* __restrict out) {
+  const auto row = [](Strip& from, int at) { return reinterpret_cast<int16_t*>(from[at]); };
+  const int16_t *above = row(strip, y - 1), *own = row(strip, y), *below = row(strip, y + 1);
+  int16_t* __restrict low = row(scratch, 0), * __restrict high = row(scratch, 1);
+  for (int x = -1; x <= width; ++x) {
+    low[x] = std::min(own[x], std::min(above[x], below[x]));
+    high[x] = std::max(own[x], std::max(above[x], below[x]));
+  }
   for (int x = 0; x < width; ++x) {
-    int16_t low = INT16_MAX, high = 0;
-    for (const Level* row : rows) {
-      for (int k = -1; k <= 1; ++k) {
-        low = std::min(low, static_cast<int16_t>(row[x + k]));
-        high = std::max(high, static_cast<int16_t>(row[x + k]));
-      }
-    }
-    out[x] = static_cast<int16_t>(high - low);
+    out[x] = static_cast<int16_t>(std::max(high[x], std::max(high[x - 1], high[x + 1])) -
+                                  std::min(low[x], std::min(low[x - 1], low[x + 1])));
   }
 }
 
@@ -102,12 +102,12 @@ struct StripResult {
 
 // A ninth of what is not forgiven at each pixel, so that nine of them add up to their mean.
 Strip excess(Strip a, Strip b, int first, int end, int width, float slack, Histogram& textured) {
-  Strip result(first, end, width);
+  Strip result(first, end, width), scratch(0, 2, width);
   std::vector<int16_t> range_a(width), range_b(width);
   const auto share = static_cast<uint16_t>(slack * 65535);
   for (int y = first; y < end; ++y) {
-    ranges(a, y, width, range_a.data());
-    ranges(b, y, width, range_b.data());
+    ranges(a, y, width, scratch, range_a.data());
+    ranges(b, y, width, scratch, range_b.data());
     const Level *row_a = a[y], *row_b = b[y];
     Level* __restrict out = result[y];
     for (int x = 0; x < width; ++x) {

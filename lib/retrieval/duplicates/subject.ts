@@ -36,7 +36,7 @@ export interface Glance extends Pick<
 }
 
 /** Small enough that a JPEG is decoded at an eighth of its size. */
-const GLANCE = { maxPixels: 256 ** 2 };
+const GLANCE = { maxPixels: 160 ** 2 };
 
 export function factsOf({
   format,
@@ -87,9 +87,11 @@ export function glancer(job: ImageOptions): (subject: Subject) => Promise<Subjec
     withLoaded(subject, async (loaded) => {
       const key = subject.image.digest ?? subject;
       // A fault names its own file.
-      const earlier = await known.get(key)?.catch(() => undefined);
-      if (earlier === undefined) known.set(key, glance(loaded, job));
-      const { thumbnail, ...facts } = earlier ?? ((await known.get(key)));
+      const pending = known.get(key);
+      const earlier = pending && (await pending.catch(() => undefined));
+      const looking = earlier ? Promise.resolve(earlier) : glance(loaded, job);
+      known.set(key, looking);
+      const { thumbnail, ...facts } = await looking;
       Object.assign(subject.image, facts);
       return Object.assign(subject, { thumbnail });
     });
