@@ -1,5 +1,5 @@
 # The development build, driven by cmake-js. Releases and source installs use binding.gyp.
-cmake_minimum_required(VERSION 3.19)
+cmake_minimum_required(VERSION 4.4)
 project(visual_words C CXX)
 
 foreach(list sources includes defines cflags cxxflags ldflags)

@@ -5,7 +5,7 @@
       "sources": ["<!@(node scripts/build-config.cjs sources)"],
       "include_dirs": ["<!@(node scripts/build-config.cjs includes)"],
       "defines": ["<!@(node scripts/build-config.cjs defines)"],
-      "cflags_cc!": ["-fno-exceptions", "-fno-rtti", "-std=gnu++17"],
+      "cflags_cc!": ["-fno-exceptions", "-fno-rtti", "-std=gnu++17", "-std=gnu++20"],
       "cflags_c": ["<!@(node scripts/build-config.cjs cflags)"],
       "cflags_cc": ["<!@(node scripts/build-config.cjs cxxflags)"],
       "ldflags": ["<!@(node scripts/build-config.cjs ldflags)", "<!@(node scripts/build-config.cjs exports ..)"],

@@ -45,7 +45,7 @@ const lists = {
   // The only C is SQLite's, whose names must not meet those of Node's own copy.
   cflags: () => ['-O2', '-w', '-fvisibility=hidden'],
   cxxflags: () => [
-    '-std=c++20',
+    '-std=c++23',
     ...(VISUAL_WORDS_SANITIZE ? ['-O1', '-g1', '-fno-sanitize-recover=all'] : ['-O3']),
     '-fexceptions',
     '-fno-math-errno',

@@ -11,7 +11,7 @@ import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 
-const PACKAGES = ['opensearch=3.5', 'openjdk=21'];
+const PACKAGES = ['opensearch=3.5', 'openjdk=25'];
 const START_SECONDS = 240;
 /** The server refuses to run as root. */
 const USER = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : undefined;

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: scripts/sanitize.sh address|thread|fuzz [seconds of fuzzing]
 # address: the tests under ASan and UBSan. thread: the concurrent tests under TSan.
-# fuzz: libFuzzer on the core's parsers, which needs Clang 16 with its runtime, and ImageMagick.
+# fuzz: libFuzzer on the core's parsers, which needs Clang 22 with its runtime, and ImageMagick.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 mode=$1
@@ -29,7 +29,7 @@ case $mode in
       setarch -R node --test-reporter=dot test/stress/load.check.mjs
     ;;
   fuzz)
-    build address,undefined,fuzzer-no-link --cc clang-16 --cxx clang++-16 --target parsers
+    build address,undefined,fuzzer-no-link --cc clang-22 --cxx clang++-22 --target parsers
     env -u VISUAL_WORDS_PREBUILD node fuzz/seeds.mjs out/fuzz/corpus
     out/fuzz/build/parsers -max_total_time="${2:-60}" -artifact_prefix=out/fuzz/ -verbosity=0 -print_final_stats=1 out/fuzz/corpus
     ;;

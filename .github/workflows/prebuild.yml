@@ -29,7 +29,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-node@v4
         with:
-          node-version: 22
+          node-version-file: .node-version
       - uses: mamba-org/setup-micromamba@v2
         if: runner.os == 'Linux'
         with:
@@ -41,7 +41,7 @@ jobs:
       # Tests against other programs are skipped where those are missing, which CI=true forbids.
       - run: CI='' npm run test:built
         if: ${{ !matrix.target }}
-      - run: docker run --rm --volume "$PWD:/work" --workdir /work node:22-alpine sh -c 'npm ci --ignore-scripts && npm run test:built'
+      - run: docker run --rm --volume "$PWD:/work" --workdir /work node:26-alpine sh -c 'npm ci --ignore-scripts && npm run test:built'
         if: ${{ matrix.target }}
       - uses: actions/upload-artifact@v4
         with:
@@ -55,7 +55,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-node@v4
         with:
-          node-version: 22
+          node-version-file: .node-version
       - uses: actions/download-artifact@v4
         with:
           pattern: prebuild-*

@@ -54,7 +54,7 @@ function fromConda(name: string, program: string, ...packages: string[]): string
 }
 
 const gcc = (program: string): string =>
-  fromConda('gcc', program, 'gxx_linux-64=14', 'sysroot_linux-64=2.28', 'libgomp', 'patchelf');
+  fromConda('gcc', program, 'gxx_linux-64=16', 'sysroot_linux-64=2.28', 'libgomp', 'patchelf');
 
 /** Slim images have no libgomp. A name of its own keeps this copy apart from any other in the process. */
 function bundleOpenMp(binary: string): void {
