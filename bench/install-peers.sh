@@ -1,9 +1,10 @@
 #!/bin/sh
-# Installs the peers that `npm run bench` runs beside visual-words, into out/peers.
-# VLFeat and libheif's programs come from Debian, for which it needs root.
+# Installs the peers that `npm run bench` runs beside visual-words, into out/peers. It needs Python,
+# Rust and micromamba. VLFeat and libheif's programs come from Debian, for which it needs root.
 set -eu
 cd "$(dirname "$0")/.."
-micromamba create --yes --prefix "$PWD/out/peers" --override-channels --channel conda-forge \
-  python=3.12 py-opencv faiss-cpu scikit-learn 'libopenblas=*=*openmp*' mallet rust
-PATH=$PWD/out/peers/bin:$PATH cargo install --locked --root out/peers czkawka_cli
+python3 -m venv out/peers
+out/peers/bin/pip install --quiet --requirement bench/requirements.txt
+micromamba create --yes --quiet --prefix "$PWD/out/mallet" --override-channels --channel conda-forge mallet
 dpkg --status libvlfeat-dev libheif-examples >/dev/null 2>&1 || apt-get install --yes libvlfeat-dev libheif-examples
+cargo install --locked --root out/peers czkawka_cli

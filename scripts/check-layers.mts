@@ -22,6 +22,6 @@ for (const file of files) {
   writeFileSync(path.join(mirror, `${file}.mjs`), imports.join(''));
 }
 
-const tool = path.join(root, 'node_modules/dependency-cruiser/bin/dependency-cruise.mjs');
+const tool = path.join(root, 'node_modules/dependency-cruiser/bin/dependency-cruiser.mjs');
 const args = [tool, '--config', path.join(root, '.dependency-cruiser.cjs'), 'lib', mirror];
 process.exitCode = spawnSync(process.execPath, args, { stdio: 'inherit' }).status ?? 1;

@@ -3,7 +3,7 @@ import { createReadStream, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { Readable } from 'node:stream';
 import { test } from 'node:test';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { evaluateClassifier, ImageClassifier } from 'visual-words';
 import { scoreAll } from '../../dist/learning/metrics.js';
 import { collect, near, paint, scratch } from '../support/helpers.mjs';

@@ -13,7 +13,7 @@ import {
 } from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { Vocabulary, writeLibsvm, writeNpy } from 'visual-words';
 import { replaceWith } from '../../dist/formats/files.js';
 import { locate } from '../../dist/formats/table.js';

@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { ImageIndex, readImage } from 'visual-words';
 import { makeThumbnails } from '../../dist/report/pictures.js';
 import { cosine, mean, needs, photo, PHOTO_FOLDER, scratch } from '../support/helpers.mjs';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import sharp from 'sharp';
 import { matchImages, sift } from 'visual-words';
 import { area, cornerError, near, paint, photo, project, random } from '../support/helpers.mjs';

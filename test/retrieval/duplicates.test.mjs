@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { createReadStream, linkSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import sharp from 'sharp';
 import { findDuplicates } from 'visual-words';
 import { folderOf, namesOf, receipt, takenAt } from '../support/copies.mjs';

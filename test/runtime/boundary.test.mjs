@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import * as vw from 'visual-words';
 import { addon } from '../../dist/runtime/addon.js';
 import { packModel, unpackModel } from '../../dist/formats/container.js';

@@ -3,7 +3,7 @@ import { copyFileSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import path from 'node:path';
 import { test } from 'node:test';
 import { crc32 } from 'node:zlib';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { sift, Vocabulary } from 'visual-words';
 import { blobs, photo, PHOTOS, scratch } from '../support/helpers.mjs';
 

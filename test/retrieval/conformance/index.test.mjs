@@ -3,7 +3,7 @@ import { existsSync, readFileSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { sift, Vocabulary } from 'visual-words';
 import { buildAt, newLocation, openAt } from '../../support/backend.mjs';
 import {

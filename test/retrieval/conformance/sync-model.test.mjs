@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { CLUSTER, newLocation, openAt } from '../../support/backend.mjs';
 import { collect, scratch } from '../../support/helpers.mjs';
 import { vocabulary } from '../../support/library.mjs';

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { test } from 'node:test';
 import { inspect } from 'node:util';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { ImageIndex } from 'visual-words';
 import { openIndex } from 'visual-words/opensearch';
 import { parseAddress } from '../../../dist/retrieval/store/opensearch/address.js';
