@@ -203,7 +203,7 @@ def svm(training, labels, testing, truth, kernel, cost, gamma):
 
 
 def mallet(corpus, topics, words, sweeps, threads, phi):
-    home = os.path.dirname(sys.executable)
+    home = os.path.join(sys.prefix, "..", "mallet", "bin")
 
     def run(*args):
         environment = {**os.environ, "PATH": f"{home}:{os.environ['PATH']}"}

@@ -61,13 +61,9 @@ export type { AddResult } from './retrieval/ingest.js';
 export { matchImages, type MatchOptions, type MatchResult } from './matching/match.js';
 export type { Metadata, Scalar, Where } from './retrieval/store/metadata.js';
 export type { OpenOptions } from './retrieval/open.js';
-export type {
-  Hit,
-  Identification,
-  IdentifyOptions,
-  Query,
-  SearchOptions,
-} from './retrieval/search.js';
+export type { Identification, IdentifyOptions, Possibility } from './retrieval/identify.js';
+export type { Item } from './retrieval/items.js';
+export type { Hit, Query, QueryOptions, SearchOptions } from './retrieval/search.js';
 export type { Entry, IndexSettings, Scoring, StoreStatistics } from './retrieval/store/store.js';
 export type { SyncCounts, SyncOptions, SyncResult } from './retrieval/sync/sync.js';
 export type { Move, TrashResult } from './retrieval/trash/outcome.js';

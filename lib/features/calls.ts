@@ -1,3 +1,4 @@
+import type { Rectangle } from '../image/geometry.js';
 import type { Picture } from '../image/picture.js';
 import { callsOf, type Started } from '../runtime/addon.js';
 import type { DescriptorSettings, Features } from './features.js';
@@ -13,6 +14,10 @@ interface FeatureCalls {
     rootSift: boolean;
     minContrast: number;
   }): Started<NativeFeatures>;
+  colourView(args: { picture: Picture; side: number }): Started<Uint8Array>;
+  colourHistogram(args: Rectangle & { view: Uint8Array }): Started<Uint8Array>;
+  colourLayout(args: { view: Uint8Array; cells: number }): Started<Uint8Array>;
+  colourSimilarity(args: { a: Uint8Array; b: Uint8Array }): number;
   thumbnail(args: { picture: Picture; side: number }): Started<Uint8Array>;
 }
 

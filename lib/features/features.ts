@@ -34,6 +34,8 @@ export interface Features<Settings extends DescriptorSettings = DescriptorSettin
   /** Of that kind's method; 1 if left out. Features of two revisions cannot be compared. */
   revision?: number;
   settings: Settings;
+  /** From `index.extract`: the image's colours, by kind. Without them it is known by grey values alone. */
+  vectors?: Partial<Record<string, Uint8Array>>;
 }
 
 export function isFeatures(value: unknown): value is Features {

@@ -3,6 +3,7 @@ import type { Rectangle } from '../image/geometry.js';
 import type { ImageOptions } from '../image/options.js';
 import { VisualWordsError } from '../runtime/errors.js';
 import { choice, isPlainObject, whole } from '../runtime/options.js';
+import { COLOUR, LAYOUT } from './colour.js';
 import { DENSE_SIFT } from './dense-sift.js';
 import {
   checkShape,
@@ -18,7 +19,7 @@ import { THUMBNAIL } from './thumbnail.js';
 export const LOCAL_KINDS: Record<LocalKindName, LocalKind> = { sift: SIFT, dense: DENSE_SIFT };
 
 /** An index keeps each of these for every image whose pixels it has seen. */
-export const VECTOR_KINDS = { thumbnail: THUMBNAIL };
+export const VECTOR_KINDS = { thumbnail: THUMBNAIL, colour: COLOUR, layout: LAYOUT };
 
 export type VectorName = keyof typeof VECTOR_KINDS;
 

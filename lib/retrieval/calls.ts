@@ -1,8 +1,8 @@
 import type { Features } from '../features/features.js';
 import { callsOf, type Handle, type NativeMatrix, type Started } from '../runtime/addon.js';
 import type { SearchMethod } from '../vocabulary/calls.js';
-import type { Encoded, Scoring } from './store/store.js';
-import type { NativeVerdict, VerifySettings } from '../matching/verdict.js';
+import type { Encoded, Evidence, Scoring, ShortlistQuery } from './store/store.js';
+import type { NativeVerdict } from '../matching/verdict.js';
 
 export interface InvertedFile {
   handle: Handle<'inverted file'>;
@@ -68,8 +68,8 @@ interface RetrievalCalls {
   }): Started<Uint32Array>;
   rowDistances(args: { rows: NativeMatrix; from: number; to: Uint32Array }): Started<Float32Array>;
   verifySketches(
-    args: VerifySettings & { query: Uint8Array; candidates: Uint8Array[]; mirrored: boolean },
-  ): Started<(NativeVerdict | undefined)[]>;
+    args: ShortlistQuery['verification'] & { query: Uint8Array; view: Uint8Array; candidates: Uint8Array[]; layouts: Uint8Array[] },
+  ): Started<{ verdict?: NativeVerdict; evidence: Evidence }[]>;
 }
 
 export const calls = callsOf<RetrievalCalls>();

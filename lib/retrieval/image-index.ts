@@ -1,7 +1,9 @@
 import path from 'node:path';
+import { describe } from '../features/describe.js';
 import type { Features } from '../features/features.js';
-import { detect, type SiftSettings } from '../features/sift.js';
+import type { SiftSettings } from '../features/sift.js';
 import { resolveReal } from '../image/folder.js';
+import { RECTANGLE, type Rectangle } from '../image/geometry.js';
 import { type ImageInput, loadImage } from '../image/input.js';
 import { IMAGE_OPTIONS, type ImageOptions } from '../image/options.js';
 import { checkSource, type ImageSource, listSource, type Skipped } from '../image/source.js';
@@ -25,6 +27,7 @@ import type { DuplicateGroup } from './duplicates/groups.js';
 import { duplicatesIn } from './duplicates/in-index.js';
 import { DUPLICATE_OPTIONS, type DuplicateOptions } from './duplicates/options.js';
 import { sqliteLocation } from './store/sqlite/client.js';
+import { type Identification, identify, IDENTIFY_OPTIONS, type IdentifyOptions } from './identify.js';
 import { addItems, type AddResult, prepare, putRecord, toRecord } from './ingest.js';
 import {
   checkId,
@@ -37,17 +40,7 @@ import {
 import { OPEN_OPTIONS, openContext, type OpenOptions } from './open.js';
 import { rebase } from './rebase.js';
 import { removeIds, removeWhere } from './remove.js';
-import {
-  type Hit,
-  type Identification,
-  identify,
-  IDENTIFY_OPTIONS,
-  type IdentifyOptions,
-  type Query,
-  search,
-  SEARCH_OPTIONS,
-  type SearchOptions,
-} from './search.js';
+import { type Hit, type Query, search, SEARCH_OPTIONS, type SearchOptions } from './search.js';
 import {
   allEntries,
   type CurrentEntry,
@@ -71,6 +64,10 @@ export interface AddOptions extends ImageOptions {
   id?: string;
   /** Your own fields, which `where` filters by. */
   metadata?: Metadata;
+  /** Learn only this part, so that the background is not taken for the subject. */
+  region?: Rectangle;
+  /** The same with an image of any size, which is light or opaque where the subject is. */
+  mask?: ImageInput;
 }
 
 export interface AddCounts {
@@ -78,8 +75,8 @@ export interface AddCounts {
   failed: number;
 }
 
-/** Images or their features, each of which may have an id and metadata. */
-export type IndexSource = ImageSource<ImageInput | Features, { metadata?: Metadata }>;
+/** Images or their features, each of which may have an id and the other options of `add`. */
+export type IndexSource = ImageSource<ImageInput | Features, Pick<AddOptions, 'metadata' | 'region' | 'mask'>>;
 
 export interface BuiltIndex {
   index: ImageIndex;
@@ -95,6 +92,8 @@ const STREAM_GRACE_MS = 2000;
 export const ADD_OPTIONS = {
   id: custom(checkId),
   metadata: custom(checkMetadata),
+  region: RECTANGLE,
+  mask: custom((mask) => mask as ImageInput),
   ...IMAGE_OPTIONS,
 };
 
@@ -244,7 +243,7 @@ export class ImageIndex implements AsyncDisposable {
 
   /** Adds an image, or atomically replaces the one with its id. It is durable when this resolves. */
   async add(image: ImageInput | Features, options?: AddOptions): Promise<Entry> {
-    const { id: given, metadata, ...job } = checkOptions(ADD_OPTIONS, options);
+    const { id: given, metadata, region, mask, ...job } = checkOptions(ADD_OPTIONS, options);
     return this.#write(async (context) => {
       const real =
         isPath(image) && given === undefined && (await resolveReal(toPath(image, 'image')));
@@ -257,7 +256,7 @@ export class ImageIndex implements AsyncDisposable {
             )
           : (file ?? image);
       const prepared = await prepare(
-        { id, anonymous: id === '', image: input, given: { id: given, metadata } },
+        { id, anonymous: id === '', image: input, given: { id: given, metadata, region, mask } },
         context.codec.features,
         job,
       );
@@ -304,21 +303,18 @@ export class ImageIndex implements AsyncDisposable {
 
   /** Features with this index's settings, which `search`, `identify` and `add` all take. */
   async extract(image: ImageInput, options?: ImageOptions): Promise<Features<SiftSettings>> {
-    return this.#read(checkOptions(IMAGE_OPTIONS, options), ({ codec }, job) =>
-      detect(image, codec.features, job),
-    );
+    return this.#read(checkOptions(IMAGE_OPTIONS, options), async ({ codec }, job) => {
+ const { features, vectors, view } = await describe(image, codec.features, job);
+ return { ...(features as Features<SiftSettings>), vectors: { ...vectors, view } };
+ });
   }
 
   /** The best hits, verified ones first. A query with no features has none. */
   async search(query: Query, options?: SearchOptions): Promise<Hit[]> {
-    return (
-      await this.#read(checkOptions(SEARCH_OPTIONS, options), (context, all) =>
-        search(context, query, all),
-      )
-    ).hits;
+    return this.#read(checkOptions(SEARCH_OPTIONS, options), (context, all) => search(context, query, all));
   }
 
-  /** Says which indexed image the query shows, if any. */
+  /** Says which indexed image or item the query shows, if any, and how sure that is. */
   async identify(query: Query, options?: IdentifyOptions): Promise<Identification> {
     return this.#read(checkOptions(IDENTIFY_OPTIONS, options), (context, all) =>
       identify(context, query, all),

@@ -1,11 +1,13 @@
 // The way from an image to a stored record, shared by add, addAll, sync and learning.
 import { stat } from 'node:fs/promises';
 import path from 'node:path';
-import { describe, type Description } from '../features/describe.js';
+import { describe, describeFocus, type Description } from '../features/describe.js';
 import { isFeatures } from '../features/features.js';
 import { type SiftSettings } from '../features/sift.js';
+import { type Focus, focusOnMask, focusOnRegion } from '../features/focus.js';
 import { revisionsOf } from '../features/vectors.js';
 import { resolveReal } from '../image/folder.js';
+import { RECTANGLE, type Rectangle } from '../image/geometry.js';
 import { EncodedImage, loadImage } from '../image/input.js';
 import { type ImageOptions, quietly } from '../image/options.js';
 import { type Outcome, processItems, type SourceItem } from '../image/source.js';
@@ -25,7 +27,8 @@ import {
 } from './store/store.js';
 
 /** An image that is ready to be encoded. */
-export interface Prepared extends Description {
+export interface Prepared extends Omit<Description, 'view'> {
+  focus?: Focus;
   metadata: Metadata;
   file?: FileStamp;
   digest?: string;
@@ -49,8 +52,28 @@ async function stampIfNamed(
   return stampOf(stats, await onFile(id, stat(path.dirname(id))));
 }
 
+/** With `focus`, the part that an earlier `add` of it had chosen. */
+export type IngestItem = SourceItem & { focus?: Focus };
+
+async function learn(
+  image: unknown,
+  { given, focus }: IngestItem,
+  settings: SiftSettings,
+  job: ImageOptions,
+): Promise<Pick<Prepared, 'features' | 'vectors' | 'focus'>> {
+  const { region, mask } = given ?? {};
+  if ((region ?? mask ?? focus) === undefined) {
+    const { features, vectors } = await describe(image, settings, job);
+    return { features, vectors };
+  }
+  if (isFeatures(image)) throw misuse(TypeError, 'a region or a mask needs the image, and not its features');
+  if (region !== undefined && mask !== undefined) throw misuse(TypeError, 'give a region or a mask, but not both');
+  const fixed = mask === undefined ? focus : await focusOnMask(mask, quietly(job));
+  return describeFocus(image, settings, (size) => fixed ?? focusOnRegion(RECTANGLE.check(region, 'region') as Rectangle, size), job);
+}
+
 export async function prepare(
-  item: SourceItem,
+  item: IngestItem,
   settings: SiftSettings,
   job: ImageOptions,
 ): Promise<Prepared> {
@@ -61,10 +84,10 @@ export async function prepare(
   const image = input instanceof Promise ? await input : input;
   const common = { metadata, extracted: !isFeatures(image) };
   if (!(image instanceof EncodedImage))
-    return { ...(await describe(image, settings, job)), ...common };
+    return { ...(await learn(image, item, settings, job)), ...common };
 
   const [description, digest, file] = await Promise.all([
-    describe(image, settings, job),
+    learn(image, item, settings, job),
     digestOf(image.bytes),
     stampIfNamed(item, image),
   ]);
@@ -75,7 +98,7 @@ export async function prepare(
 export async function toRecord(
   { codec }: Context,
   id: string,
-  { features, vectors, metadata, file, digest, extracted }: Prepared,
+  { features, vectors, focus, metadata, file, digest, extracted }: Prepared,
   job: JobOptions,
 ): Promise<ImageRecord> {
   const { postings, sketch } = await codec.forStorage(features, job);
@@ -91,6 +114,7 @@ export async function toRecord(
     postings,
     sketch,
     vectors,
+    focus,
     revisions: revisionsOf(vectors),
   };
 }
@@ -141,7 +165,7 @@ export async function* storeAll(
 /** Extracts, encodes and stores images. */
 export function addItems(
   context: Context,
-  items: AnyIterable<SourceItem>,
+  items: AnyIterable<IngestItem>,
   job: ImageOptions,
   put?: Put,
 ): AsyncGenerator<AddResult, void, undefined> {

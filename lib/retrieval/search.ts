@@ -1,38 +1,39 @@
+import { describe, type Description } from '../features/describe.js';
 import { type Features, isFeatures } from '../features/features.js';
-import { featuresOf } from '../features/kinds.js';
+import { isCurrent } from '../features/vectors.js';
 import { RECTANGLE, type Rectangle } from '../image/geometry.js';
 import type { ImageInput } from '../image/input.js';
+import { IMAGE_OPTIONS, type ImageOptions } from '../image/options.js';
+import { isStronger, toVerdict, type Verdict, VERIFY_SETTINGS, type VerifySettings } from '../matching/verdict.js';
 import { discard } from '../runtime/addon.js';
 import { misuse } from '../runtime/errors.js';
-import { IMAGE_OPTIONS, type ImageOptions } from '../image/options.js';
 import type { JobOptions } from '../runtime/jobs.js';
-import { flag, isPlainObject, pick, type Checked, whole } from '../runtime/options.js';
+import { type Checked, flag, isPlainObject, pick, whole } from '../runtime/options.js';
+import { agreementOf } from './confidence.js';
 import { type Context, loadRecord } from './context.js';
+import { GROUP_BY, type Item, itemKey, itemOf } from './items.js';
 import { WHERE, type Where } from './store/metadata.js';
-import type { Encoded, Entry, ShortlistQuery } from './store/store.js';
-import {
-  isStronger,
-  toVerdict,
-  type Verdict,
-  VERIFY_SETTINGS,
-  type VerifySettings,
-} from '../matching/verdict.js';
+import type { Encoded, Entry, Evidence, ShortlistQuery, StoredEntry } from './store/store.js';
 
 /** An image, its features, or the id of an indexed image. */
 export type Query = ImageInput | Features | { id: string };
 
-export interface IdentifyOptions extends Partial<VerifySettings>, ImageOptions {
+export interface QueryOptions extends Partial<VerifySettings>, ImageOptions {
   /** How many of the best-scoring images are verified. */
   shortlist?: number;
   /** Also find copies that are flipped left to right. */
   mirror?: boolean;
+  /** Let colour count, and not only grey values. */
+  colour?: boolean;
   /** Search for this part of the query only. */
   region?: Rectangle;
   /** Consider only the images whose metadata meets these conditions. */
   where?: Where;
+  /** A field of the metadata. Images with the same value in it are photos of one item. */
+  groupBy?: string;
 }
 
-export interface SearchOptions extends IdentifyOptions {
+export interface SearchOptions extends QueryOptions {
   /** The most hits. */
   top?: number;
   /** Check the geometry of the shortlist, and put the verified hits first. */
@@ -43,20 +44,24 @@ export interface SearchOptions extends IdentifyOptions {
 export interface Hit extends Omit<Entry, 'features'>, Verdict {
   /** From 0 to 1. */
   score: number;
+  /** With `groupBy`: its value in that field, or its id if it has none. */
+  item?: Item;
 }
 
-export interface Identification {
-  /** `'ambiguous'` means that a second image fits nearly as well as the first. */
-  status: 'match' | 'ambiguous' | 'unknown' | 'too-few-features';
-  /** The best verified hit, for `'match'` and `'ambiguous'`. */
-  hit: Hit | undefined;
-  /** Every verified hit, best first. */
-  candidates: Hit[];
+/** A hit, and what is known of it besides. */
+export interface Finding extends Pick<StoredEntry, 'focus'> {
+  hit: Hit;
+  /** Absent if it was not verified. */
+  evidence?: Evidence;
+  /** How alike the colours of the two whole images are, from 0 to 1. */
+  colour: number;
 }
 
-export const IDENTIFY_OPTIONS = {
+export const QUERY_OPTIONS = {
   shortlist: whole(32, 1, 10_000, 'verify this many of the best-scoring images'),
   mirror: flag(false, 'also find mirrored copies'),
+  colour: flag(true, 'the use of colour'),
+  groupBy: GROUP_BY,
   ...VERIFY_SETTINGS,
   region: RECTANGLE,
   where: WHERE,
@@ -66,134 +71,117 @@ export const IDENTIFY_OPTIONS = {
 export const SEARCH_OPTIONS = {
   top: whole(16, 1, Infinity, 'most hits for each query'),
   verify: flag(true, 'geometric verification'),
-  ...IDENTIFY_OPTIONS,
+  ...QUERY_OPTIONS,
 };
 
-/** The runner-up makes a match ambiguous from this share of the winner's inliers on. */
-const AMBIGUOUS_SHARE = 0.7;
+type Options = Checked<typeof QUERY_OPTIONS>;
 
 interface Lookup
-  extends
-    Pick<ShortlistQuery, 'top' | 'where' | 'verified' | 'judged' | 'minScore'>,
-    VerifySettings,
-    JobOptions {
+  extends Pick<ShortlistQuery, 'top' | 'where' | 'verified' | 'judged' | 'minScore' | 'histogram' | 'view'>, VerifySettings, JobOptions {
   mirrored: boolean;
+  /** Whether to gather evidence too. */
+  weighs?: boolean;
   origin?: { x: number; y: number };
 }
 
 /** Shortlists and verifies one encoded query. Hits are in the order of their scores. */
-export async function lookUp(
-  { store }: Context,
-  { postings, sketch, words, margins }: Encoded,
-  lookup: Lookup,
-): Promise<Hit[]> {
-  const { top, where, verified, judged, minScore, mirrored, origin, signal } = lookup;
+export async function lookUp({ store }: Context, { postings, sketch, words, margins }: Encoded, lookup: Lookup): Promise<Finding[]> {
+  const { top, where, verified, judged, minScore, histogram, view, mirrored, weighs, origin, signal } = lookup;
   signal?.throwIfAborted();
   const shortlist = await store.shortlist({
-    postings,
-    sketch,
-    words,
-    margins,
-    top,
-    where,
-    verified,
-    judged,
-    minScore,
-    verification: { ...(pick(VERIFY_SETTINGS, lookup) as VerifySettings), mirrored },
+    ...{ postings, sketch, words, margins, histogram, view },
+    ...{ top, where, verified, judged, minScore },
+    verification: { ...(pick(VERIFY_SETTINGS, lookup) as VerifySettings), mirrored, weighs },
   });
-  return shortlist.map(({ id, score, metadata, width, height, verdict }) => ({
-    id,
-    score,
-    metadata,
-    width,
-    height,
-    ...toVerdict(verdict, mirrored, origin),
+  return shortlist.map(({ id, score, metadata, width, height, verdict, evidence, colour = 0, focus }) => ({
+    hit: { id, score, metadata, width, height, ...toVerdict(verdict, mirrored, origin) },
+    evidence,
+    colour,
+    focus,
   }));
 }
 
-/** One hit for each image, the verified ones first. */
-function merge(hits: Hit[]): Hit[] {
-  const best = new Map<string, Hit>();
-  for (const hit of hits) {
-    const other = best.get(hit.id);
-    const better =
-      other === undefined ||
-      (hit.verified || other.verified ? isStronger(hit, other) : hit.score > other.score);
-    if (better) best.set(hit.id, hit);
+/** A verified hit that looks different where it is laid over the query loses some of its score. */
+function corrected(finding: Finding): Finding {
+  const { hit } = finding;
+  return hit.verified ? { ...finding, hit: { ...hit, score: hit.score * agreementOf(finding) } } : finding;
+}
+
+/** One finding for each image, the verified ones first. */
+function merge(findings: Finding[]): Finding[] {
+  const best = new Map<string, Finding>();
+  for (const finding of findings) {
+    const [{ hit }, other] = [finding, best.get(finding.hit.id)?.hit];
+    const better = other === undefined || (hit.verified || other.verified ? isStronger(hit, other) : hit.score > other.score);
+    if (better) best.set(hit.id, finding);
   }
-  return [...best.values()].sort(
-    (a, b) => Number(b.verified) - Number(a.verified) || b.score - a.score,
-  );
+  return [...best.values()].sort(({ hit: a }, { hit: b }) => Number(b.verified) - Number(a.verified) || b.score - a.score);
 }
 
 function isId(query: unknown): query is { id: unknown } {
-  return (
-    isPlainObject(query) &&
-    'id' in query &&
-    !('data' in query || 'getData' in query) &&
-    !isFeatures(query)
-  );
+  return isPlainObject(query) && 'id' in query && !('data' in query || 'getData' in query) && !isFeatures(query);
 }
 
-/** The hits of a query, and how many features it had. */
-export async function search(
-  context: Context,
-  query: unknown,
-  options: Checked<typeof SEARCH_OPTIONS>,
-): Promise<{ hits: Hit[]; features: number }> {
-  const { codec } = context;
-  const { region, top, verify, shortlist } = options;
+/** A query that is ready to be looked up, as it is and perhaps mirrored. */
+export interface Prepared extends Pick<ShortlistQuery, 'histogram' | 'view'> {
+  features: number;
+  encodings: Encoded[];
+}
+
+export async function encode({ codec }: Context, { features, vectors, view }: Description, options: Options): Promise<Prepared> {
   const sides = options.mirror ? [false, true] : [false];
-  let features: number;
-  let encodings: Encoded[];
-  if (isId(query)) {
-    if (region)
-      throw misuse(TypeError, 'region needs the query as an image or as features, not as an id');
-    const record = await loadRecord(context, query.id);
-    features = record.features;
-    encodings = options.mirror ? [record, await codec.mirrorStored(record, options)] : [record];
-  } else {
-    const found = await featuresOf(query, codec.features, options, region);
-    features = found.count;
-    encodings = await Promise.all(
-      sides.map((mirrored) => codec.forQuery(found, mirrored, options)),
-    );
-    if (!isFeatures(query)) discard([found.keypoints, found.descriptors]);
-  }
-  const verified = verify ? shortlist : 0;
-  const origin = region && {
-    x: Math.max(0, Math.round(region.x)),
-    y: Math.max(0, Math.round(region.y)),
-  };
-  const lookup = { ...options, top: Math.max(top, verified), verified, origin };
-  const hits = await Promise.all(
-    encodings.map((encoded, side) => lookUp(context, encoded, { ...lookup, mirrored: side > 0 })),
-  );
-  for (const { postings, sketch, margins } of encodings) discard([postings, sketch, margins]);
-  return { hits: merge(hits.flat()).slice(0, top), features };
+  const encodings = await Promise.all(sides.map((mirrored) => codec.forQuery(features, mirrored, options)));
+  return { features: features.count, encodings, histogram: vectors.colour, view };
 }
 
-export async function identify(
+async function prepare(context: Context, query: unknown, options: Options): Promise<Prepared> {
+  const { codec } = context;
+  if (!isId(query)) {
+    const description = await describe(query, codec.features, { ...options, names: ['colour'] });
+    const prepared = await encode(context, description, options);
+    if (!isFeatures(query)) discard([description.features.keypoints, description.features.descriptors]);
+    return prepared;
+  }
+  if (options.region) throw misuse(TypeError, 'region needs the query as an image or as features, not as an id');
+  const record = await loadRecord(context, query.id);
+  const [histogram, view] = (['colour', 'layout'] as const).map((name) => (isCurrent(record.revisions, name) ? record.vectors[name] : undefined));
+  const encodings = options.mirror ? [record, await codec.mirrorStored(record, options)] : [record];
+  return { features: record.features, encodings, histogram, view };
+}
+
+export async function withPrepared<T>(context: Context, query: unknown, options: Options, work: (prepared: Prepared) => Promise<T>): Promise<T> {
+  const prepared = await prepare(context, query, options);
+  const result = await work(prepared);
+  for (const { postings, sketch, margins } of prepared.encodings) discard([postings, sketch, margins]);
+  return result;
+}
+
+/** The best images, the verified ones first. */
+export async function find(
   context: Context,
-  query: unknown,
-  options: Checked<typeof IDENTIFY_OPTIONS>,
-): Promise<Identification> {
-  const { hits, features } = await search(context, query, {
-    ...options,
-    top: options.shortlist,
-    verify: true,
+  { encodings, histogram, view }: Prepared,
+  options: Options & Pick<Lookup, 'top' | 'verified' | 'weighs'>,
+): Promise<Finding[]> {
+  const { region, colour, groupBy } = options;
+  const origin = region && { x: Math.max(0, Math.round(region.x)), y: Math.max(0, Math.round(region.y)) };
+  const lookup = { ...options, origin, ...(colour && { histogram, view }) };
+  const sides = await Promise.all(encodings.map((encoded, side) => lookUp(context, encoded, { ...lookup, mirrored: side > 0 })));
+  const findings = sides.flat();
+  if (groupBy !== undefined) for (const { hit } of findings) hit.item = itemOf(hit, groupBy);
+  // TF-IDF's score is by definition that of the words alone.
+  return merge(context.codec.settings.scoring === 'asmk' ? findings.map(corrected) : findings);
+}
+
+export function search(context: Context, query: unknown, options: Checked<typeof SEARCH_OPTIONS>): Promise<Hit[]> {
+  const { top, verify, shortlist, groupBy } = options;
+  const verified = verify ? shortlist : 0;
+  return withPrepared(context, query, options, async (prepared) => {
+    // An item may have many photos, so it can take a longer list to reach enough items.
+    for (let depth = Math.max(top, verified); ; depth *= 4) {
+      const findings = await find(context, prepared, { ...options, top: depth, verified });
+      const best = new Map<string, Hit>();
+      for (const { hit } of findings) if (!best.has(itemKey(hit, groupBy))) best.set(itemKey(hit, groupBy), hit);
+      if (best.size >= top || findings.length < depth) return [...best.values()].slice(0, top);
+    }
   });
-  const candidates = hits.filter(({ verified }) => verified).sort((a, b) => b.inliers - a.inliers);
-  const [hit, runnerUp] = candidates;
-  if (hit === undefined)
-    return {
-      status: features < options.minInliers ? 'too-few-features' : 'unknown',
-      hit,
-      candidates,
-    };
-  return {
-    status: runnerUp && runnerUp.inliers >= AMBIGUOUS_SHARE * hit.inliers ? 'ambiguous' : 'match',
-    hit,
-    candidates,
-  };
 }

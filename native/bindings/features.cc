@@ -15,12 +15,14 @@ Picture::Picture(const Fields& fields)
       original_height(fields.size("originalHeight", 1)),
       pixels_(fields.matrix("pixels")),
       colour_table_(fields.has("colourTable") ? fields.matrix("colourTable") : nullptr),
+      mask_(fields.has("mask") ? fields.matrix("mask") : nullptr),
       format_{fields.size("width", 1), fields.size("channels", 1), fields.flag("wide"),
               fields.flag("blueFirst")},
       working_width_(fields.size("workingWidth", 1)),
       working_height_(fields.size("workingHeight", 1)) {
   require(working_width_ < size_t{1} << 24 && working_height_ < size_t{1} << 24,
           "the image is too long to work on");
+  require(!mask_ || (mask_->rows().is_bytes() && mask_->dims() > 0), "a mask is a grey image");
 }
 
 Matrix Picture::grey() const {
@@ -87,12 +89,17 @@ Napi::Value grey(const Fields& args) {
       to_native_matrix);
 }
 
-Napi::Value thumbnail(const Fields& args) {
-  const size_t side = args.size("side", 1);
-  require(side <= 4096, "a thumbnail is small");
-  return run_job(
-      args, [picture = Picture(Fields(args["picture"])), side] { return picture.rgb(side, side); },
-      [](Napi::Env env, const Matrix& rgb) { return to_array(env, rgb.rows()); });
+// Masks come as 0 and 255, or as 0 and 1, so the threshold is half of the lightest value.
+Napi::Value mask(const Fields& args) {
+  const auto work = [picture = Picture(Fields(args["picture"]))] {
+    Matrix plane = picture.grey();
+    if (const Matrix opacity = picture.opacity(); opacity.count() > 0) plane = resize(opacity.rows(), plane.dims(), plane.count());
+    const std::span values(plane.bytes(0), plane.byte_size());
+    const int half = std::ranges::max(values) / 2;
+    for (uint8_t& value : values) value = value > half ? 255 : 0;
+    return plane;
+  };
+  return run_job(args, work, to_native_matrix);
 }
 
 Napi::Value read_bitmap(const Fields& args) {
@@ -112,7 +119,8 @@ Napi::Value read_bitmap(const Fields& args) {
 template <class Options>
 Napi::Value extract(const Fields& args, Features (*find)(Rows, const Options&),
                     const Options& options) {
-  const auto work = [picture = Picture(Fields(args["picture"])), find, options] {
+  const auto work = [picture = Picture(Fields(args["picture"])), find, options = options]() mutable {
+    if constexpr (requires { options.mask; }) options.mask = picture.mask();
     Features features = find(picture.grey().rows(), options);
     rescale(features, picture.original_width, picture.original_height);
     return features;
@@ -138,7 +146,7 @@ Napi::Value describe_densely(const Fields& args) {
 void define_features(Napi::Object exports) {
   define(exports, "readBitmap", read_bitmap);
   define(exports, "grey", grey);
-  define(exports, "thumbnail", thumbnail);
+  define(exports, "mask", mask);
   define(exports, "sift", detect);
   define(exports, "denseSift", describe_densely);
 }

@@ -8,6 +8,7 @@ Napi::Object initialise(Napi::Env, Napi::Object exports) {
   define_jobs(exports);
   define_runtime(exports);
   define_features(exports);
+  define_colours(exports);
   define_vocabulary(exports);
   define_matching(exports);
   define_copies(exports);

@@ -10,6 +10,7 @@ void pin_module();
 void define_jobs(Napi::Object exports);
 void define_runtime(Napi::Object exports);
 void define_features(Napi::Object exports);
+void define_colours(Napi::Object exports);
 void define_vocabulary(Napi::Object exports);
 void define_copies(Napi::Object exports);
 void define_matching(Napi::Object exports);

@@ -171,27 +171,48 @@ Napi::Value search_inverted_file(const Fields& args) {
   });
 }
 
+std::vector<Bytes> byte_strings(const Fields& args, const char* name) {
+  std::vector<Bytes> all;
+  for (const Napi::Value& each : args.list(name)) all.push_back(copy_array<uint8_t>(each));
+  return all;
+}
+
+Napi::Value to_evidence(Napi::Env env, const Evidence& evidence) {
+  const Appearance& look = evidence.appearance;
+  return to_object(env, {{"strength", evidence.strength}, {"support", evidence.support}, {"spread", evidence.spread},
+                         {"querySpread", evidence.query_spread}, {"raw", evidence.raw}, {"extra", to_array<float>(env, look.extra)},
+                         {"seen", look.seen}, {"likeness", look.likeness}, {"recoloured", look.recoloured}, {"redrawn", look.redrawn}});
+}
+
+// An empty view or layout stands for none.
 Napi::Value verify_sketches(const Fields& args) {
-  std::vector<Bytes> candidates;
-  for (const Napi::Value& candidate : args.list("candidates"))
-    candidates.push_back(copy_array<uint8_t>(candidate));
-  auto work = [query = args.array<uint8_t>("query"), candidates = std::move(candidates),
-               flipped = args.flag("mirrored"), options = verify_options(args)] {
+  using Result = std::pair<Verdict, Evidence>;
+  auto work = [query = args.array<uint8_t>("query"), candidates = byte_strings(args, "candidates"),
+               view = args.array<uint8_t>("view"), layouts = byte_strings(args, "layouts"),
+               weighs = args.flag("weighs"), flipped = args.flag("mirrored"), options = verify_options(args)] {
+    require(layouts.size() == candidates.size(), "each candidate has a layout");
+    constexpr size_t kLeastInliers = 5;
     Sketch sketch = Sketch::parse(query);
     const auto width = static_cast<float>(sketch.width);
     const SketchMatcher matcher(std::move(sketch));
-    std::vector<Verdict> verdicts(candidates.size());
+    const auto photo = view.empty() ? std::nullopt : std::optional(ColourMap::parse(view));
+    std::vector<Result> results(candidates.size());
     parallel_blocks(candidates.size(), 8, [&](size_t begin, size_t end) {
       for (size_t i = begin; i < end; ++i) {
-        verdicts[i] = matcher.verify(Sketch::parse(candidates[i]), options);
-        if (flipped) verdicts[i].unmirror(width);
+        auto& [verdict, evidence] = results[i];
+        verdict = matcher.verify(Sketch::parse(candidates[i]), options, weighs ? &evidence : nullptr);
+        if (flipped) verdict.unmirror(width);
+        if (photo && !layouts[i].empty() && verdict.inlier_count >= kLeastInliers)
+          evidence.appearance = compare_appearance(ColourMap::parse(layouts[i]), *photo, verdict.consensus.transform.inverse());
       }
     });
-    return verdicts;
+    return results;
   };
-  return run_job(args, std::move(work), [](Napi::Env env, const std::vector<Verdict>& verdicts) {
-    return to_list(env, verdicts, [](Napi::Env env, const Verdict& verdict) {
-      return verdict.consensus.inliers.empty() ? env.Undefined() : to_verdict(env, verdict);
+  return run_job(args, std::move(work), [](Napi::Env env, const std::vector<Result>& results) {
+    return to_list(env, results, [](Napi::Env env, const Result& result) {
+      const auto& [verdict, evidence] = result;
+      return to_object(env, {{"verdict", verdict.consensus.inliers.empty() ? env.Undefined() : to_verdict(env, verdict)},
+                             {"evidence", to_evidence(env, evidence)}});
     });
   });
 }

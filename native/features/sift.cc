@@ -114,6 +114,12 @@ Features extract(Rows grey, const SiftOptions& options) {
   std::vector<Extremum> extrema =
       scan_octaves(grey, octaves, {contrast / kScales, options.edge_ratio});
   report_progress(0.5);
+  if (options.mask.grey.count > 0) {
+    std::erase_if(extrema, [&](const Extremum& each) {
+      const Keypoint point = keypoint_of({each, 0});
+      return !options.mask.keeps((point.x + 0.5f) / grey.dims, (point.y + 0.5f) / grey.count);
+    });
+  }
   sort_strongest_first(extrema, options.favour_large);
   const std::vector<Oriented> points = orient(extrema, octaves, options);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "features/features.h"
+#include "image/mask.h"
 #include "runtime/matrix.h"
 
 namespace vw {
@@ -13,6 +14,7 @@ struct SiftOptions {
   size_t most_features;
   // An image with fewer is topped up with fainter features, after being brightened or enlarged.
   size_t fewest_features;
+  Mask mask{};  // Where keypoints may lie.
 };
 
 // Features come strongest first.

@@ -153,6 +153,16 @@ bool has_transparency(Rows pixels, const PixelFormat& format) {
   return false;
 }
 
+Matrix to_opacity(Rows pixels, const PixelFormat& format) {
+  if (!has_transparency(pixels, format)) return {};
+  Matrix opacity(Element::kByte, pixels.count, format.width);
+  for (size_t y = 0; y < pixels.count; ++y) {
+    for (size_t x = 0; x < format.width; ++x)
+      opacity.bytes(y)[x] = static_cast<uint8_t>(alpha_at(pixels, format, y, x));
+  }
+  return opacity;
+}
+
 Matrix to_grey(Rows pixels, const PixelFormat& format) {
   return convert(pixels, format).values;
 }

@@ -25,6 +25,9 @@ Matrix to_grey(Rows pixels, const PixelFormat& format);
 // Whether any pixel is less than opaque.
 bool has_transparency(Rows pixels, const PixelFormat& format);
 
+// How opaque each pixel is, as a grey image. It is empty if all are fully so.
+Matrix to_opacity(Rows pixels, const PixelFormat& format);
+
 // The same picture as `to_grey` gives, but in colour: three bytes a pixel, red first.
 Matrix to_rgb(Rows pixels, const PixelFormat& format);
 

@@ -12,7 +12,8 @@ namespace {
 // Different pages of text share many letters, a few of which line up by chance.
 constexpr float kLeastInlierShare = 0.15f;
 
-// One corner gives several features, at several scales and directions. They are one witness.
+}  // namespace
+
 size_t count_spots(const View& b, std::span<const Match> matches) {
   std::vector<uint64_t> spots;
   for (const Match& match : matches) {
@@ -26,7 +27,6 @@ size_t count_spots(const View& b, std::span<const Match> matches) {
   return static_cast<size_t>(std::unique(spots.begin(), spots.end()) - spots.begin());
 }
 
-}  // namespace
 
 std::vector<Match> one_to_one(std::vector<Rated> rated, size_t a_count, size_t b_count) {
   std::ranges::sort(rated);

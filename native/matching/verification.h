@@ -38,6 +38,9 @@ struct Rated {
 // The best matches, among which no feature occurs twice.
 std::vector<Match> one_to_one(std::vector<Rated> rated, size_t a_count, size_t b_count);
 
+// One corner gives several features, at several scales and directions. They are one witness.
+size_t count_spots(const View& b, std::span<const Match> matches);
+
 // Whether tentative matches show one flat thing. A `final_tolerance` above 0 refits the map.
 Verdict judge(const View& a, const View& b, std::vector<Match> matches,
               const VerifyOptions& options, const ConsensusOptions& search, float final_tolerance);

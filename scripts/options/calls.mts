@@ -20,7 +20,8 @@ import {
 import { EVALUATE_OPTIONS } from '../../lib/retrieval/evaluate.js';
 import { ADD_OPTIONS } from '../../lib/retrieval/image-index.js';
 import { OPEN_OPTIONS } from '../../lib/retrieval/open.js';
-import { IDENTIFY_OPTIONS, SEARCH_OPTIONS } from '../../lib/retrieval/search.js';
+import { IDENTIFY_OPTIONS } from '../../lib/retrieval/identify.js';
+import { SEARCH_OPTIONS } from '../../lib/retrieval/search.js';
 import { CLUSTER_OPTIONS } from '../../lib/retrieval/store/opensearch/location.js';
 import { SYNC_OPTIONS } from '../../lib/retrieval/sync/sync.js';
 import { TRASH_OPTIONS } from '../../lib/retrieval/trash/trash.js';

@@ -111,7 +111,7 @@ export class Relations {
           mirrored: side > 0,
           judged,
         };
-        const hits = await lookUp(context, query, lookup);
+        const hits = (await lookUp(context, query, lookup)).map(({ hit }) => hit);
         for (const hit of hits) judged.add(hit.id);
         for (const hit of hits) if (hit.verified) found.push(hit);
         more =

@@ -1,5 +1,6 @@
 // What an index asks of the place that keeps it. Extraction and encoding stay outside.
 import { randomUUID } from 'node:crypto';
+import type { Focus } from '../../features/focus.js';
 import type { SiftSettings } from '../../features/sift.js';
 import type { VectorName } from '../../features/kinds.js';
 import type { VectorRevisions, Vectors } from '../../features/vectors.js';
@@ -60,6 +61,8 @@ export interface StoredEntry extends Entry {
   /** SHA-256 of the image's file, in base64. Pixels and features have none. */
   digest?: string;
   history?: History;
+  /** The part of the image that was learned, if not all of it. */
+  focus?: Focus;
   /** Which vectors it has, and the revision of each one's kind. */
   revisions?: VectorRevisions;
 }
@@ -124,13 +127,30 @@ export interface ShortlistQuery extends Encoded {
   /** The first so many candidates are verified, except those that are `judged` already. */
   verified: number;
   judged?: ReadonlySet<string>;
-  verification: VerifySettings & { mirrored: boolean };
+  verification: VerifySettings & { mirrored: boolean; weighs?: boolean };
+  /** The query's colours. With the first, images of the same colours score higher. */
+  histogram?: Uint8Array;
+  view?: Uint8Array;
   /** Candidates that score less are left out. */
   minScore?: number;
 }
 
-export interface Candidate extends Entry {
+/** native/retrieval/sketch_matcher.h and native/matching/appearance.h describe these. */
+export interface Evidence {
+  strength: number;
+  support: number;
+  spread: number;
+  seen: boolean;
+  likeness: number;
+  recoloured: number;
+  redrawn: number;
+}
+
+export interface Candidate extends Entry, Pick<StoredEntry, 'focus'> {
   score: number;
+  /** How alike its colours and the query's are. */
+  colour?: number;
+  evidence?: Evidence;
   /** Absent if it was not verified, or no map was found. */
   verdict?: NativeVerdict;
 }

@@ -35,7 +35,7 @@ export function historyOf({ id, digest, history }: Donor): History {
 
 /** `alias` is another path under which it may come back. */
 export function toSetAside(
-  { id, metadata, file, digest, history }: StoredEntry,
+  { id, metadata, file, digest, history, focus }: StoredEntry,
   alias?: string,
 ): SetAside {
   return {
@@ -44,6 +44,7 @@ export function toSetAside(
     metadata,
     file,
     digest,
+    focus,
     history: alias === undefined ? history : joinHistories(history, { ids: [alias] }),
   };
 }

@@ -1,4 +1,5 @@
 // Gives images the vectors that they lack, as all those of format 1 do. Nothing else of them changes.
+import { describeFocus } from '../../features/describe.js';
 import { withWorkingPicture } from '../../features/kind.js';
 import { isCurrent, revisionsOf, VECTOR_NAMES, vectorsOf } from '../../features/vectors.js';
 import { type EncodedImage, loadImage } from '../../image/input.js';
@@ -33,12 +34,10 @@ export async function fillIn(
     const [record, image] = [await store.load(id), await loadImage(id, job.signal)];
     if (record?.digest !== (await digestOf((image as EncodedImage).bytes)))
       throw new VisualWordsError('IO', 'it has changed meanwhile', { file: id });
-    const vectors = await withWorkingPicture(
-      image,
-      codec.features,
-      { ...job, colour: true },
-      (picture) => vectorsOf(picture, job),
-    );
+    const { focus } = record;
+    const vectors = focus
+      ? (await describeFocus(image, codec.features, () => focus, job)).vectors
+      : await withWorkingPicture(image, codec.features, { ...job, colour: true }, (picture) => vectorsOf(picture, job));
     return { record: { ...record, vectors, revisions: revisionsOf(vectors) } };
   });
   const put = (record: ImageRecord): Promise<boolean> =>

@@ -1,15 +1,17 @@
 import path from 'node:path';
-import { IMAGE_OPTIONS, type ImageOptions } from '../../image/options.js';
+import { isImageFault } from '../../image/faults.js';
+import { IMAGE_OPTIONS, type ImageOptions, quietly } from '../../image/options.js';
 import { flag, type Checked } from '../../runtime/options.js';
 import { collect } from '../../runtime/streams.js';
 import type { Context } from '../context.js';
-import { addItems, putRecord } from '../ingest.js';
+import { addItems, prepare, putRecord, toRecord } from '../ingest.js';
 import { forgetSetAside } from '../remove.js';
 import {
   allEntries,
   allSetAside,
   type CurrentEntry,
   type ImageRecord,
+  Refusal,
   type Store,
 } from '../store/store.js';
 import { fillIn, lacksVectors } from './fill-in.js';
@@ -75,6 +77,19 @@ function copiesElsewhere(entries: Entries, plan: SyncPlan): Found[] {
   });
 }
 
+/** A file that has come back is learned again, if only a part of it was learned before. */
+async function refocused(context: Context, extracted: ImageRecord, whole: ImageRecord, job: ImageOptions): Promise<ImageRecord> {
+  const { id, focus, metadata, history } = whole;
+  if (focus === extracted.focus) return whole;
+  try {
+    const prepared = await prepare({ id, image: id, focus }, context.codec.features, job);
+    return { ...(await toRecord(context, id, prepared, job)), metadata, history };
+  } catch (error) {
+    if (!isImageFault(error)) throw error;
+    throw new Refusal('IO', `it changed while it was being read (${error.message})`, { file: id });
+  }
+}
+
 export async function* sync(
   context: Context,
   folders: readonly string[],
@@ -104,12 +119,12 @@ export async function* sync(
     }
 
     const put = async (record: ImageRecord): Promise<void> => {
-      const stored = await inheritance.storeFresh(record, fresh.get(record.id), (whole, expected) =>
-        putRecord(store, whole, { expected, batched: true }),
+      const stored = await inheritance.storeFresh(record, fresh.get(record.id), async (whole, expected) =>
+        putRecord(store, await refocused(context, record, whole, quietly(options)), { expected, batched: true }),
       );
       if (stored) pending.delete(record.id);
     };
-    const items = [...plan.failed, ...[...fresh.keys()].map((id) => ({ id, image: id }))];
+    const items = [...plan.failed, ...[...fresh.keys()].map((id) => ({ id, image: id, focus: fresh.get(id)?.focus }))];
     for await (const { id, error } of addItems(context, items, options, put))
       yield error
         ? { id, status: 'failed', error }

@@ -25,6 +25,7 @@ const MIGRATIONS: Migrations<'OpenSearch index', object> = [
     setAsideId: { type: 'keyword', doc_values: false },
     thumbnail: { type: 'binary', doc_values: true },
     colour: { type: 'binary', doc_values: true },
+    layout: { type: 'binary', doc_values: true },
     embedding: { type: 'binary', doc_values: true },
   },
 ];
@@ -85,7 +86,7 @@ const pack = (value: object): string => toBase64(Buffer.from(JSON.stringify(valu
 const unpack = (text: string | undefined): unknown => JSON.parse(fromBase64(text).toString());
 
 export function toDocument(record: ImageRecord): ImageDocument {
-  const { id, metadata, width, height, features, file, digest, history, revisions } = record;
+  const { id, metadata, width, height, features, file, digest, history, revisions, focus } = record;
   const { postings, sketch, vectors } = record;
   return {
     ...Object.fromEntries(Object.entries(vectors).map(([name, data]) => [name, toBase64(data)])),
@@ -103,6 +104,7 @@ export function toDocument(record: ImageRecord): ImageDocument {
       digest,
       history,
       revisions,
+      focus,
     } satisfies StoredEntry),
     sketch: toBase64(sketch),
     entries: toBase64(postings),

@@ -1,9 +1,10 @@
 // A search in three requests: the engine proposes images, their postings are fetched and scored
 // here as in any index, and then the best ones' sketches are fetched.
+import { isCurrent } from '../../../features/vectors.js';
 import { overLimit } from '../../../runtime/limits.js';
 import { chunks, mapAll } from '../../../runtime/streams.js';
 import { toFilter } from '../metadata.js';
-import { rankAmong } from '../ranking.js';
+import { byColour, deepened, rankAmong } from '../ranking.js';
 import type { Candidate, IndexSettings, ShortlistQuery } from '../store.js';
 import { needsVerdict, verify } from '../verify.js';
 import type { Cluster, SearchHit } from './cluster.js';
@@ -81,7 +82,7 @@ export class Shortlister {
     const { hits } = await this.cluster.search({
       query: { ids: { values } },
       size: values.length,
-      docvalue_fields: ['entry', 'entries'],
+      docvalue_fields: ['entry', 'entries', 'colour'],
     });
     return hits.hits ?? [];
   }
@@ -98,29 +99,28 @@ export class Shortlister {
       (await this.#fetchPostings(keys)).map((hit) => ({
         entry: toEntry(fieldOf(hit, 'entry')),
         postings: fromBase64(fieldOf(hit, 'entries')),
+        histogram: fromBase64(fieldOf(hit, 'colour')),
       })),
     );
     const images = fetched
       .filter(({ entry }) => passes(entry.metadata))
       .sort((a, b) => (a.entry.id < b.entry.id ? -1 : 1));
-    const ranking = await rankAmong(
-      this.settings,
-      images.map(({ postings }) => postings),
-      query,
-    );
-    const ranked = ranking.flatMap(({ key, score }) =>
-      images[key] ? { ...images[key].entry, score } : [],
-    );
+    const byWords = await rankAmong(this.settings, images.map(({ postings }) => postings), deepened(query));
+    const ranking = byColour(this.settings, query, byWords, (key) => images[key]?.histogram);
+    const ranked = ranking.flatMap(({ key, ...scores }) => (images[key] ? { ...images[key].entry, ...scores } : []));
 
     const best = ranked.filter(({ id }, rank) => needsVerdict(query, id, rank)).map(({ id }) => id);
     const documents = await inBatches(best, (keys) =>
-      this.cluster.read<ImageDocument>(keys, ['entry', 'sketch']),
+      this.cluster.read<ImageDocument>(keys, ['entry', 'sketch', 'layout']),
     );
     const sources = new Map(best.map((id, i) => [id, documents[i]?._source]));
     const sketched = ranked.flatMap((candidate) => {
       if (!sources.has(candidate.id)) return candidate;
-      const [{ score }, source] = [candidate, sources.get(candidate.id)];
-      return source ? { ...toEntry(source.entry), score, sketch: fromBase64(source.sketch) } : [];
+      const [{ score, colour }, source] = [candidate, sources.get(candidate.id)];
+      if (source === undefined) return [];
+      const entry = toEntry(source.entry);
+      const layout = isCurrent(entry.revisions, 'layout') ? fromBase64(source.layout) : undefined;
+      return { ...entry, score, colour, sketch: fromBase64(source.sketch), layout };
     });
     return verify(
       query,

@@ -43,7 +43,7 @@ interface ImageRow extends Pick<Keyed, 'key' | 'id' | 'width' | 'height' | 'feat
   details?: string | null;
 }
 
-type Details = Pick<StoredEntry, 'history' | 'revisions'>;
+type Details = Pick<StoredEntry, 'history' | 'revisions' | 'focus'>;
 
 /** The first holds the postings. */
 type BlobTable = 'entries' | 'sketches';
@@ -62,8 +62,8 @@ const blobChecksum = (data: Uint8Array, key: number): number =>
   data.length === 0 ? key % 2 ** 32 : crc32(data, key % 2 ** 32);
 
 function toColumns(entry: StoredEntry): Required<Omit<ImageRow, 'key'>> {
-  const { id, width, height, features, file, metadata, digest = null, history, revisions } = entry;
-  const details = JSON.stringify({ history, revisions } satisfies Details);
+  const { id, width, height, features, file, metadata, digest = null, history, revisions, focus } = entry;
+  const details = JSON.stringify({ history, revisions, focus } satisfies Details);
   const row = {
     id,
     width,
@@ -190,6 +190,12 @@ export class Rows {
     return image.revisions?.[name]
       ? this.#blob(image, 'vectors WHERE name = ? AND', name)
       : undefined;
+  }
+
+  /** Without reading the image's row. A damaged vector counts as none. */
+  quickVector(name: VectorName, key: number): Uint8Array | undefined {
+    const [row] = this.database.run<{ checksum: number; data: Uint8Array }>('SELECT checksum, data FROM vectors WHERE key = ? AND name = ?', key, name);
+    return row && blobChecksum(row.data, key) === row.checksum ? row.data : undefined;
   }
 
   load(image: Keyed): ImageRecord {

@@ -1,8 +1,9 @@
 import type { VectorName } from '../../../features/kinds.js';
+import { isCurrent } from '../../../features/vectors.js';
 import { VisualWordsError } from '../../../runtime/errors.js';
 import { warn } from '../../../runtime/remote.js';
 import { type Condition, toFilter } from '../metadata.js';
-import { asQuery } from '../ranking.js';
+import { asQuery, byColour, deepened } from '../ranking.js';
 import type {
   Candidate,
   CurrentEntry,
@@ -220,26 +221,24 @@ export class SqliteStore implements Service {
   }
 
   async shortlist(query: ShortlistQuery): Promise<Candidate[]> {
-    const { rows, follower } = this.#open;
+    const { rows, follower, settings } = this.#open;
     const passes = toFilter(query.where ?? []);
     for (let attempt = 1; ; attempt++) {
-      const ranking = await follower.rank(query);
+      const byWords = await follower.rank(deepened(query));
+      const ranking = rows.database.read(() => {
+ const hasVectors = hasTable(rows.database, 'vectors');
+ return byColour(settings, query, byWords, (key) => hasVectors ? rows.quickVector('colour', key) : undefined);
+ });
       // An image that has gone since it was ranked may have been replaced, and must not be missed.
       // If ranking again does not find it, the replacement takes its place.
       const last = attempt === RANKING_ATTEMPTS;
       const candidates = rows.database.read(() =>
-        ranking.flatMap(({ key, score }, rank): Sketched[] => {
+        ranking.flatMap(({ key, ...scores }, rank): Sketched | [] => {
           const image = rows.byKey(key) ?? (last ? rows.successorOf(key) : undefined);
           if (image === undefined || !passes(image.metadata)) return [];
-          return [
-            {
-              ...image,
-              score,
-              sketch: needsVerdict(query, image.id, rank)
-                ? rows.blob('sketches', image)
-                : undefined,
-            },
-          ];
+          if (!needsVerdict(query, image.id, rank)) return { ...image, ...scores };
+          const layout = query.view && isCurrent(image.revisions, 'layout') ? rows.vector('layout', image) : undefined;
+          return { ...image, ...scores, sketch: rows.blob('sketches', image), layout };
         }),
       );
       if (last || candidates.length === ranking.length) return verify(query, candidates);
