@@ -62,6 +62,7 @@ export { matchImages, type MatchOptions, type MatchResult } from './matching/mat
 export type { Metadata, Scalar, Where } from './retrieval/store/metadata.js';
 export type { OpenOptions } from './retrieval/open.js';
 export type { Identification, IdentifyOptions, Possibility } from './retrieval/identify.js';
+export type { LocatedItem, LocateItemsOptions } from './retrieval/locate.js';
 export type { Item } from './retrieval/items.js';
 export type { Hit, Query, QueryOptions, SearchOptions } from './retrieval/search.js';
 export type { Entry, IndexSettings, Scoring, StoreStatistics } from './retrieval/store/store.js';

@@ -152,7 +152,7 @@ function split(
 
 /** A stream can be read only once, so it is decoded now. */
 async function reusable(item: LabelledItem, job: ImageOptions): Promise<LabelledItem> {
-  if (isPath(item.image) || !(Symbol.asyncIterator in Object(item.image))) return item;
+  if (isPath(item.image) || !(Symbol.asyncIterator in (Object(item.image) as object))) return item;
   return readImage(item.image as GreyImage, quietly(job)).then(
     (image) => ({ ...item, image }),
     (error: unknown) => {

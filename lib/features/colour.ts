@@ -13,17 +13,25 @@ const HEADER_BYTES = 20;
 const views = new WeakMap<Picture, Promise<Uint8Array>>();
 
 /** The picture's colours on a fine grid, without what is masked or transparent. */
-export function viewOf(picture: Picture, { signal }: JobOptions, side = VIEW_SIDE): Promise<Uint8Array> {
-  const view = views.get(picture) ?? runJob(() => calls().colourView({ picture, side }), { signal });
+export function viewOf(
+  picture: Picture,
+  { signal }: JobOptions,
+  side = VIEW_SIDE,
+): Promise<Uint8Array> {
+  const view =
+    views.get(picture) ?? runJob(() => calls().colourView({ picture, side }), { signal });
   views.set(picture, view);
   return view;
 }
 
-const headerOf = (map: Uint8Array): DataView => new DataView(map.buffer, map.byteOffset, HEADER_BYTES);
+const headerOf = (map: Uint8Array): DataView =>
+  new DataView(map.buffer, map.byteOffset, HEADER_BYTES);
 
 /** The part of its image that a map shows. Here a pixel reaches half a unit to each side of its centre. */
 export function boxOf(map: Uint8Array): Rectangle {
-  const [x = 0, y = 0, width = 0, height = 0] = [0, 4, 8, 12].map((at) => headerOf(map).getFloat32(at, true));
+  const [x = 0, y = 0, width = 0, height = 0] = [0, 4, 8, 12].map((at) =>
+    headerOf(map).getFloat32(at, true),
+  );
   return { x, y, width, height };
 }
 
@@ -43,7 +51,11 @@ export function shifted(map: Uint8Array, x: number, y: number): Uint8Array {
   return copy;
 }
 
-export function histogramOf(view: Uint8Array, box: Rectangle, { signal }: JobOptions): Promise<Uint8Array> {
+export function histogramOf(
+  view: Uint8Array,
+  box: Rectangle,
+  { signal }: JobOptions,
+): Promise<Uint8Array> {
   return runJob(() => calls().colourHistogram({ view, ...box }), { signal });
 }
 
@@ -73,7 +85,11 @@ export const LAYOUT: VectorKind<'layout'> = {
   async extract(picture, _, job) {
     const view = await viewOf(picture, job);
     const layout = new Uint8Array(LAYOUT.dims);
-    layout.set(await runJob(() => calls().colourLayout({ view, cells: LAYOUT_CELLS }), { signal: job.signal }));
+    layout.set(
+      await runJob(() => calls().colourLayout({ view, cells: LAYOUT_CELLS }), {
+        signal: job.signal,
+      }),
+    );
     return layout;
   },
   mirror: 'none',

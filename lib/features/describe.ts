@@ -25,7 +25,11 @@ export interface DescribeOptions extends ImageOptions {
   viewSide?: number;
 }
 
-async function describePicture(picture: Picture, settings: SiftSettings, options: DescribeOptions): Promise<Description> {
+async function describePicture(
+  picture: Picture,
+  settings: SiftSettings,
+  options: DescribeOptions,
+): Promise<Description> {
   const job = { signal: options.signal, onProgress: options.onProgress };
   const [view, features, vectors] = await Promise.all([
     viewOf(picture, job, options.viewSide),
@@ -36,22 +40,40 @@ async function describePicture(picture: Picture, settings: SiftSettings, options
 }
 
 /** A part of what has been described, as if that were the whole image. */
-export async function describePart(whole: Description, region: Rectangle, settings: SiftSettings, job: ImageOptions): Promise<Description> {
+export async function describePart(
+  whole: Description,
+  region: Rectangle,
+  settings: SiftSettings,
+  job: ImageOptions,
+): Promise<Description> {
   const features = await featuresOf(whole.features, settings, job, region);
   if (whole.view === undefined) return { features, vectors: {} };
   const part = clipTo(whole.features, region);
   const view = shifted(whole.view, -part.x, -part.y);
-  return { features, view, vectors: { colour: await histogramOf(view, { ...part, x: -0.5, y: -0.5 }, job) } };
+  return {
+    features,
+    view,
+    vectors: { colour: await histogramOf(view, { ...part, x: -0.5, y: -0.5 }, job) },
+  };
 }
 
 /** Decodes an image once, for its keypoints and its vectors. Features have the vectors that came with them. */
-export async function describe(input: unknown, settings: SiftSettings, options: DescribeOptions): Promise<Description> {
+export async function describe(
+  input: unknown,
+  settings: SiftSettings,
+  options: DescribeOptions,
+): Promise<Description> {
   const { region } = options;
   if (isFeatures(input)) {
-    const whole = { features: await featuresOf(input, settings, options), ...checkVectors(input.vectors) };
+    const whole = {
+      features: await featuresOf(input, settings, options),
+      ...checkVectors(input.vectors),
+    };
     return region ? describePart(whole, region, settings, options) : whole;
   }
-  return withWorkingPicture(input, settings, { ...options, colour: true }, (picture) => describePicture(picture, settings, options));
+  return withWorkingPicture(input, settings, { ...options, colour: true }, (picture) =>
+    describePicture(picture, settings, options),
+  );
 }
 
 /** Learns only a part of a loaded image, at the detail that its own size allows. Coordinates stay the whole image's. */
@@ -62,15 +84,28 @@ export async function describeFocus(
   job: ImageOptions,
 ): Promise<Description & { focus: Focus }> {
   // Copies are a matter of the whole picture.
-  const { size, thumbnail } = await withWorkingPicture(image, settings, { ...job, colour: true }, async (picture) => ({
-    size: { width: picture.originalWidth, height: picture.originalHeight },
-    ...(await vectorsOf(picture, job, ['thumbnail'])),
-  }));
+  const { size, thumbnail } = await withWorkingPicture(
+    image,
+    settings,
+    { ...job, colour: true },
+    async (picture) => ({
+      size: { width: picture.originalWidth, height: picture.originalHeight },
+      ...(await vectorsOf(picture, job, ['thumbnail'])),
+    }),
+  );
   const focus = choose(size);
   const [region, mask] = [regionOf(focus, size), maskOf(focus)];
   const options = { ...job, names: VECTOR_NAMES.filter((name) => name !== 'thumbnail') };
-  const { features, vectors } = await withWorkingPicture(image, settings, { ...job, region, colour: true }, (picture) =>
-    mask ? withMatrix(mask, (cells) => describePicture({ ...picture, mask: cells }, settings, options)) : describePicture(picture, settings, options),
+  const { features, vectors } = await withWorkingPicture(
+    image,
+    settings,
+    { ...job, region, colour: true },
+    (picture) =>
+      mask
+        ? withMatrix(mask, (cells) =>
+            describePicture({ ...picture, mask: cells }, settings, options),
+          )
+        : describePicture(picture, settings, options),
   );
   const { keypoints } = features;
   for (let at = 0; at < keypoints.length; at += KEYPOINT_DIMS)
@@ -78,7 +113,11 @@ export async function describeFocus(
   const maxPixels = (size.width * size.height) / workingPixel(features) ** 2;
   return {
     features: { ...features, ...size, settings: { ...features.settings, maxPixels } },
-    vectors: { ...vectors, thumbnail, layout: vectors.layout && shifted(vectors.layout, region.x, region.y) },
+    vectors: {
+      ...vectors,
+      thumbnail,
+      layout: vectors.layout && shifted(vectors.layout, region.x, region.y),
+    },
     focus,
   };
 }

@@ -73,30 +73,35 @@ export function workingPixel({ width, height, settings }: Features): number {
   return Math.max(1, Math.sqrt((width * height) / (settings.maxPixels || Infinity)));
 }
 
-/** The features within a region, as if that were the whole image. */
-export function cropFeatures(features: Features, region: Rectangle): Features {
+/** The first `most` features within a region, as if that were the whole image. */
+export function cropFeatures(features: Features, region: Rectangle, most = Infinity): Features {
   const { x, y, width, height } = clipTo(features, region);
-  const keypoints = new Float32Array(features.keypoints.length);
-  const descriptors = new Uint8Array(features.descriptors.length);
-  let count = 0;
-  for (let i = 0; i < features.count; i++) {
-    const [px = 0, py = 0, ...rest] = features.keypoints.subarray(
-      i * KEYPOINT_DIMS,
-      (i + 1) * KEYPOINT_DIMS,
-    );
-    if (px < x - 0.5 || py < y - 0.5 || px > x + width - 0.5 || py > y + height - 0.5) continue;
-    keypoints.set([px - x, py - y, ...rest], count * KEYPOINT_DIMS);
-    descriptors.set(
-      features.descriptors.subarray(i * DESCRIPTOR_DIMS, (i + 1) * DESCRIPTOR_DIMS),
-      count++ * DESCRIPTOR_DIMS,
-    );
+  const inside: number[] = [];
+  for (let i = 0; i < features.count && inside.length < most; i++) {
+    const across = (features.keypoints[i * KEYPOINT_DIMS] ?? 0) - x + 0.5;
+    const down = (features.keypoints[i * KEYPOINT_DIMS + 1] ?? 0) - y + 0.5;
+    if (across >= 0 && down >= 0 && across <= width && down <= height) inside.push(i);
   }
+  const count = inside.length;
+  const [keypoints, descriptors] = [
+    new Float32Array(count * KEYPOINT_DIMS),
+    new Uint8Array(count * DESCRIPTOR_DIMS),
+  ];
+  inside.forEach((from, to) => {
+    for (let k = 0; k < KEYPOINT_DIMS; k++)
+      keypoints[to * KEYPOINT_DIMS + k] =
+        (features.keypoints[from * KEYPOINT_DIMS + k] ?? 0) - (k === 0 ? x : k === 1 ? y : 0);
+    descriptors.set(
+      features.descriptors.subarray(from * DESCRIPTOR_DIMS, (from + 1) * DESCRIPTOR_DIMS),
+      to * DESCRIPTOR_DIMS,
+    );
+  });
   return {
     kind: features.kind,
     revision: features.revision,
     count,
-    keypoints: keypoints.subarray(0, count * KEYPOINT_DIMS),
-    descriptors: descriptors.subarray(0, count * DESCRIPTOR_DIMS),
+    keypoints,
+    descriptors,
     width,
     height,
     settings: { ...features.settings, maxPixels: (width * height) / workingPixel(features) ** 2 },

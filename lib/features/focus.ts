@@ -17,16 +17,31 @@ const MASK_PIXELS = 256 ** 2;
 
 export function regionOf({ box }: Focus, { width, height }: Size): Rectangle {
   const size = { width: Math.max(1, box.width * width), height: Math.max(1, box.height * height) };
-  return clipTo({ width, height }, { x: Math.min(width - 1, box.x * width), y: Math.min(height - 1, box.y * height), ...size });
+  return clipTo(
+    { width, height },
+    { x: Math.min(width - 1, box.x * width), y: Math.min(height - 1, box.y * height), ...size },
+  );
 }
 
 export function maskOf({ mask }: Focus): Matrix | undefined {
-  return mask && { data: inflateRawSync(Buffer.from(mask.cells, 'base64'), { maxOutputLength: MASK_PIXELS }), dims: mask.columns };
+  return (
+    mask && {
+      data: inflateRawSync(Buffer.from(mask.cells, 'base64'), { maxOutputLength: MASK_PIXELS }),
+      dims: mask.columns,
+    }
+  );
 }
 
 export function focusOnRegion(region: Rectangle, size: Size): Focus {
   const { x, y, width, height } = clipTo(size, region);
-  return { box: { x: x / size.width, y: y / size.height, width: width / size.width, height: height / size.height } };
+  return {
+    box: {
+      x: x / size.width,
+      y: y / size.height,
+      width: width / size.width,
+      height: height / size.height,
+    },
+  };
 }
 
 export async function focusOnMask(input: unknown, job: ImageOptions): Promise<Focus> {
@@ -39,8 +54,14 @@ export async function focusOnMask(input: unknown, job: ImageOptions): Promise<Fo
     bottom = Math.floor(i / width) + 1;
     if (top < 0) top = bottom - 1;
   });
-  if (top < 0) throw misuse(RangeError, 'the mask leaves nothing: it must be light where the subject is');
-  const rows = Array.from({ length: bottom - top }, (_, y) => data.subarray((top + y) * width + left, (top + y) * width + right));
+  if (top < 0)
+    throw misuse(RangeError, 'the mask leaves nothing: it must be light where the subject is');
+  const rows = Array.from({ length: bottom - top }, (_, y) =>
+    data.subarray((top + y) * width + left, (top + y) * width + right),
+  );
   const cells = deflateRawSync(Buffer.concat(rows)).toString('base64');
-  return { ...focusOnRegion({ x: left, y: top, width: right - left, height: bottom - top }, mask), mask: { columns: right - left, cells } };
+  return {
+    ...focusOnRegion({ x: left, y: top, width: right - left, height: bottom - top }, mask),
+    mask: { columns: right - left, cells },
+  };
 }

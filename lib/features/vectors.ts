@@ -12,7 +12,11 @@ export type VectorRevisions = Partial<Record<VectorName, number>>;
 
 export const VECTOR_NAMES = Object.keys(VECTOR_KINDS) as VectorName[];
 
-export async function vectorsOf(picture: Picture, job: JobOptions, names: readonly VectorName[] = VECTOR_NAMES): Promise<Vectors> {
+export async function vectorsOf(
+  picture: Picture,
+  job: JobOptions,
+  names: readonly VectorName[] = VECTOR_NAMES,
+): Promise<Vectors> {
   const extract = async (name: VectorName): Promise<[VectorName, Uint8Array]> => [
     name,
     await VECTOR_KINDS[name].extract(picture, {}, job),
@@ -23,13 +27,15 @@ export async function vectorsOf(picture: Picture, job: JobOptions, names: readon
 /** The vectors that came with features. One that has not survived a trip through JSON is left out. */
 export function checkVectors(given: unknown): { vectors: Vectors; view?: Uint8Array } {
   const all = isPlainObject(given) ? given : {};
-  const copyOf = (name: string): Uint8Array | undefined => (isBytes(all[name]) ? new Uint8Array(all[name]) : undefined);
+  const copyOf = (name: string): Uint8Array | undefined =>
+    isBytes(all[name]) ? new Uint8Array(all[name]) : undefined;
   const vectors: Vectors = {};
   for (const name of VECTOR_NAMES) {
     const vector = copyOf(name);
     if (vector === undefined) continue;
     const { dims } = VECTOR_KINDS[name];
-    if (vector.length !== dims) throw invalid(`features.vectors.${name}`, `${dims} bytes`, vector.length, RangeError);
+    if (vector.length !== dims)
+      throw invalid(`features.vectors.${name}`, `${dims} bytes`, vector.length, RangeError);
     vectors[name] = vector;
   }
   const view = copyOf('view');

@@ -127,5 +127,5 @@ function explain(thrown: unknown): VisualWordsError {
 }
 
 serve(service, explain, (value) =>
-  'data' in Object(value) ? [(value as Rgba).data.buffer as ArrayBuffer] : [],
+  'data' in (Object(value) as object) ? [(value as Rgba).data.buffer as ArrayBuffer] : [],
 );

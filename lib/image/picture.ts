@@ -36,7 +36,8 @@ export interface PictureOptions extends ImageOptions {
   colour?: boolean;
 }
 
-const calls = callsOf<Record<'grey' | 'mask', (args: { picture: Picture }) => Started<NativeMatrix>>>();
+const calls =
+  callsOf<Record<'grey' | 'mask', (args: { picture: Picture }) => Started<NativeMatrix>>>();
 
 function plannerOf({ workingSize, region, pixelLimit }: PictureOptions): Planner {
   return (size) => {
@@ -114,16 +115,29 @@ export async function readImage(input: ImageInput, options?: ReadImageOptions): 
   return readGrey(input, (size) => withinArea(size, maxPixels), job);
 }
 
-export function readGrey(input: unknown, workingSize: (size: Size) => Size, job: ImageOptions): Promise<GreyImage> {
+export function readGrey(
+  input: unknown,
+  workingSize: (size: Size) => Size,
+  job: ImageOptions,
+): Promise<GreyImage> {
   return readPlane('grey', input, workingSize, job);
 }
 
 /** 255 where a mask is light, or opaque if it has transparent parts, and 0 elsewhere. */
-export function readMask(input: unknown, workingSize: (size: Size) => Size, job: ImageOptions): Promise<GreyImage> {
+export function readMask(
+  input: unknown,
+  workingSize: (size: Size) => Size,
+  job: ImageOptions,
+): Promise<GreyImage> {
   return readPlane('mask', input, workingSize, job);
 }
 
-function readPlane(plane: 'grey' | 'mask', input: unknown, workingSize: (size: Size) => Size, job: ImageOptions): Promise<GreyImage> {
+function readPlane(
+  plane: 'grey' | 'mask',
+  input: unknown,
+  workingSize: (size: Size) => Size,
+  job: ImageOptions,
+): Promise<GreyImage> {
   return withPicture(input, { workingSize, ...quietly(job) }, async (picture) => {
     const grey = await runJob(() => calls()[plane]({ picture }), job, 'reading');
     const { data } = await withMatrix(grey, download);

@@ -68,7 +68,12 @@ interface RetrievalCalls {
   }): Started<Uint32Array>;
   rowDistances(args: { rows: NativeMatrix; from: number; to: Uint32Array }): Started<Float32Array>;
   verifySketches(
-    args: ShortlistQuery['verification'] & { query: Uint8Array; view: Uint8Array; candidates: Uint8Array[]; layouts: Uint8Array[] },
+    args: ShortlistQuery['verification'] & {
+      query: Uint8Array;
+      view: Uint8Array;
+      candidates: Uint8Array[];
+      layouts: Uint8Array[];
+    },
   ): Started<{ verdict?: NativeVerdict; evidence: Evidence }[]>;
 }
 

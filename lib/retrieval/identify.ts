@@ -3,7 +3,15 @@ import { type Checked, real } from '../runtime/options.js';
 import { oddsOf } from './confidence.js';
 import type { Context } from './context.js';
 import { type Item, itemKey, itemOf } from './items.js';
-import { find, type Finding, type Hit, type Prepared, QUERY_OPTIONS, type QueryOptions, withPrepared } from './search.js';
+import {
+  find,
+  type Finding,
+  type Hit,
+  type Prepared,
+  QUERY_OPTIONS,
+  type QueryOptions,
+  withPrepared,
+} from './search.js';
 
 export interface IdentifyOptions extends QueryOptions {
   /** An item is named from this confidence on. */
@@ -46,13 +54,23 @@ export interface Weighed {
 
 /** One who asks for more inliers or coverage than usual wants nothing that is not verified. */
 function demandsVerification({ minInliers, minCoverage }: Options): boolean {
-  return minInliers > VERIFY_SETTINGS.minInliers.fallback || minCoverage > VERIFY_SETTINGS.minCoverage.fallback;
+  return (
+    minInliers > VERIFY_SETTINGS.minInliers.fallback ||
+    minCoverage > VERIFY_SETTINGS.minCoverage.fallback
+  );
 }
 
 /** The items that a query may show, the likeliest first. Their chances and that of none add up to 1. */
-export async function weigh(context: Context, prepared: Prepared, options: Options): Promise<Weighed[]> {
+export async function weigh(
+  context: Context,
+  prepared: Prepared,
+  options: Options,
+  counts: (finding: Finding) => boolean = () => true,
+): Promise<Weighed[]> {
   const { shortlist, groupBy } = options;
-  const findings = await find(context, prepared, { ...options, top: shortlist, verified: shortlist, weighs: true });
+  const findings = (
+    await find(context, prepared, { ...options, top: shortlist, verified: shortlist, weighs: true })
+  ).filter(counts);
   const keys = findings.map(({ hit }) => itemKey(hit, groupBy));
   const items = new Map<string, { finding: Finding; best: number; odds: number }>();
   let total = 1;
@@ -60,19 +78,33 @@ export async function weigh(context: Context, prepared: Prepared, options: Optio
     const [finding, key] = [findings[i] as Finding, keys[i] ?? ''];
     if (demandsVerification(options) && !finding.hit.verified) continue;
     const known = items.get(key) ?? { finding, best: odds, odds: 0 };
-    items.set(key, { ...(odds > known.best ? { finding, best: odds } : known), odds: known.odds + odds });
+    items.set(key, {
+      ...(odds > known.best ? { finding, best: odds } : known),
+      odds: known.odds + odds,
+    });
     total += odds;
   }
-  return Array.from(items.values(), ({ finding, odds }) => ({ finding, confidence: odds / total })).sort((a, b) => b.confidence - a.confidence);
+  return Array.from(items.values(), ({ finding, odds }) => ({
+    finding,
+    confidence: odds / total,
+  })).sort((a, b) => b.confidence - a.confidence);
 }
 
-export function identify(context: Context, query: unknown, options: Options): Promise<Identification> {
+export function identify(
+  context: Context,
+  query: unknown,
+  options: Options,
+): Promise<Identification> {
   const { minConfidence, minInliers, groupBy } = options;
   return withPrepared(context, query, options, async (prepared) => {
     const weighed = await weigh(context, prepared, options);
     const candidates = weighed
       .filter(({ finding, confidence }) => finding.hit.verified || confidence >= FAIR_CHANCE)
-      .map(({ finding: { hit }, confidence }) => ({ ...hit, item: itemOf(hit, groupBy), confidence }));
+      .map(({ finding: { hit }, confidence }) => ({
+        ...hit,
+        item: itemOf(hit, groupBy),
+        confidence,
+      }));
     const [{ finding, confidence = 0 } = {}] = weighed;
     const anyOfThem = weighed.reduce((sum, each) => sum + each.confidence, 0);
     if (finding === undefined || anyOfThem < minConfidence) {

@@ -27,7 +27,12 @@ import type { DuplicateGroup } from './duplicates/groups.js';
 import { duplicatesIn } from './duplicates/in-index.js';
 import { DUPLICATE_OPTIONS, type DuplicateOptions } from './duplicates/options.js';
 import { sqliteLocation } from './store/sqlite/client.js';
-import { type Identification, identify, IDENTIFY_OPTIONS, type IdentifyOptions } from './identify.js';
+import {
+  type Identification,
+  identify,
+  IDENTIFY_OPTIONS,
+  type IdentifyOptions,
+} from './identify.js';
 import { addItems, type AddResult, prepare, putRecord, toRecord } from './ingest.js';
 import {
   checkId,
@@ -37,6 +42,12 @@ import {
   WHERE,
   type Where,
 } from './store/metadata.js';
+import {
+  LOCATE_ITEMS_OPTIONS,
+  type LocatedItem,
+  locateItems,
+  type LocateItemsOptions,
+} from './locate.js';
 import { OPEN_OPTIONS, openContext, type OpenOptions } from './open.js';
 import { rebase } from './rebase.js';
 import { removeIds, removeWhere } from './remove.js';
@@ -76,7 +87,10 @@ export interface AddCounts {
 }
 
 /** Images or their features, each of which may have an id and the other options of `add`. */
-export type IndexSource = ImageSource<ImageInput | Features, Pick<AddOptions, 'metadata' | 'region' | 'mask'>>;
+export type IndexSource = ImageSource<
+  ImageInput | Features,
+  Pick<AddOptions, 'metadata' | 'region' | 'mask'>
+>;
 
 export interface BuiltIndex {
   index: ImageIndex;
@@ -250,7 +264,7 @@ export class ImageIndex implements AsyncDisposable {
       const file = real ? ((await findFile(context.store, real))?.id ?? real) : undefined;
       const id = given ?? file ?? '';
       const input =
-        id !== '' && Symbol.asyncIterator in Object(image)
+        id !== '' && Symbol.asyncIterator in (Object(image) as object)
           ? await this.#interruptible([this.#streamCloser.signal, job.signal], async (signal) =>
               loadImage(image, signal),
             )
@@ -304,20 +318,29 @@ export class ImageIndex implements AsyncDisposable {
   /** Features with this index's settings, which `search`, `identify` and `add` all take. */
   async extract(image: ImageInput, options?: ImageOptions): Promise<Features<SiftSettings>> {
     return this.#read(checkOptions(IMAGE_OPTIONS, options), async ({ codec }, job) => {
- const { features, vectors, view } = await describe(image, codec.features, job);
- return { ...(features as Features<SiftSettings>), vectors: { ...vectors, view } };
- });
+      const { features, vectors, view } = await describe(image, codec.features, job);
+      return { ...(features as Features<SiftSettings>), vectors: { ...vectors, view } };
+    });
   }
 
   /** The best hits, verified ones first. A query with no features has none. */
   async search(query: Query, options?: SearchOptions): Promise<Hit[]> {
-    return this.#read(checkOptions(SEARCH_OPTIONS, options), (context, all) => search(context, query, all));
+    return this.#read(checkOptions(SEARCH_OPTIONS, options), (context, all) =>
+      search(context, query, all),
+    );
   }
 
   /** Says which indexed image or item the query shows, if any, and how sure that is. */
   async identify(query: Query, options?: IdentifyOptions): Promise<Identification> {
     return this.#read(checkOptions(IDENTIFY_OPTIONS, options), (context, all) =>
       identify(context, query, all),
+    );
+  }
+
+  /** Finds every known item in one large photo, such as a shelf, each with its outline there. */
+  async locate(photo: ImageInput, options?: LocateItemsOptions): Promise<LocatedItem[]> {
+    return this.#read(checkOptions(LOCATE_ITEMS_OPTIONS, options), (context, all) =>
+      locateItems(context, photo, all),
     );
   }
 

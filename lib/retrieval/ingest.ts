@@ -66,10 +66,17 @@ async function learn(
     const { features, vectors } = await describe(image, settings, job);
     return { features, vectors };
   }
-  if (isFeatures(image)) throw misuse(TypeError, 'a region or a mask needs the image, and not its features');
-  if (region !== undefined && mask !== undefined) throw misuse(TypeError, 'give a region or a mask, but not both');
+  if (isFeatures(image))
+    throw misuse(TypeError, 'a region or a mask needs the image, and not its features');
+  if (region !== undefined && mask !== undefined)
+    throw misuse(TypeError, 'give a region or a mask, but not both');
   const fixed = mask === undefined ? focus : await focusOnMask(mask, quietly(job));
-  return describeFocus(image, settings, (size) => fixed ?? focusOnRegion(RECTANGLE.check(region, 'region') as Rectangle, size), job);
+  return describeFocus(
+    image,
+    settings,
+    (size) => fixed ?? focusOnRegion(RECTANGLE.check(region, 'region') as Rectangle, size),
+    job,
+  );
 }
 
 export async function prepare(

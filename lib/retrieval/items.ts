@@ -10,7 +10,8 @@ type Image = Pick<Entry, 'id' | 'metadata'>;
 
 export const GROUP_BY: Setting<string | undefined> = {
   ...custom((field, name) => {
-    if (typeof field !== 'string' || field === '') throw invalid(name, 'the name of a field of the metadata', field);
+    if (typeof field !== 'string' || field === '')
+      throw invalid(name, 'the name of a field of the metadata', field);
     return field;
   }),
   help: 'the field of the metadata that names the item in a photo',
@@ -22,7 +23,8 @@ function valueOf({ metadata }: Image, field: string | undefined): Item | undefin
   return value === '' ? undefined : (value ?? undefined);
 }
 
-export const itemOf = (image: Image, field: string | undefined): Item => valueOf(image, field) ?? image.id;
+export const itemOf = (image: Image, field: string | undefined): Item =>
+  valueOf(image, field) ?? image.id;
 
 /** Equal for the photos of one item, and for no others. */
 export function itemKey(image: Image, field: string | undefined): string {

@@ -4,7 +4,13 @@ import { isCurrent } from '../features/vectors.js';
 import { RECTANGLE, type Rectangle } from '../image/geometry.js';
 import type { ImageInput } from '../image/input.js';
 import { IMAGE_OPTIONS, type ImageOptions } from '../image/options.js';
-import { isStronger, toVerdict, type Verdict, VERIFY_SETTINGS, type VerifySettings } from '../matching/verdict.js';
+import {
+  isStronger,
+  toVerdict,
+  type Verdict,
+  VERIFY_SETTINGS,
+  type VerifySettings,
+} from '../matching/verdict.js';
 import { discard } from '../runtime/addon.js';
 import { misuse } from '../runtime/errors.js';
 import type { JobOptions } from '../runtime/jobs.js';
@@ -77,7 +83,13 @@ export const SEARCH_OPTIONS = {
 type Options = Checked<typeof QUERY_OPTIONS>;
 
 interface Lookup
-  extends Pick<ShortlistQuery, 'top' | 'where' | 'verified' | 'judged' | 'minScore' | 'histogram' | 'view'>, VerifySettings, JobOptions {
+  extends
+    Pick<
+      ShortlistQuery,
+      'top' | 'where' | 'verified' | 'judged' | 'minScore' | 'histogram' | 'view'
+    >,
+    VerifySettings,
+    JobOptions {
   mirrored: boolean;
   /** Whether to gather evidence too. */
   weighs?: boolean;
@@ -85,26 +97,46 @@ interface Lookup
 }
 
 /** Shortlists and verifies one encoded query. Hits are in the order of their scores. */
-export async function lookUp({ store }: Context, { postings, sketch, words, margins }: Encoded, lookup: Lookup): Promise<Finding[]> {
-  const { top, where, verified, judged, minScore, histogram, view, mirrored, weighs, origin, signal } = lookup;
+export async function lookUp(
+  { store }: Context,
+  { postings, sketch, words, margins }: Encoded,
+  lookup: Lookup,
+): Promise<Finding[]> {
+  const {
+    top,
+    where,
+    verified,
+    judged,
+    minScore,
+    histogram,
+    view,
+    mirrored,
+    weighs,
+    origin,
+    signal,
+  } = lookup;
   signal?.throwIfAborted();
   const shortlist = await store.shortlist({
     ...{ postings, sketch, words, margins, histogram, view },
     ...{ top, where, verified, judged, minScore },
     verification: { ...(pick(VERIFY_SETTINGS, lookup) as VerifySettings), mirrored, weighs },
   });
-  return shortlist.map(({ id, score, metadata, width, height, verdict, evidence, colour = 0, focus }) => ({
-    hit: { id, score, metadata, width, height, ...toVerdict(verdict, mirrored, origin) },
-    evidence,
-    colour,
-    focus,
-  }));
+  return shortlist.map(
+    ({ id, score, metadata, width, height, verdict, evidence, colour = 0, focus }) => ({
+      hit: { id, score, metadata, width, height, ...toVerdict(verdict, mirrored, origin) },
+      evidence,
+      colour,
+      focus,
+    }),
+  );
 }
 
 /** A verified hit that looks different where it is laid over the query loses some of its score. */
 function corrected(finding: Finding): Finding {
   const { hit } = finding;
-  return hit.verified ? { ...finding, hit: { ...hit, score: hit.score * agreementOf(finding) } } : finding;
+  return hit.verified
+    ? { ...finding, hit: { ...hit, score: hit.score * agreementOf(finding) } }
+    : finding;
 }
 
 /** One finding for each image, the verified ones first. */
@@ -112,14 +144,23 @@ function merge(findings: Finding[]): Finding[] {
   const best = new Map<string, Finding>();
   for (const finding of findings) {
     const [{ hit }, other] = [finding, best.get(finding.hit.id)?.hit];
-    const better = other === undefined || (hit.verified || other.verified ? isStronger(hit, other) : hit.score > other.score);
+    const better =
+      other === undefined ||
+      (hit.verified || other.verified ? isStronger(hit, other) : hit.score > other.score);
     if (better) best.set(hit.id, finding);
   }
-  return [...best.values()].sort(({ hit: a }, { hit: b }) => Number(b.verified) - Number(a.verified) || b.score - a.score);
+  return [...best.values()].sort(
+    ({ hit: a }, { hit: b }) => Number(b.verified) - Number(a.verified) || b.score - a.score,
+  );
 }
 
 function isId(query: unknown): query is { id: unknown } {
-  return isPlainObject(query) && 'id' in query && !('data' in query || 'getData' in query) && !isFeatures(query);
+  return (
+    isPlainObject(query) &&
+    'id' in query &&
+    !('data' in query || 'getData' in query) &&
+    !isFeatures(query)
+  );
 }
 
 /** A query that is ready to be looked up, as it is and perhaps mirrored. */
@@ -128,9 +169,15 @@ export interface Prepared extends Pick<ShortlistQuery, 'histogram' | 'view'> {
   encodings: Encoded[];
 }
 
-export async function encode({ codec }: Context, { features, vectors, view }: Description, options: Options): Promise<Prepared> {
+export async function encode(
+  { codec }: Context,
+  { features, vectors, view }: Description,
+  options: Options,
+): Promise<Prepared> {
   const sides = options.mirror ? [false, true] : [false];
-  const encodings = await Promise.all(sides.map((mirrored) => codec.forQuery(features, mirrored, options)));
+  const encodings = await Promise.all(
+    sides.map((mirrored) => codec.forQuery(features, mirrored, options)),
+  );
   return { features: features.count, encodings, histogram: vectors.colour, view };
 }
 
@@ -139,20 +186,30 @@ async function prepare(context: Context, query: unknown, options: Options): Prom
   if (!isId(query)) {
     const description = await describe(query, codec.features, { ...options, names: ['colour'] });
     const prepared = await encode(context, description, options);
-    if (!isFeatures(query)) discard([description.features.keypoints, description.features.descriptors]);
+    if (!isFeatures(query))
+      discard([description.features.keypoints, description.features.descriptors]);
     return prepared;
   }
-  if (options.region) throw misuse(TypeError, 'region needs the query as an image or as features, not as an id');
+  if (options.region)
+    throw misuse(TypeError, 'region needs the query as an image or as features, not as an id');
   const record = await loadRecord(context, query.id);
-  const [histogram, view] = (['colour', 'layout'] as const).map((name) => (isCurrent(record.revisions, name) ? record.vectors[name] : undefined));
+  const [histogram, view] = (['colour', 'layout'] as const).map((name) =>
+    isCurrent(record.revisions, name) ? record.vectors[name] : undefined,
+  );
   const encodings = options.mirror ? [record, await codec.mirrorStored(record, options)] : [record];
   return { features: record.features, encodings, histogram, view };
 }
 
-export async function withPrepared<T>(context: Context, query: unknown, options: Options, work: (prepared: Prepared) => Promise<T>): Promise<T> {
+export async function withPrepared<T>(
+  context: Context,
+  query: unknown,
+  options: Options,
+  work: (prepared: Prepared) => Promise<T>,
+): Promise<T> {
   const prepared = await prepare(context, query, options);
   const result = await work(prepared);
-  for (const { postings, sketch, margins } of prepared.encodings) discard([postings, sketch, margins]);
+  for (const { postings, sketch, margins } of prepared.encodings)
+    discard([postings, sketch, margins]);
   return result;
 }
 
@@ -163,16 +220,25 @@ export async function find(
   options: Options & Pick<Lookup, 'top' | 'verified' | 'weighs'>,
 ): Promise<Finding[]> {
   const { region, colour, groupBy } = options;
-  const origin = region && { x: Math.max(0, Math.round(region.x)), y: Math.max(0, Math.round(region.y)) };
+  const origin = region && {
+    x: Math.max(0, Math.round(region.x)),
+    y: Math.max(0, Math.round(region.y)),
+  };
   const lookup = { ...options, origin, ...(colour && { histogram, view }) };
-  const sides = await Promise.all(encodings.map((encoded, side) => lookUp(context, encoded, { ...lookup, mirrored: side > 0 })));
+  const sides = await Promise.all(
+    encodings.map((encoded, side) => lookUp(context, encoded, { ...lookup, mirrored: side > 0 })),
+  );
   const findings = sides.flat();
   if (groupBy !== undefined) for (const { hit } of findings) hit.item = itemOf(hit, groupBy);
   // TF-IDF's score is by definition that of the words alone.
   return merge(context.codec.settings.scoring === 'asmk' ? findings.map(corrected) : findings);
 }
 
-export function search(context: Context, query: unknown, options: Checked<typeof SEARCH_OPTIONS>): Promise<Hit[]> {
+export function search(
+  context: Context,
+  query: unknown,
+  options: Checked<typeof SEARCH_OPTIONS>,
+): Promise<Hit[]> {
   const { top, verify, shortlist, groupBy } = options;
   const verified = verify ? shortlist : 0;
   return withPrepared(context, query, options, async (prepared) => {
@@ -180,7 +246,8 @@ export function search(context: Context, query: unknown, options: Checked<typeof
     for (let depth = Math.max(top, verified); ; depth *= 4) {
       const findings = await find(context, prepared, { ...options, top: depth, verified });
       const best = new Map<string, Hit>();
-      for (const { hit } of findings) if (!best.has(itemKey(hit, groupBy))) best.set(itemKey(hit, groupBy), hit);
+      for (const { hit } of findings)
+        if (!best.has(itemKey(hit, groupBy))) best.set(itemKey(hit, groupBy), hit);
       if (best.size >= top || findings.length < depth) return [...best.values()].slice(0, top);
     }
   });

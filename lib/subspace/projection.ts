@@ -192,7 +192,7 @@ export class RandomProjection2D extends SavedModel {
   async #projectOne(input: unknown, options?: ImageOptions): Promise<Float32Array> {
     const job = checkOptions(IMAGE_OPTIONS, options);
     const { width, height } = this.settings;
-    if (!('dims' in Object(input)) || 'getData' in Object(input))
+    if (!('dims' in (Object(input) as object)) || 'getData' in (Object(input) as object))
       return this.measure(
         await readGrey(input, (): Size => ({ width, height }), quietly(job)),
         false,

@@ -46,7 +46,7 @@ function isList(value: unknown): value is WordList {
 }
 
 export function isWordDocument(value: unknown): value is WordDocument {
-  return isList(value) || 'words' in Object(value);
+  return isList(value) || 'words' in (Object(value) as object);
 }
 
 /** Checks a document, and gives its largest word too. */

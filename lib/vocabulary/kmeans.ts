@@ -310,7 +310,7 @@ export async function kmeans(
 ): Promise<KMeansResult> {
   const settings = checkOptions(KMEANS_OPTIONS, options);
   const k = whole(1, 1, LIMITS.words).check(settings.k, 'k');
-  const inMemory = Array.isArray(data) || 'data' in Object(data);
+  const inMemory = Array.isArray(data) || 'data' in (Object(data) as object);
   return KMeansRun.train(data, { ...settings, k }, async (run) => {
     const { assignments, objective } = await run.assess();
     const centroids = await takeFloats(await run.centres(false));

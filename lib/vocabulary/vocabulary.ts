@@ -110,7 +110,8 @@ interface Parts {
 }
 
 export function isDescriptors(source: unknown): boolean {
-  if (!Array.isArray(source)) return typeof source === 'function' || 'dims' in Object(source);
+  if (!Array.isArray(source))
+    return typeof source === 'function' || 'dims' in (Object(source) as object);
   return Array.isArray(source[0]) || source[0] instanceof Float32Array;
 }
 
@@ -239,7 +240,7 @@ export class Vocabulary extends SavedModel {
   /** @internal */
   static featureKinds({ kinds, features }: Stored): LocalKindName[] {
     // Where no kinds are listed, a detector's settings show that it was learned from images.
-    return checkKinds(kinds ?? ('maxFeatures' in Object(features) ? ['sift'] : []));
+    return checkKinds(kinds ?? ('maxFeatures' in (Object(features) as object) ? ['sift'] : []));
   }
 
   /** @internal */

@@ -18,13 +18,17 @@ size_t side_of(const Fields& args, const char* name) {
 
 Napi::Value thumbnail(const Fields& args) {
   return run_job(
-      args, [picture = Picture(Fields(args["picture"])), side = side_of(args, "side")] { return picture.rgb(side, side); },
+      args,
+      [picture = Picture(Fields(args["picture"])), side = side_of(args, "side")] {
+        return picture.rgb(side, side);
+      },
       [](Napi::Env env, const Matrix& rgb) { return to_array(env, rgb.rows()); });
 }
 
 Napi::Value colour_view(const Fields& args) {
   const auto work = [picture = Picture(Fields(args["picture"])), side = side_of(args, "side")] {
-    const Box box{-0.5f, -0.5f, static_cast<float>(picture.original_width), static_cast<float>(picture.original_height)};
+    const Box box{-0.5f, -0.5f, static_cast<float>(picture.original_width),
+                  static_cast<float>(picture.original_height)};
     const Matrix opacity = picture.opacity();
     const std::array masks{picture.mask(), Mask{opacity.rows()}};
     return ColourMap::of(picture.rgb(side, side).rows(), box, masks).serialise();
@@ -35,7 +39,11 @@ Napi::Value colour_view(const Fields& args) {
 Napi::Value histogram(const Fields& args) {
   const Box box{args.real("x"), args.real("y"), args.real("width"), args.real("height")};
   return run_job(
-      args, [view = args.array<uint8_t>("view"), box] { return colour_histogram(ColourMap::parse(view), box); }, to_bytes);
+      args,
+      [view = args.array<uint8_t>("view"), box] {
+        return colour_histogram(ColourMap::parse(view), box);
+      },
+      to_bytes);
 }
 
 Napi::Value layout(const Fields& args) {

@@ -93,7 +93,8 @@ Napi::Value grey(const Fields& args) {
 Napi::Value mask(const Fields& args) {
   const auto work = [picture = Picture(Fields(args["picture"]))] {
     Matrix plane = picture.grey();
-    if (const Matrix opacity = picture.opacity(); opacity.count() > 0) plane = resize(opacity.rows(), plane.dims(), plane.count());
+    if (const Matrix opacity = picture.opacity(); opacity.count() > 0)
+      plane = resize(opacity.rows(), plane.dims(), plane.count());
     const std::span values(plane.bytes(0), plane.byte_size());
     const int half = std::ranges::max(values) / 2;
     for (uint8_t& value : values) value = value > half ? 255 : 0;
@@ -119,7 +120,8 @@ Napi::Value read_bitmap(const Fields& args) {
 template <class Options>
 Napi::Value extract(const Fields& args, Features (*find)(Rows, const Options&),
                     const Options& options) {
-  const auto work = [picture = Picture(Fields(args["picture"])), find, options = options]() mutable {
+  const auto work = [picture = Picture(Fields(args["picture"])), find,
+                     options = options]() mutable {
     if constexpr (requires { options.mask; }) options.mask = picture.mask();
     Features features = find(picture.grey().rows(), options);
     rescale(features, picture.original_width, picture.original_height);

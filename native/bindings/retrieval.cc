@@ -179,9 +179,16 @@ std::vector<Bytes> byte_strings(const Fields& args, const char* name) {
 
 Napi::Value to_evidence(Napi::Env env, const Evidence& evidence) {
   const Appearance& look = evidence.appearance;
-  return to_object(env, {{"strength", evidence.strength}, {"support", evidence.support}, {"spread", evidence.spread},
-                         {"querySpread", evidence.query_spread}, {"raw", evidence.raw}, {"extra", to_array<float>(env, look.extra)},
-                         {"seen", look.seen}, {"likeness", look.likeness}, {"recoloured", look.recoloured}, {"redrawn", look.redrawn}});
+  return to_object(env, {{"strength", evidence.strength},
+                         {"support", evidence.support},
+                         {"spread", evidence.spread},
+                         {"querySpread", evidence.query_spread},
+                         {"raw", evidence.raw},
+                         {"extra", to_array<float>(env, look.extra)},
+                         {"seen", look.seen},
+                         {"likeness", look.likeness},
+                         {"recoloured", look.recoloured},
+                         {"redrawn", look.redrawn}});
 }
 
 // An empty view or layout stands for none.
@@ -189,7 +196,8 @@ Napi::Value verify_sketches(const Fields& args) {
   using Result = std::pair<Verdict, Evidence>;
   auto work = [query = args.array<uint8_t>("query"), candidates = byte_strings(args, "candidates"),
                view = args.array<uint8_t>("view"), layouts = byte_strings(args, "layouts"),
-               weighs = args.flag("weighs"), flipped = args.flag("mirrored"), options = verify_options(args)] {
+               weighs = args.flag("weighs"), flipped = args.flag("mirrored"),
+               options = verify_options(args)] {
     require(layouts.size() == candidates.size(), "each candidate has a layout");
     constexpr size_t kLeastInliers = 5;
     Sketch sketch = Sketch::parse(query);
@@ -200,10 +208,12 @@ Napi::Value verify_sketches(const Fields& args) {
     parallel_blocks(candidates.size(), 8, [&](size_t begin, size_t end) {
       for (size_t i = begin; i < end; ++i) {
         auto& [verdict, evidence] = results[i];
-        verdict = matcher.verify(Sketch::parse(candidates[i]), options, weighs ? &evidence : nullptr);
+        verdict =
+            matcher.verify(Sketch::parse(candidates[i]), options, weighs ? &evidence : nullptr);
         if (flipped) verdict.unmirror(width);
         if (photo && !layouts[i].empty() && verdict.inlier_count >= kLeastInliers)
-          evidence.appearance = compare_appearance(ColourMap::parse(layouts[i]), *photo, verdict.consensus.transform.inverse());
+          evidence.appearance = compare_appearance(ColourMap::parse(layouts[i]), *photo,
+                                                   verdict.consensus.transform.inverse());
       }
     });
     return results;
@@ -211,8 +221,10 @@ Napi::Value verify_sketches(const Fields& args) {
   return run_job(args, std::move(work), [](Napi::Env env, const std::vector<Result>& results) {
     return to_list(env, results, [](Napi::Env env, const Result& result) {
       const auto& [verdict, evidence] = result;
-      return to_object(env, {{"verdict", verdict.consensus.inliers.empty() ? env.Undefined() : to_verdict(env, verdict)},
-                             {"evidence", to_evidence(env, evidence)}});
+      return to_object(
+          env, {{"verdict",
+                 verdict.consensus.inliers.empty() ? env.Undefined() : to_verdict(env, verdict)},
+                {"evidence", to_evidence(env, evidence)}});
     });
   });
 }

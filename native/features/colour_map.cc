@@ -28,7 +28,8 @@ void remove_backdrop(ColourMap& map) {
   std::vector<size_t> open{0, columns - 1, count - columns, count - 1};
   const ColourMap::Rgb backdrop = map.cells[0];
   const auto is_backdrop = [&](size_t i) {
-    return map.cells[i] != ColourMap::kAbsent && distance(map.cells[i], backdrop) <= kBackdropSpread;
+    return map.cells[i] != ColourMap::kAbsent &&
+           distance(map.cells[i], backdrop) <= kBackdropSpread;
   };
   if (!std::ranges::all_of(open, is_backdrop)) return;
   while (!open.empty()) {
@@ -79,9 +80,9 @@ ColourMap ColourMap::parse(std::span<const uint8_t> bytes) {
   require_intact(bytes.size() >= sizeof(Header), "a map of colours is cut short");
   const auto [box, columns, rows] = read_unaligned<Header>(bytes.data());
   const size_t count = size_t{columns} * rows;
-  require_intact(count > 0 && 3 * count <= bytes.size() - sizeof(Header) && std::abs(box.x) < 1e9f &&
-                     std::abs(box.y) < 1e9f && box.width > 1e-3f && box.width < 1e9f &&
-                     box.height > 1e-3f && box.height < 1e9f,
+  require_intact(count > 0 && 3 * count <= bytes.size() - sizeof(Header) &&
+                     std::abs(box.x) < 1e9f && std::abs(box.y) < 1e9f && box.width > 1e-3f &&
+                     box.width < 1e9f && box.height > 1e-3f && box.height < 1e9f,
                  "a map of colours has an impossible header");
   ColourMap map{box, columns, rows, std::vector<Rgb>(count)};
   std::memcpy(map.cells.data(), bytes.data() + sizeof(Header), 3 * count);
@@ -96,15 +97,19 @@ std::vector<uint8_t> ColourMap::serialise() const {
   return bytes;
 }
 
-std::optional<std::array<float, 3>> ColourMap::mean(float x, float y, float width, float height) const {
+std::optional<std::array<float, 3>> ColourMap::mean(float x, float y, float width,
+                                                    float height) const {
   // In cells. A rectangle of one cell's size interpolates linearly.
   const float across = columns / box.width, down = rows / box.height;
   const float centre_x = (x - box.x) * across, centre_y = (y - box.y) * down;
-  if (!(centre_x >= 0 && centre_x <= columns && centre_y >= 0 && centre_y <= rows)) return std::nullopt;
+  if (!(centre_x >= 0 && centre_x <= columns && centre_y >= 0 && centre_y <= rows))
+    return std::nullopt;
   const float half_x = std::fmin(std::fmax(width * across, 1.0f), 32) / 2;
   const float half_y = std::fmin(std::fmax(height * down, 1.0f), 32) / 2;
-  const float left = std::max(0.0f, centre_x - half_x), right = std::min<float>(columns, centre_x + half_x);
-  const float top = std::max(0.0f, centre_y - half_y), bottom = std::min<float>(rows, centre_y + half_y);
+  const float left = std::max(0.0f, centre_x - half_x),
+              right = std::min<float>(columns, centre_x + half_x);
+  const float top = std::max(0.0f, centre_y - half_y),
+              bottom = std::min<float>(rows, centre_y + half_y);
   std::array<float, 3> sum{};
   float total = 0;
   for (auto row = static_cast<size_t>(top); row < bottom; ++row) {
@@ -133,7 +138,8 @@ ColourMap ColourMap::subject(size_t most) const {
   for (size_t i = 0; i < map.cells.size(); ++i) {
     const auto colour = source.mean(part.x + (i % wide + 0.5f) * width,
                                     part.y + (i / wide + 0.5f) * height, width, height);
-    for (size_t c = 0; colour && c < 3; ++c) map.cells[i][c] = static_cast<uint8_t>((*colour)[c] + 0.5f);
+    for (size_t c = 0; colour && c < 3; ++c)
+      map.cells[i][c] = static_cast<uint8_t>((*colour)[c] + 0.5f);
   }
   return map;
 }

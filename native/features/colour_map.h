@@ -39,8 +39,8 @@ struct ColourMap {
 
 inline constexpr size_t kHistogramBins = 20 * 10 * 5;
 
-// The square roots of the shares of hue, saturation and value within `box`, the largest scaled to 255.
-// It is all zeros for a grey picture, whose colours say nothing.
+// The square roots of the shares of hue, saturation and value within `box`, the largest scaled to
+// 255. It is all zeros for a grey picture, whose colours say nothing.
 std::vector<uint8_t> colour_histogram(const ColourMap& map, const Box& box);
 
 // The Hellinger similarity, from 0 to 1.

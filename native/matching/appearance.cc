@@ -31,7 +31,8 @@ struct Cell {
 
   Cell() = default;
   explicit Cell(const std::array<float, 3>& rgb) : present(true) {
-    const float red = std::log(rgb[0] + kVeil), middle = std::log(rgb[1] + kVeil), blue = std::log(rgb[2] + kVeil);
+    const float red = std::log(rgb[0] + kVeil), middle = std::log(rgb[1] + kVeil),
+                blue = std::log(rgb[2] + kVeil);
     light = 0.3f * red + 0.55f * middle + 0.15f * blue;
     warm = (red - blue) * 0.7f;
     green = (middle - (red + blue) / 2) * 0.8f * 1.5f;
@@ -82,7 +83,8 @@ void balance(const Grid& own, Grid& seen) {
   by_colour.resize(by_colour.size() * 6 / 10);
   for (const auto axis : {&Cell::warm, &Cell::green}) {
     std::vector<float> tints;
-    for (const auto& [colour, i] : by_colour) tints.push_back(seen.cells[i].*axis - own.cells[i].*axis);
+    for (const auto& [colour, i] : by_colour)
+      tints.push_back(seen.cells[i].*axis - own.cells[i].*axis);
     const float most = axis == &Cell::warm ? kMostTint : kMostTint / 2;
     const float tint = std::clamp(median(std::move(tints)), -most, most);
     for (Cell& cell : seen.cells) cell.*axis -= tint;
@@ -95,7 +97,8 @@ float colour_distance(const Cell& own, const Cell& seen) {
                       (own.warm * own.warm + own.green * own.green + 1e-6f);
   const float scale = std::clamp(along, 1 / kMostVividness, kMostVividness);
   const float warm = seen.warm - scale * own.warm, green = seen.green - scale * own.green;
-  return std::sqrt((warm * warm + green * green) / (1 + seen.warm * seen.warm + seen.green * seen.green));
+  return std::sqrt((warm * warm + green * green) /
+                   (1 + seen.warm * seen.warm + seen.green * seen.green));
 }
 
 void compare_colours(const Grid& own, const Grid& seen, Appearance& result) {
@@ -107,14 +110,17 @@ void compare_colours(const Grid& own, const Grid& seen, Appearance& result) {
       float least = 1;
       for (int dy = -kReach; dy <= kReach; ++dy)
         for (int dx = -kReach; dx <= kReach; ++dx)
-          if (const Cell* near = seen.at(x + dx, y + dy)) least = std::min(least, colour_distance(*cell, *near));
+          if (const Cell* near = seen.at(x + dx, y + dy))
+            least = std::min(least, colour_distance(*cell, *near));
       const float weight = std::min(0.5f, std::hypot(cell->warm, cell->green)) + 0.05f;
       count += 1, sum += least, other += least > kOtherColour / 2, far += least > kOtherColour;
-      vivid += weight, vivid_other += weight * std::min(1.0f, least / kOtherColour) * std::min(1.0f, least / kOtherColour);
+      vivid += weight, vivid_other += weight * std::min(1.0f, least / kOtherColour) *
+                                      std::min(1.0f, least / kOtherColour);
     }
   }
   result.recoloured = far / count;
-  result.extra[0] = other / count, result.extra[1] = sum / count, result.extra[2] = vivid_other / vivid;
+  result.extra[0] = other / count, result.extra[1] = sum / count,
+  result.extra[2] = vivid_other / vivid;
 }
 
 void compare_patterns(const Grid& own, const Grid& seen, Appearance& result) {
@@ -143,21 +149,26 @@ void compare_patterns(const Grid& own, const Grid& seen, Appearance& result) {
   if (values.empty()) return;
   std::ranges::sort(values);
   const auto count = static_cast<float>(values.size());
-  result.redrawn = std::ranges::count_if(values, [](float v) { return v < kLeastCorrelation; }) / count;
-  result.extra[3] = values[values.size() / 10], result.extra[4] = values[values.size() / 2], result.extra[5] = values[values.size() * 8 / 10];
+  result.redrawn =
+      std::ranges::count_if(values, [](float v) { return v < kLeastCorrelation; }) / count;
+  result.extra[3] = values[values.size() / 10], result.extra[4] = values[values.size() / 2],
+  result.extra[5] = values[values.size() * 8 / 10];
 }
 
 }  // namespace
 
-Appearance compare_appearance(const ColourMap& reference, const ColourMap& photo, const Transform& to_photo) {
-  Grid own{static_cast<int>(reference.columns), static_cast<int>(reference.rows), std::vector<Cell>(reference.cells.size())};
+Appearance compare_appearance(const ColourMap& reference, const ColourMap& photo,
+                              const Transform& to_photo) {
+  Grid own{static_cast<int>(reference.columns), static_cast<int>(reference.rows),
+           std::vector<Cell>(reference.cells.size())};
   Grid seen = own;
   const Box& box = reference.box;
   const float width = box.width / reference.columns, height = box.height / reference.rows;
   const float photo_cell = std::sqrt(photo.box.width * photo.box.height / photo.cells.size());
   Correlation whole;
   for (size_t i = 0; i < own.cells.size(); ++i) {
-    const Point from{box.x + (i % reference.columns + 0.5f) * width, box.y + (i / reference.columns + 0.5f) * height};
+    const Point from{box.x + (i % reference.columns + 0.5f) * width,
+                     box.y + (i / reference.columns + 0.5f) * height};
     if (reference.cells[i] == ColourMap::kAbsent || to_photo.depth(from) <= 0) continue;
     const auto [xx, xy, yx, yy] = to_photo.derivative(from);
     const float scale = std::sqrt(std::abs(xx * yy - xy * yx));

@@ -190,13 +190,15 @@ Consensus find_consensus(const View& a, const View& b, std::span<const Match> ma
   return best;
 }
 
-std::vector<Match> supported_matches(const View& a, const View& b, std::span<const Match> matches, float tolerance) {
+std::vector<Match> supported_matches(const View& a, const View& b, std::span<const Match> matches,
+                                     float tolerance) {
   constexpr size_t kMostMatches = 256, kLeastVotes = 4;
   const Pairs pairs(a, b, matches.first(std::min(kMostMatches, matches.size())));
   std::vector<uint32_t> agrees(pairs.size());
   std::vector<Match> supported;
   for (size_t i = 0; i < pairs.size(); ++i) {
-    if (pairs.vote(i, tolerance, pairs.size(), agrees.data()) >= kLeastVotes) supported.push_back(matches[i]);
+    if (pairs.vote(i, tolerance, pairs.size(), agrees.data()) >= kLeastVotes)
+      supported.push_back(matches[i]);
   }
   return supported;
 }

@@ -39,9 +39,10 @@ struct Consensus {
 Consensus find_consensus(const View& a, const View& b, std::span<const Match> matches,
                          const ConsensusOptions& options);
 
-// The matches whose own similarity several others agree with. A solid object has many, though no one
-// map holds for all of it.
-std::vector<Match> supported_matches(const View& a, const View& b, std::span<const Match> matches, float tolerance);
+// The matches whose own similarity several others agree with. A solid object has many, though no
+// one map holds for all of it.
+std::vector<Match> supported_matches(const View& a, const View& b, std::span<const Match> matches,
+                                     float tolerance);
 
 // Tightens a consensus to the precision that the keypoints allow.
 void polish(const View& a, const View& b, std::span<const Match> matches,

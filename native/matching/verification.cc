@@ -27,7 +27,6 @@ size_t count_spots(const View& b, std::span<const Match> matches) {
   return static_cast<size_t>(std::unique(spots.begin(), spots.end()) - spots.begin());
 }
 
-
 std::vector<Match> one_to_one(std::vector<Rated> rated, size_t a_count, size_t b_count) {
   std::ranges::sort(rated);
   std::vector<bool> a_taken(a_count), b_taken(b_count);

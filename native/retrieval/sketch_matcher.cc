@@ -17,18 +17,21 @@ View view_of(const Sketch& sketch) {
           sketch.pixel};
 }
 
-float spread_of(const View& view, std::span<const Match> matches, uint32_t Match::*side) {
+float spread_of(const View& view, std::span<const Match> matches, uint32_t Match::* side) {
   if (matches.empty()) return 0;
   constexpr size_t kSide = 6;
   const auto [left, right] = std::ranges::minmax(view.keypoints, {}, &Keypoint::x);
   const auto [top, bottom] = std::ranges::minmax(view.keypoints, {}, &Keypoint::y);
-  const float across = kSide / (right.x - left.x + view.pixel) * 0.999f, down = kSide / (bottom.y - top.y + view.pixel) * 0.999f;
+  const float across = kSide / (right.x - left.x + view.pixel) * 0.999f,
+              down = kSide / (bottom.y - top.y + view.pixel) * 0.999f;
   const auto cell_of = [&, x = left.x, y = top.y](const Keypoint& point) {
-    return static_cast<size_t>((point.y - y) * down) * kSide + static_cast<size_t>((point.x - x) * across);
+    return static_cast<size_t>((point.y - y) * down) * kSide +
+           static_cast<size_t>((point.x - x) * across);
   };
   std::bitset<kSide * kSide> reached;
   for (const Match& match : matches) reached[cell_of(view.keypoints[match.*side])] = true;
-  const auto near = std::ranges::count_if(view.keypoints, [&](const Keypoint& point) { return reached[cell_of(point)]; });
+  const auto near = std::ranges::count_if(
+      view.keypoints, [&](const Keypoint& point) { return reached[cell_of(point)]; });
   return static_cast<float>(near) / view.keypoints.size();
 }
 
@@ -71,7 +74,8 @@ std::vector<Rated> SketchMatcher::match(const Sketch& stored) const {
   return rated;
 }
 
-Verdict SketchMatcher::verify(const Sketch& stored, const VerifyOptions& options, Evidence* evidence) const {
+Verdict SketchMatcher::verify(const Sketch& stored, const VerifyOptions& options,
+                              Evidence* evidence) const {
   const View a = view_of(query_), b = view_of(stored);
   const std::vector<Rated> rated = match(stored);
   std::vector<Match> matches = one_to_one(rated, a.keypoints.size(), b.keypoints.size());
@@ -80,7 +84,8 @@ Verdict SketchMatcher::verify(const Sketch& stored, const VerifyOptions& options
     std::vector<float> kernels(b.keypoints.size());
     for (const Rated& each : rated) kernels[each.b] = std::pow(1 - each.distance / 64, 3.0f);
     for (const Match& each : matches) evidence->raw += kernels[each.b];
-    evidence->strength = evidence->raw / std::sqrt(static_cast<float>(a.keypoints.size()) * b.keypoints.size());
+    evidence->strength =
+        evidence->raw / std::sqrt(static_cast<float>(a.keypoints.size()) * b.keypoints.size());
     const std::vector<Match> supported = supported_matches(a, b, matches, kSupportTolerance);
     evidence->support = count_spots(b, supported);
     evidence->spread = spread_of(b, supported, &Match::b);

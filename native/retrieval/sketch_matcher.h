@@ -10,9 +10,10 @@ namespace vw {
 
 // What speaks for two images showing the same thing, be it flat or not.
 struct Evidence {
-  float strength = 0;  // Of all matches by their signatures, over the root of both images' features.
-  float support = 0;   // Spots whose match others nearby agree with.
-  float spread = 0;    // The share of the stored image's features that lie near one of those.
+  float strength =
+      0;              // Of all matches by their signatures, over the root of both images' features.
+  float support = 0;  // Spots whose match others nearby agree with.
+  float spread = 0;   // The share of the stored image's features that lie near one of those.
   float query_spread = 0;
   float raw = 0;
   Appearance appearance;
@@ -23,7 +24,8 @@ class SketchMatcher {
  public:
   explicit SketchMatcher(Sketch query);
   // It fills in `evidence`, if given, except for the appearance.
-  Verdict verify(const Sketch& stored, const VerifyOptions& options, Evidence* evidence = nullptr) const;
+  Verdict verify(const Sketch& stored, const VerifyOptions& options,
+                 Evidence* evidence = nullptr) const;
 
  private:
   std::vector<Rated> match(const Sketch& stored) const;

@@ -19,6 +19,7 @@ import {
 } from '../../lib/retrieval/duplicates/options.js';
 import { EVALUATE_OPTIONS } from '../../lib/retrieval/evaluate.js';
 import { ADD_OPTIONS } from '../../lib/retrieval/image-index.js';
+import { LOCATE_ITEMS_OPTIONS } from '../../lib/retrieval/locate.js';
 import { OPEN_OPTIONS } from '../../lib/retrieval/open.js';
 import { IDENTIFY_OPTIONS } from '../../lib/retrieval/identify.js';
 import { SEARCH_OPTIONS } from '../../lib/retrieval/search.js';
@@ -74,8 +75,9 @@ export const CALLS: readonly Call[] = [
   call('`ImageIndex.open`', 'OpenOptions', OPEN_OPTIONS),
   call('`index.add`', 'AddOptions', ADD_OPTIONS),
   call('`index.sync`', 'SyncOptions', SYNC_OPTIONS),
+  call('`index.search`', 'SearchOptions', SEARCH_OPTIONS),
   call('`index.identify`', 'IdentifyOptions', IDENTIFY_OPTIONS),
-  call('`index.search`', 'SearchOptions', SEARCH_OPTIONS, '`index.identify`'),
+  call('`index.locate`', 'LocateItemsOptions', LOCATE_ITEMS_OPTIONS, '`index.identify`'),
   call('`evaluateRetrieval`', 'SearchOptions', EVALUATE_OPTIONS, '`index.search`'),
   call('`findDuplicates`', 'FindDuplicatesOptions', FIND_DUPLICATES_OPTIONS),
   call('`index.duplicates`', 'DuplicateOptions', DUPLICATE_OPTIONS, '`findDuplicates`'),

@@ -1,61 +1,31 @@
 // What the map between two related images says of them.
 import type { Rectangle, Size } from '../../image/geometry.js';
-import type { Polygon, Transform, Verdict } from '../../matching/verdict.js';
+import { boundsOf, cornersOf, intersection, inverse, mapPolygon } from '../../matching/plane.js';
+import type { Transform, Verdict } from '../../matching/verdict.js';
 import type { DuplicatePair } from './groups.js';
 
 /** In degrees, and as a share of a side. Less may be the error of the map. */
 const LEAST_TURN = 1;
 const LEAST_CROP = 0.015;
 
-function inverse([
-  a = 1,
-  b = 0,
-  c = 0,
-  d = 0,
-  e = 1,
-  f = 0,
-  g = 0,
-  h = 0,
-  i = 1,
-]: Transform): Transform {
-  const scale = a * e - b * d;
-  const rows = [
-    e * i - f * h,
-    c * h - b * i,
-    b * f - c * e,
-    f * g - d * i,
-    a * i - c * g,
-    c * d - a * f,
-    d * h - e * g,
-    b * g - a * h,
-  ];
-  return [...rows.map((value) => value / scale), 1];
-}
-
-function frameOf({ width, height }: Size): Polygon {
-  const [right, bottom] = [width - 0.5, height - 0.5];
-  return [
-    [-0.5, -0.5],
-    [right, -0.5],
-    [right, bottom],
-    [-0.5, bottom],
-  ];
-}
-
-/** The bounds in `to` of the whole of `from`. */
-function boundsOf(from: Size, map: Transform, to: Size): { within: Rectangle; fits: boolean } {
-  const row = (at: number, [x, y]: Polygon[number]): number =>
-    (map[at] ?? 0) * x + (map[at + 1] ?? 0) * y + (map[at + 2] ?? 0);
-  const [xs, ys] = [0, 3].map((at) =>
-    frameOf(from).map((corner) => row(at, corner) / row(6, corner) + 0.5),
-  ) as [number[], number[]];
-  const span = (values: number[], side: number): [start: number, length: number, fits: boolean] => {
-    const [low, high, margin] = [Math.min(...values), Math.max(...values), 1.5 + LEAST_CROP * side];
-    const start = Math.max(0, Math.round(low));
-    return [start, Math.min(side, Math.round(high)) - start, low > -margin && high < side + margin];
+/** The part of `to` that the whole of `from` covers, and whether all of it lies there. */
+function coverOf(from: Size, map: Transform, to: Size): { within: Rectangle; fits: boolean } {
+  const frame = { x: 0, y: 0, width: to.width, height: to.height };
+  const corners = mapPolygon(map, cornersOf(from));
+  if (corners === undefined) return { within: frame, fits: false };
+  const { x, y, width, height } = boundsOf(corners);
+  const fits = (start: number, length: number, side: number): boolean =>
+    Math.max(-start, start + length - side) < 1.5 + LEAST_CROP * side;
+  const rounded = {
+    x: Math.round(x),
+    y: Math.round(y),
+    width: Math.round(width),
+    height: Math.round(height),
   };
-  const [[x, width, across], [y, height, down]] = [span(xs, to.width), span(ys, to.height)];
-  return { within: { x, y, width, height }, fits: across && down };
+  return {
+    within: intersection(rounded, frame),
+    fits: fits(x, width, to.width) && fits(y, height, to.height),
+  };
 }
 
 export interface Geometry extends Omit<DuplicatePair, 'a' | 'b' | 'relation'> {
@@ -72,7 +42,7 @@ export function geometryOf(
 ): Geometry {
   const map = transform ?? [];
   const back = inverse(map);
-  const [inA, inB] = [boundsOf(b, back, a), boundsOf(a, map, b)];
+  const [inA, inB] = [coverOf(b, back, a), coverOf(a, map, b)];
   const found = { inliers, coverage, transform, region, mirrored, swapped: false };
   const [xx = 1, xy = 0, , yx = 0, yy = 1] = map;
   const degrees = (Math.atan2(yx - xy, xx + yy) * 180) / Math.PI;
@@ -84,7 +54,7 @@ export function geometryOf(
     ...found,
     swapped: true,
     transform: back,
-    region: frameOf(a),
+    region: cornersOf(a),
     relation: 'cropped',
     changed: inB.within,
   };

@@ -37,7 +37,11 @@ export function byColour(
     const colour = other ? featureCalls().colourSimilarity({ a: histogram, b: other }) : 0;
     const gain = scoring === 'asmk' ? GAIN * (colour - LEAST_SIMILARITY) : 0;
     // It multiplies a low score, and never passes 1.
-    return { key, colour, score: gain > 0 ? 1 - (1 - score) * ((1 - score) * (1 - LEAST_SCORE)) ** gain : score };
+    return {
+      key,
+      colour,
+      score: gain > 0 ? 1 - (1 - score) * ((1 - score) * (1 - LEAST_SCORE)) ** gain : score,
+    };
   });
   return rescored.sort((a, b) => b.score - a.score).slice(0, top);
 }

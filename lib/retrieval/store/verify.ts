@@ -14,7 +14,11 @@ export interface Sketched extends Candidate {
 
 const NONE = new Uint8Array();
 
-export function needsVerdict({ verified, judged }: ShortlistQuery, id: string, rank: number): boolean {
+export function needsVerdict(
+  { verified, judged }: ShortlistQuery,
+  id: string,
+  rank: number,
+): boolean {
   return rank < verified && judged?.has(id) !== true;
 }
 
@@ -24,16 +28,30 @@ export async function verify(query: ShortlistQuery, shortlist: Sketched[]): Prom
   if (candidates.length === 0) return shortlist;
   const layouts = shortlist.flatMap(({ sketch, layout }) => (sketch ? (layout ?? NONE) : []));
   const { verification, sketch, view = NONE } = query;
-  const verifying = runJob(() => calls().verifySketches({ ...verification, query: sketch, view, candidates, layouts }));
+  const verifying = runJob(() =>
+    calls().verifySketches({ ...verification, query: sketch, view, candidates, layouts }),
+  );
   discard(candidates);
   const results = await verifying;
   let next = 0;
-  return shortlist.map(({ sketch, ...rest }) => ({ ...rest, layout: undefined, ...(sketch && results[next++]) }));
+  return shortlist.map(({ sketch, ...rest }) => ({
+    ...rest,
+    layout: undefined,
+    ...(sketch && results[next++]),
+  }));
 }
 
 /** Whether two stored images verify, by the default settings. */
 export async function showSameThing(a: ImageRecord, b: ImageRecord): Promise<boolean> {
-  const pair = { query: a.sketch, candidates: [b.sketch], view: NONE, layouts: [NONE], mirrored: false };
-  const [result] = await runJob(() => calls().verifySketches({ ...checkOptions(VERIFY_SETTINGS), ...pair }));
+  const pair = {
+    query: a.sketch,
+    candidates: [b.sketch],
+    view: NONE,
+    layouts: [NONE],
+    mirrored: false,
+  };
+  const [result] = await runJob(() =>
+    calls().verifySketches({ ...checkOptions(VERIFY_SETTINGS), ...pair }),
+  );
   return result?.verdict?.verified === true;
 }

@@ -37,7 +37,9 @@ export async function fillIn(
     const { focus } = record;
     const vectors = focus
       ? (await describeFocus(image, codec.features, () => focus, job)).vectors
-      : await withWorkingPicture(image, codec.features, { ...job, colour: true }, (picture) => vectorsOf(picture, job));
+      : await withWorkingPicture(image, codec.features, { ...job, colour: true }, (picture) =>
+          vectorsOf(picture, job),
+        );
     return { record: { ...record, vectors, revisions: revisionsOf(vectors) } };
   });
   const put = (record: ImageRecord): Promise<boolean> =>

@@ -204,7 +204,10 @@ export class Inheritance {
       else kept.push(toSetAside(replaces));
     }
     await this.#change(kept, []);
-    const stored = await put({ ...record, ...inherited, focus: donor ? donor.focus : record.focus }, replaces?.revision ?? null);
+    const stored = await put(
+      { ...record, ...inherited, focus: donor ? donor.focus : record.focus },
+      replaces?.revision ?? null,
+    );
     if (!stored) await this.#change([], kept);
     else if (settled) this.#returned.add(donor);
     return stored;

@@ -78,7 +78,12 @@ function copiesElsewhere(entries: Entries, plan: SyncPlan): Found[] {
 }
 
 /** A file that has come back is learned again, if only a part of it was learned before. */
-async function refocused(context: Context, extracted: ImageRecord, whole: ImageRecord, job: ImageOptions): Promise<ImageRecord> {
+async function refocused(
+  context: Context,
+  extracted: ImageRecord,
+  whole: ImageRecord,
+  job: ImageOptions,
+): Promise<ImageRecord> {
   const { id, focus, metadata, history } = whole;
   if (focus === extracted.focus) return whole;
   try {
@@ -119,12 +124,21 @@ export async function* sync(
     }
 
     const put = async (record: ImageRecord): Promise<void> => {
-      const stored = await inheritance.storeFresh(record, fresh.get(record.id), async (whole, expected) =>
-        putRecord(store, await refocused(context, record, whole, quietly(options)), { expected, batched: true }),
+      const stored = await inheritance.storeFresh(
+        record,
+        fresh.get(record.id),
+        async (whole, expected) =>
+          putRecord(store, await refocused(context, record, whole, quietly(options)), {
+            expected,
+            batched: true,
+          }),
       );
       if (stored) pending.delete(record.id);
     };
-    const items = [...plan.failed, ...[...fresh.keys()].map((id) => ({ id, image: id, focus: fresh.get(id)?.focus }))];
+    const items = [
+      ...plan.failed,
+      ...[...fresh.keys()].map((id) => ({ id, image: id, focus: fresh.get(id)?.focus })),
+    ];
     for await (const { id, error } of addItems(context, items, options, put))
       yield error
         ? { id, status: 'failed', error }

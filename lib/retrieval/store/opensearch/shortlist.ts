@@ -105,9 +105,15 @@ export class Shortlister {
     const images = fetched
       .filter(({ entry }) => passes(entry.metadata))
       .sort((a, b) => (a.entry.id < b.entry.id ? -1 : 1));
-    const byWords = await rankAmong(this.settings, images.map(({ postings }) => postings), deepened(query));
+    const byWords = await rankAmong(
+      this.settings,
+      images.map(({ postings }) => postings),
+      deepened(query),
+    );
     const ranking = byColour(this.settings, query, byWords, (key) => images[key]?.histogram);
-    const ranked = ranking.flatMap(({ key, ...scores }) => (images[key] ? { ...images[key].entry, ...scores } : []));
+    const ranked = ranking.flatMap(({ key, ...scores }) =>
+      images[key] ? { ...images[key].entry, ...scores } : [],
+    );
 
     const best = ranked.filter(({ id }, rank) => needsVerdict(query, id, rank)).map(({ id }) => id);
     const documents = await inBatches(best, (keys) =>

@@ -62,7 +62,18 @@ const blobChecksum = (data: Uint8Array, key: number): number =>
   data.length === 0 ? key % 2 ** 32 : crc32(data, key % 2 ** 32);
 
 function toColumns(entry: StoredEntry): Required<Omit<ImageRow, 'key'>> {
-  const { id, width, height, features, file, metadata, digest = null, history, revisions, focus } = entry;
+  const {
+    id,
+    width,
+    height,
+    features,
+    file,
+    metadata,
+    digest = null,
+    history,
+    revisions,
+    focus,
+  } = entry;
   const details = JSON.stringify({ history, revisions, focus } satisfies Details);
   const row = {
     id,
@@ -194,7 +205,11 @@ export class Rows {
 
   /** Without reading the image's row. A damaged vector counts as none. */
   quickVector(name: VectorName, key: number): Uint8Array | undefined {
-    const [row] = this.database.run<{ checksum: number; data: Uint8Array }>('SELECT checksum, data FROM vectors WHERE key = ? AND name = ?', key, name);
+    const [row] = this.database.run<{ checksum: number; data: Uint8Array }>(
+      'SELECT checksum, data FROM vectors WHERE key = ? AND name = ?',
+      key,
+      name,
+    );
     return row && blobChecksum(row.data, key) === row.checksum ? row.data : undefined;
   }
 

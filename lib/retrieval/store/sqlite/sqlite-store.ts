@@ -226,9 +226,11 @@ export class SqliteStore implements Service {
     for (let attempt = 1; ; attempt++) {
       const byWords = await follower.rank(deepened(query));
       const ranking = rows.database.read(() => {
- const hasVectors = hasTable(rows.database, 'vectors');
- return byColour(settings, query, byWords, (key) => hasVectors ? rows.quickVector('colour', key) : undefined);
- });
+        const hasVectors = hasTable(rows.database, 'vectors');
+        return byColour(settings, query, byWords, (key) =>
+          hasVectors ? rows.quickVector('colour', key) : undefined,
+        );
+      });
       // An image that has gone since it was ranked may have been replaced, and must not be missed.
       // If ranking again does not find it, the replacement takes its place.
       const last = attempt === RANKING_ATTEMPTS;
@@ -237,7 +239,10 @@ export class SqliteStore implements Service {
           const image = rows.byKey(key) ?? (last ? rows.successorOf(key) : undefined);
           if (image === undefined || !passes(image.metadata)) return [];
           if (!needsVerdict(query, image.id, rank)) return { ...image, ...scores };
-          const layout = query.view && isCurrent(image.revisions, 'layout') ? rows.vector('layout', image) : undefined;
+          const layout =
+            query.view && isCurrent(image.revisions, 'layout')
+              ? rows.vector('layout', image)
+              : undefined;
           return { ...image, ...scores, sketch: rows.blob('sketches', image), layout };
         }),
       );
