@@ -26,14 +26,7 @@ import { duplicatesIn } from './duplicates/in-index.js';
 import { DUPLICATE_OPTIONS, type DuplicateOptions } from './duplicates/options.js';
 import { sqliteLocation } from './store/sqlite/client.js';
 import { addItems, type AddResult, prepare, putRecord, toRecord } from './ingest.js';
-import {
-  checkId,
-  checkMetadata,
-  type Metadata,
-  toFilter,
-  WHERE,
-  type Where,
-} from './store/metadata.js';
+import { checkId, checkMetadata, type Metadata, WHERE, type Where } from './store/metadata.js';
 import { OPEN_OPTIONS, openContext, type OpenOptions } from './open.js';
 import { rebase } from './rebase.js';
 import { removeIds, removeWhere } from './remove.js';
@@ -341,11 +334,10 @@ export class ImageIndex implements AsyncDisposable {
 
   /** The indexed images, in the order of their ids. */
   async *entries(options?: { where?: Where }): AsyncGenerator<Entry, void, undefined> {
-    const passes = toFilter(checkOptions({ where: WHERE }, options).where ?? []);
+    const { where } = checkOptions({ where: WHERE }, options);
     const list = (after: string): Promise<CurrentEntry[]> =>
-      this.#track(() => this.#context.store.list(after));
-    for await (const entry of allEntries({ list }))
-      if (passes(entry.metadata)) yield publicEntry(entry);
+      this.#track(() => this.#context.store.list(after, undefined, where));
+    for await (const entry of allEntries({ list })) yield publicEntry(entry);
   }
 
   /** The settings, and how much the index holds. */

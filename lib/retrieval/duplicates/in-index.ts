@@ -12,7 +12,6 @@ import { mapAll } from '../../runtime/streams.js';
 import { pipelineWidth } from '../../runtime/threads.js';
 import { type Context, findEntry } from '../context.js';
 import { isUntouched, stampOf } from '../stamps.js';
-import { toFilter } from '../store/metadata.js';
 import { allEntries, type CurrentEntry, type FileStamp, notIndexed } from '../store/store.js';
 import type { DuplicateGroup } from './groups.js';
 import type { DUPLICATE_OPTIONS } from './options.js';
@@ -89,12 +88,11 @@ export async function duplicatesIn(context: Context, options: Options): Promise<
     return entry.id;
   };
   const ids = options.ids && (await mapAll(options.ids, STATS_IN_FLIGHT, idOf, signal));
-  const passes = toFilter(options.where ?? []);
-  const entries = allEntries(context.store, 'thumbnail');
+  const entries = allEntries(context.store, 'thumbnail', options.where);
   const found = await mapAll(
     entries,
     STATS_IN_FLIGHT,
-    async (entry) => (passes(entry.metadata) ? toSubject(entry, options) : undefined),
+    (entry) => toSubject(entry, options),
     signal,
   );
   const subjects = found.filter((each) => each !== undefined);

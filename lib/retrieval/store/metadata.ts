@@ -1,4 +1,4 @@
-import { isDeepStrictEqual } from 'node:util';
+import { isDeepStrictEqual, types } from 'node:util';
 import { codeOf, invalid, MISUSE, misuse, toError } from '../../runtime/errors.js';
 import { LIMITS, overLimit } from '../../runtime/limits.js';
 import { custom, isPlainObject, type Setting } from '../../runtime/options.js';
@@ -9,23 +9,64 @@ export type Scalar = string | number | boolean | null;
 export type Metadata = Record<string, unknown>;
 
 /**
- * Conditions on metadata fields, all of which must hold: equal to a value, one of several, or none
- * of them. A field that holds an array is equal to each of its items; a missing one, to nothing.
+ * Conditions on metadata fields, all of which must hold: equal to a value, one of several, none of
+ * them, or within bounds. A field that holds an array is equal to each of its items, and within
+ * bounds if one item is within them all. A missing field is equal to nothing, and within no bounds.
+ *
+ * A number bounds only numbers, and a string only strings, which are ordered by code point. A
+ * `Date` stands for its ISO string.
  *
  * @example
- * { album: 'trips', year: { in: [2023, 2024] }, owner: { not: 'guest' } }
+ * { album: 'trips', year: { in: [2023, 2024] }, owner: { not: 'guest' }, price: { gte: 5, lt: 20 } }
  */
 export type Where = Record<
   string,
-  Scalar | readonly Scalar[] | { in?: readonly Scalar[]; not?: Scalar | readonly Scalar[] }
+  | Scalar
+  | readonly Scalar[]
+  | {
+      in?: readonly Scalar[];
+      not?: Scalar | readonly Scalar[];
+      gt?: number | string | Date;
+      gte?: number | string | Date;
+      lt?: number | string | Date;
+      lte?: number | string | Date;
+    }
 >;
 
-/** One condition of a `Where`. */
-export interface Condition {
+export interface Equality {
   field: string;
   values: Scalar[];
   negated: boolean;
 }
+
+interface Bound {
+  value: number | string;
+  lower: boolean;
+  inclusive: boolean;
+}
+
+export interface Range {
+  field: string;
+  /** At least one, and all of one type. */
+  bounds: Bound[];
+}
+
+/** One condition of a `Where`. */
+export type Condition = Equality | Range;
+
+export const isRange = (condition: Condition): condition is Range => 'bounds' in condition;
+
+export const isNegated = (condition: Condition): boolean =>
+  !isRange(condition) && condition.negated;
+
+const BOUNDS = new Map<string, Omit<Bound, 'value'>>([
+  ['gt', { lower: true, inclusive: false }],
+  ['gte', { lower: true, inclusive: true }],
+  ['lt', { lower: false, inclusive: false }],
+  ['lte', { lower: false, inclusive: true }],
+]);
+
+const OPERATORS = ['in', 'not', ...BOUNDS.keys()];
 
 export function checkId(id: unknown, name = 'id'): string {
   if (typeof id !== 'string' || id === '') throw invalid(name, 'text that is not empty', id);
@@ -72,19 +113,34 @@ export function hasMetadata(metadata: Metadata): boolean {
 
 export const sameMetadata: (a: Metadata, b: Metadata) => boolean = isDeepStrictEqual;
 
+function checkBound(given: unknown, name: string): number | string {
+  if (typeof given === 'string' || (typeof given === 'number' && Number.isFinite(given)))
+    return given;
+  if (types.isDate(given) && !Number.isNaN(given.getTime())) return given.toISOString();
+  throw invalid(name, 'a finite number, a string or a valid Date', given);
+}
+
 function conditionsOf(field: string, test: unknown, name: string): Condition[] {
   const refuse = (): Error =>
-    invalid(name, 'a value, an array of values, { in: [...] } or { not: ... }', test);
-  const condition = (given: unknown, negated: boolean): Condition => {
+    invalid(name, `a value, an array of values, or an object of ${OPERATORS.join(', ')}`, test);
+  const equality = (given: unknown, negated: boolean): Equality => {
     const values: unknown[] = Array.isArray(given) ? [...(given as unknown[])] : [given];
     if (!values.every(isScalar)) throw refuse();
     return { field, values, negated };
   };
-  if (!isPlainObject(test)) return [condition(test, false)];
+  if (!isPlainObject(test)) return [equality(test, false)];
   const operators = Object.keys(test);
-  if (operators.length === 0 || operators.some((each) => each !== 'in' && each !== 'not'))
-    throw refuse();
-  return operators.map((operator) => condition(test[operator], operator === 'not'));
+  if (operators.length === 0 || operators.some((each) => !OPERATORS.includes(each))) throw refuse();
+  const conditions: Condition[] = [];
+  const bounds: Bound[] = [];
+  for (const operator of operators) {
+    const side = BOUNDS.get(operator);
+    if (side) bounds.push({ ...side, value: checkBound(test[operator], `${name}.${operator}`) });
+    else conditions.push(equality(test[operator], operator === 'not'));
+  }
+  if (new Set(bounds.map(({ value }) => typeof value)).size > 1)
+    throw invalid(name, 'bounded by numbers alone, or by strings and Dates alone', test);
+  return bounds.length > 0 ? [...conditions, { field, bounds }] : conditions;
 }
 
 /** An undefined value is refused: dropping that condition would widen the filter. */
@@ -100,12 +156,34 @@ export function valuesOf(value: unknown): Scalar[] {
   return (Array.isArray(value) ? value : [value]).filter(isScalar);
 }
 
+/** JavaScript's own order is that of UTF-16, which puts an emoji before U+FFFD. */
+function compareCodePoints(a: string, b: string): number {
+  for (let i = 0; ; i++) {
+    const [left, right] = [a.codePointAt(i) ?? -1, b.codePointAt(i) ?? -1];
+    if (left !== right || left < 0) return left - right;
+  }
+}
+
+function isWithin(item: unknown, { value, lower, inclusive }: Bound): boolean {
+  let order: number;
+  if (typeof item === 'number' && typeof value === 'number') order = item - value;
+  else if (typeof item === 'string' && typeof value === 'string')
+    order = compareCodePoints(item, value);
+  else return false;
+  return order === 0 ? inclusive : order > 0 === lower;
+}
+
+function toItemTest(condition: Condition): (item: unknown) => boolean {
+  if (isRange(condition)) return (item) => condition.bounds.every((bound) => isWithin(item, bound));
+  const wanted = new Set<unknown>(condition.values);
+  return (item) => wanted.has(item);
+}
+
 export function toFilter(conditions: readonly Condition[]): (metadata: Metadata) => boolean {
-  const tests = conditions.map(({ field, values, negated }) => {
-    const wanted = new Set<unknown>(values);
-    const isWanted = (item: unknown): boolean => wanted.has(item);
+  const tests = conditions.map((condition) => {
+    const [{ field }, negated, meets] = [condition, isNegated(condition), toItemTest(condition)];
     return ({ [field]: value }: Metadata): boolean =>
-      (Array.isArray(value) ? value.some(isWanted) : isWanted(value)) !== negated;
+      (Array.isArray(value) ? value.some(meets) : meets(value)) !== negated;
   });
   return (metadata) => tests.every((test) => test(metadata));
 }

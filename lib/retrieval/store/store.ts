@@ -164,8 +164,8 @@ export interface Store {
   /** Some of the entries with this content. */
   withDigest(digest: string): Promise<StoredEntry[]>;
   load(id: string): Promise<(ImageRecord & Encoded) | undefined>;
-  /** The next page of entries in the order of their ids; empty at the end. */
-  list(after: string, vector?: VectorName): Promise<CurrentEntry[]>;
+  /** The next page of entries that meet the conditions, in the order of their ids; empty at the end. */
+  list(after: string, vector?: VectorName, where?: Condition[]): Promise<CurrentEntry[]>;
   /** The same in the order of their keys. */
   listSetAside(after: string): Promise<SetAside[]>;
   setAsideAt(ids: string[]): Promise<SetAside[]>;
@@ -236,9 +236,10 @@ async function* allPages<T>(
 export function allEntries(
   store: Pick<Store, 'list'>,
   vector?: VectorName,
+  where?: Condition[],
 ): AsyncGenerator<CurrentEntry, void, undefined> {
   return allPages(
-    (after) => store.list(after, vector),
+    (after) => store.list(after, vector, where),
     ({ id }) => id,
   );
 }

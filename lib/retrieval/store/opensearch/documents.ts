@@ -3,8 +3,8 @@ import { hash } from 'node:crypto';
 import type { VectorName } from '../../../features/kinds.js';
 import { VECTOR_NAMES } from '../../../features/vectors.js';
 import { FORMAT_VERSIONS, type Migrations } from '../../../formats/versions.js';
-import { chunks } from '../../../runtime/streams.js';
-import { type Condition, type Metadata, valuesOf } from '../metadata.js';
+import { type Metadata, valuesOf } from '../metadata.js';
+import { termsOf } from '../metadata-terms.js';
 import { type ImageRecord, type SetAside, type StoredEntry, upgradeEntry } from '../store.js';
 import type { Revision, SearchHit } from './cluster.js';
 import { storedTerms } from './terms.js';
@@ -21,6 +21,7 @@ const MIGRATIONS: Migrations<'OpenSearch index', object> = [
   },
   {
     digest: { type: 'keyword', doc_values: false },
+    ordered: { type: 'keyword', doc_values: false },
     setAsideKey: { type: 'keyword' },
     setAsideId: { type: 'keyword', doc_values: false },
     thumbnail: { type: 'binary', doc_values: true },
@@ -44,14 +45,15 @@ export const INDEX_DEFINITION = {
   },
 };
 
-/** The default of index.max_terms_count. */
-const MOST_TERMS = 65_536;
+/** In every `ordered`, and no term of any metadata. It tells the documents of format 1 from the rest. */
+export const HAS_ORDERED = '01';
 
 export interface ImageDocument extends Partial<Record<VectorName, string>> {
   id: string;
   features: number;
   digest?: string;
   tags: string[];
+  ordered: string[];
   terms: string;
   /** JSON, which the server must not interpret: metadata may have any shape and any names. */
   entry: string;
@@ -73,7 +75,8 @@ export const toBase64 = ({ buffer, byteOffset, length }: Uint8Array): string =>
 
 export const fromBase64 = (text = ''): Buffer => Buffer.from(text, 'base64');
 
-const tagOf = (field: string, value: unknown): string => digest(JSON.stringify([field, value]));
+export const tagOf = (field: string, value: unknown): string =>
+  digest(JSON.stringify([field, value]));
 
 function tagsOf(metadata: Metadata): string[] {
   return Object.entries(metadata).flatMap(([field, value]) =>
@@ -93,6 +96,7 @@ export function toDocument(record: ImageRecord): ImageDocument {
     features,
     digest,
     tags: tagsOf(metadata),
+    ordered: [HAS_ORDERED, ...termsOf(metadata)],
     entry: pack({
       id,
       metadata,
@@ -142,23 +146,3 @@ export function toRecord(document: ImageDocument): ImageRecord {
 
 export const fieldOf = ({ fields }: SearchHit, name: keyof ImageDocument): string =>
   fields[name]?.[0] ?? '';
-
-/** The parts of a bool query that admit just the images which meet the conditions. */
-export function toClauses(where: readonly Condition[] = []): {
-  filter: object[];
-  must_not: object[];
-} {
-  const lists = ({ field, values }: Condition): object[] =>
-    [...chunks(values, MOST_TERMS)].map((some) => ({
-      terms: { tags: some.map((value) => tagOf(field, value)) },
-    }));
-  const required = where
-    .filter(({ negated }) => !negated)
-    .map((each) =>
-      each.values.length > 0 ? { bool: { should: lists(each) } } : { match_none: {} },
-    );
-  return {
-    filter: required.length > 0 ? required : [{ exists: { field: 'id' } }],
-    must_not: where.filter(({ negated }) => negated).flatMap(lists),
-  };
-}

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { VectorName } from '../../../features/kinds.js';
 import { chunks } from '../../../runtime/streams.js';
-import type { Condition } from '../metadata.js';
+import { type Condition, toFilter } from '../metadata.js';
 import { asQuery } from '../ranking.js';
 import type {
   Candidate,
@@ -18,7 +18,7 @@ import type {
   StoreStatistics,
 } from '../store.js';
 import { BulkWriter, type Operation } from './bulk.js';
-import type { Cluster, SearchHit } from './cluster.js';
+import type { Cluster } from './cluster.js';
 import { copyToFile } from './copy.js';
 import {
   fieldOf,
@@ -29,18 +29,17 @@ import {
   RECORD_FIELDS,
   revisionOf,
   setAsideKeyOf,
-  toClauses,
   toDocument,
   toEntry,
   toRecord,
   toSetAside,
   toSetAsideDocument,
 } from './documents.js';
+import { PAGE, pagesOf, toClauses } from './filter.js';
 import { checkUnchanged, type HeaderDocument, migrate } from './header.js';
 import { moveImages } from './moves.js';
 import { Shortlister } from './shortlist.js';
 
-const PAGE = 1000;
 const CLOSING_PATIENCE_MS = 700;
 const ALL_SET_ASIDE = { exists: { field: 'setAsideKey' } };
 
@@ -147,31 +146,13 @@ export class OpenSearchStore implements Store {
     await this.#delete(drop.map((key) => ({ key: setAsideKeyOf(key) })));
   }
 
-  async #page(
-    where: Condition[],
-    after: string,
-    ...fields: (keyof ImageDocument)[]
-  ): Promise<SearchHit[]> {
-    const { hits } = await this.cluster.search({
-      query: { bool: toClauses(where) },
-      sort: ['id'],
-      search_after: [after],
-      size: PAGE,
-      docvalue_fields: fields,
-      seq_no_primary_term: true,
-    });
-    return hits.hits ?? [];
-  }
-
   async removeWhere(where: Condition[]): Promise<number> {
     for (let [removed, after] = [0, '']; ;) {
-      const page = await this.#page(where, after, 'id');
-      if (page.length === 0) return removed;
-      const entries = page.map((hit) => ({
-        id: (after = fieldOf(hit, 'id')),
-        revision: revisionOf(hit),
-      }));
-      removed += (await this.removeIfUnchanged(entries)).length;
+      const page = await this.list(after, undefined, where);
+      const last = page.at(-1);
+      if (last === undefined) return removed;
+      removed += (await this.removeIfUnchanged(page)).length;
+      after = last.id;
     }
   }
 
@@ -195,12 +176,19 @@ export class OpenSearchStore implements Store {
     return found && asQuery(toRecord(found._source), this.settings);
   }
 
-  async list(after: string, name?: VectorName): Promise<CurrentEntry[]> {
-    return (await this.#page([], after, 'entry', ...(name ? [name] : []))).map((hit) => ({
-      ...toEntry(fieldOf(hit, 'entry')),
-      revision: revisionOf(hit),
-      vector: name && name in hit.fields ? fromBase64(fieldOf(hit, name)) : undefined,
-    }));
+  async list(after: string, name?: VectorName, where: Condition[] = []): Promise<CurrentEntry[]> {
+    const passes = toFilter(where);
+    for await (const page of pagesOf(this.cluster, toClauses(where), after, name && [name])) {
+      const entries = page
+        .map((hit) => ({
+          ...toEntry(fieldOf(hit, 'entry')),
+          revision: revisionOf(hit),
+          vector: name && name in hit.fields ? fromBase64(fieldOf(hit, name)) : undefined,
+        }))
+        .filter(({ metadata }) => passes(metadata));
+      if (entries.length > 0) return entries;
+    }
+    return [];
   }
 
   async shortlist(query: ShortlistQuery): Promise<Candidate[]> {

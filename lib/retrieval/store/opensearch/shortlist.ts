@@ -2,13 +2,14 @@
 // here as in any index, and then the best ones' sketches are fetched.
 import { overLimit } from '../../../runtime/limits.js';
 import { chunks, mapAll } from '../../../runtime/streams.js';
-import { toFilter } from '../metadata.js';
+import { isNegated, toFilter } from '../metadata.js';
 import { rankAmong } from '../ranking.js';
 import type { Candidate, IndexSettings, ShortlistQuery } from '../store.js';
 import { needsVerdict, verify } from '../verify.js';
 import type { Cluster, SearchHit } from './cluster.js';
-import { fieldOf, fromBase64, type ImageDocument, keyOf, toClauses, toEntry } from './documents.js';
+import { fieldOf, fromBase64, type ImageDocument, keyOf, toEntry } from './documents.js';
 import { Fault } from './faults.js';
+import { clauseCount, toExactClauses } from './filter.js';
 import { queryTerms } from './terms.js';
 
 /** The defaults of index.max_result_window and indices.query.bool.max_clause_count. */
@@ -47,10 +48,10 @@ export class Shortlister {
   }
 
   async #propose(query: ShortlistQuery, size: number): Promise<Set<string>> {
-    const { filter, must_not } = toClauses(query.where);
-    const reserved = 8 + filter.length + must_not.length;
+    const { filter, must_not } = await toExactClauses(this.cluster, query.where);
+    const reserved = 8 + clauseCount(query.where ?? []);
     // Only images have terms, and a filter that says so would slow the scoring.
-    const clauses = query.where?.some(({ negated }) => !negated)
+    const clauses = query.where?.some((each) => !isNegated(each))
       ? { filter, must_not }
       : { must_not };
     const similar = await this.cluster.persist(async () => {

@@ -82,8 +82,13 @@ export class Database {
     return this.number('SELECT last_insert_rowid()');
   }
 
-  number(sql: string): number {
-    return Number(Object.values(this.run<object>(sql)[0] ?? {})[0] ?? 0);
+  number(sql: string, ...values: Value[]): number {
+    return Number(Object.values(this.run<object>(sql, ...values)[0] ?? {})[0] ?? 0);
+  }
+
+  /** The JSON array that a statement gives as `list`, which is much faster than a row for each. */
+  numbers(sql: string, ...values: Value[]): number[] {
+    return JSON.parse(this.run<{ list: string }>(sql, ...values)[0]?.list ?? '[]') as number[];
   }
 
   /** Runs `work` in the transaction that is already open, and ends it. */

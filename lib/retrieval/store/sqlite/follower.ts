@@ -1,13 +1,19 @@
 import { release } from '../../../runtime/addon.js';
+import { chunks } from '../../../runtime/streams.js';
 import { calls, type InvertedFile, type Lists, type ListsKind } from '../../calls.js';
 import { changed } from '../lists.js';
-import { type Metadata, toFilter } from '../metadata.js';
+import { type Condition, type Metadata, toFilter } from '../metadata.js';
 import { type Ranked, rankIn } from '../ranking.js';
 import type { ShortlistQuery } from '../store.js';
 import type { Keyed, Rows } from './rows.js';
+import { hasTerms } from './schema.js';
+import type { Selector } from './selector.js';
 import { listsOf, type StoredLists } from './stored-lists.js';
 
-const NO_METADATA: Metadata = {};
+/** Where this share of all images passes, it is quicker to test the best than to select them all. */
+const BROAD = 1 / 8;
+/** So many times the images are ranked that the share calls for, as it is only a guess. */
+const MARGIN = 2;
 
 interface Added {
   images: Keyed[];
@@ -28,10 +34,13 @@ export class Follower {
   /** How often the lists have been loaded anew. */
   #restarts = 0;
   #spoiled = false;
-  readonly #metadata = new Map<number, Metadata>();
+  readonly #keys = new Set<number>();
+  /** Kept only while the file has no terms to select by. */
+  #metadata: Map<number, Metadata> | undefined = new Map();
 
   constructor(
     private readonly rows: Rows,
+    private readonly selector: Selector,
     private readonly kind: ListsKind,
     private readonly stored: StoredLists | undefined,
   ) {
@@ -65,7 +74,8 @@ export class Follower {
   #restart(): void {
     release(this.#file.handle);
     this.#file = calls().createInvertedFile(this.kind);
-    this.#metadata.clear();
+    this.#keys.clear();
+    this.#metadata?.clear();
     [this.#lastKey, this.#spoiled] = [0, false];
     this.#restarts++;
   }
@@ -92,12 +102,13 @@ export class Follower {
   #removedKeys(): number[] {
     const logged = this.rows.removedSince(this.#lastRemoval);
     if (logged) return logged;
-    const present = this.rows.keys();
-    return [...this.#metadata.keys()].filter((key) => !present.has(key));
+    const present = new Set(this.rows.keys());
+    return [...this.#keys].filter((key) => !present.has(key));
   }
 
   /** Applies the next changes, and resolves with whether there may be more. */
   async #step(): Promise<boolean> {
+    if (this.#metadata && hasTerms(this.rows.database)) this.#metadata = undefined;
     const { removed, lastRemoval, added } = this.rows.database.read(() => ({
       removed: this.#removedKeys(),
       lastRemoval: this.rows.lastRemoval(),
@@ -108,27 +119,69 @@ export class Follower {
     if (added && lists === undefined) return true;
 
     this.#file = await changed(this.#file, removed, lists);
-    for (const key of removed) this.#metadata.delete(key);
+    for (const key of removed) {
+      this.#keys.delete(key);
+      this.#metadata?.delete(key);
+    }
     for (const { key, metadata } of added?.images ?? []) {
-      this.#metadata.set(key, Object.keys(metadata).length === 0 ? NO_METADATA : metadata);
+      this.#keys.add(key);
+      this.#metadata?.set(key, metadata);
       this.#lastKey = key;
     }
     this.#lastRemoval = lastRemoval;
     return added?.more ?? false;
   }
 
-  async rank(query: ShortlistQuery): Promise<Ranked[]> {
-    const { where } = query;
-    await this.catchUp();
-    let allowed: Float64Array | undefined;
-    if (where && where.length > 0) {
+  /** The best of an unfiltered ranking that meet the conditions, if enough of them do. */
+  async #rankBroadly(query: ShortlistQuery, where: Condition[]): Promise<Ranked[] | undefined> {
+    const { rows, selector } = this;
+    const share = rows.database.read(() => selector.share(where));
+    if (share < BROAD) return undefined;
+    const top = Math.ceil((MARGIN * query.top) / share);
+    if (top > BROAD * this.#keys.size) return undefined;
+    const ranking = await rankIn(this.#file, { ...query, top });
+    return rows.database.read(() => {
+      const passes = toFilter(where);
+      const best: Ranked[] = [];
+      for (const some of chunks(ranking, query.top)) {
+        const found = new Map(rows.metadataOf(some.map(({ key }) => key)));
+        for (const ranked of some) {
+          const metadata = found.get(ranked.key);
+          // One that has gone meanwhile stays, so that the caller looks for its replacement.
+          if (metadata === undefined || passes(metadata)) best.push(ranked);
+          if (best.length === query.top) return best;
+        }
+      }
+      return ranking.length < top ? best : undefined;
+    });
+  }
+
+  async #rankFiltered(query: ShortlistQuery, where: Condition[]): Promise<Ranked[]> {
+    if (this.#metadata) {
       const passes = toFilter(where);
       const keys: number[] = [];
       this.#metadata.forEach((metadata, key) => passes(metadata) && keys.push(key));
-      allowed = Float64Array.from(keys);
+      return rankIn(this.#file, query, Float64Array.from(keys));
     }
+    const best = await this.#rankBroadly(query, where);
+    if (best) return best;
+    const select = (): Float64Array => this.rows.database.read(() => this.selector.recall(where));
+    let allowed = select();
+    // An image that was replaced just now is selected by a key that the lists have yet to get.
+    if ((allowed.at(-1) ?? 0) > this.#lastKey) {
+      await this.catchUp();
+      allowed = select();
+    }
+    return rankIn(this.#file, query, allowed);
+  }
+
+  async rank(query: ShortlistQuery): Promise<Ranked[]> {
+    const { where = [] } = query;
+    await this.catchUp();
     const restarts = this.#restarts;
-    const ranking = await rankIn(this.#file, query, allowed);
+    const ranking = await (where.length > 0
+      ? this.#rankFiltered(query, where)
+      : rankIn(this.#file, query));
     return this.#isSpoiled() || restarts !== this.#restarts ? this.rank(query) : ranking;
   }
 

@@ -3,6 +3,7 @@ import { crc32 } from 'node:zlib';
 import type { VectorName } from '../../../features/kinds.js';
 import type { Vectors } from '../../../features/vectors.js';
 import { VisualWordsError } from '../../../runtime/errors.js';
+import { chunks } from '../../../runtime/streams.js';
 import { type Metadata, sameMetadata } from '../metadata.js';
 import {
   type CurrentEntry,
@@ -16,6 +17,7 @@ import {
 } from '../store.js';
 import type { Database } from './database.js';
 import { noteResidue, versionOf } from './schema.js';
+import { TermRows } from './term-rows.js';
 
 export interface Keyed extends CurrentEntry {
   key: number;
@@ -33,6 +35,8 @@ const fullness = (images: number, features: number): number =>
   Math.max(images / 2 ** 15, features / 2 ** 22);
 
 const PAGE = 512;
+
+const AMONG = 'key IN (SELECT value FROM json_each(?))';
 
 /** Format 1 lacks the last two, and its rows have null there until they are written again. */
 interface ImageRow extends Pick<Keyed, 'key' | 'id' | 'width' | 'height' | 'features'> {
@@ -99,7 +103,11 @@ function fromRow(row: ImageRow): Keyed {
 }
 
 export class Rows {
-  constructor(readonly database: Database) {}
+  readonly terms: TermRows;
+
+  constructor(readonly database: Database) {
+    this.terms = new TermRows(database);
+  }
 
   #select(condition: string, ...values: (number | string)[]): Keyed[] {
     return this.database
@@ -131,6 +139,40 @@ export class Rows {
 
   afterId(id: string, limit: number): Keyed[] {
     return this.#select('id > ? ORDER BY id LIMIT ?', id, limit);
+  }
+
+  /** As `afterId`, among the images with these keys. */
+  amongAfterId(keys: Float64Array, id: string, limit: number): Keyed[] {
+    // The plus keeps SQLite from walking the index of all ids.
+    return this.#select(
+      `key IN (SELECT key FROM images WHERE ${AMONG} AND +id > ? ORDER BY +id LIMIT ?) ORDER BY +id`,
+      `[${keys.join()}]`,
+      id,
+      limit,
+    );
+  }
+
+  /** The images with these keys, in no order. They may be removed along the way. */
+  *among(keys: Iterable<number>): Generator<Keyed, void, undefined> {
+    for (const some of chunks(keys, PAGE)) yield* this.#select(AMONG, JSON.stringify(some));
+  }
+
+  /** Several times as fast as `among`, as it checks no checksum: for choosing which images to read. */
+  *metadataOf(keys: Iterable<number>): Generator<[number, Metadata], void, undefined> {
+    for (const some of chunks(keys, PAGE)) {
+      const [row] = this.database.run<{ list: string | null }>(
+        `SELECT group_concat('[' || key || ',' || metadata || ']') AS list FROM images WHERE ${AMONG}`,
+        JSON.stringify(some),
+      );
+      let page: [number, Metadata][];
+      try {
+        page = JSON.parse(`[${row?.list ?? ''}]`) as typeof page;
+      } catch {
+        // This names the damaged image.
+        page = Array.from(this.among(some), ({ key, metadata }) => [key, metadata]);
+      }
+      yield* page;
+    }
   }
 
   afterKey(key: number): Keyed | undefined {
@@ -215,9 +257,25 @@ export class Rows {
     return this.database.number('SELECT max(sequence) FROM removals');
   }
 
-  keys(): Set<number> {
-    return new Set(
-      this.database.run<{ key: number }>('SELECT key FROM images').map(({ key }) => key),
+  /** In no order. */
+  keys(): number[] {
+    return this.database.numbers('SELECT json_group_array(key) AS list FROM images');
+  }
+
+  /** Both are 0 if there is no image. */
+  keyRange(): { first: number; last: number } {
+    return {
+      first: this.database.number('SELECT min(key) FROM images'),
+      last: this.database.number('SELECT max(key) FROM images'),
+    };
+  }
+
+  /** The first key at or after each place, without repeats. */
+  keysFrom(places: number[]): number[] {
+    return this.database.numbers(
+      `SELECT json_group_array(key) AS list FROM images WHERE key IN
+        (SELECT (SELECT min(key) FROM images WHERE key >= place.value) FROM json_each(?) AS place)`,
+      JSON.stringify(places),
     );
   }
 
@@ -233,11 +291,10 @@ export class Rows {
 
   /** Deletes an image, even a damaged one. Returns its place in the log of removals. */
   #delete(id: string): number | undefined {
-    const [row] = this.database.run<{ key: number }>(
-      'DELETE FROM images WHERE id = ? RETURNING key',
-      id,
-    );
+    const [row] = this.database.run<ImageRow>('DELETE FROM images WHERE id = ? RETURNING *', id);
     if (row === undefined) return undefined;
+    const isIntact = rowChecksum(row) === row.checksum;
+    this.terms.remove(row.key, isIntact ? (JSON.parse(row.metadata) as Metadata) : undefined);
     for (const table of ['entries', 'sketches', 'vectors'])
       this.database.run(`DELETE FROM ${table} WHERE key = ?`, row.key);
     const sequence = this.database.insert('INSERT INTO removals (key) VALUES (?)', row.key);
@@ -248,6 +305,7 @@ export class Rows {
   put(record: ImageRecord): void {
     const removal = this.#delete(record.id);
     const key = this.#insertImage(record, null);
+    this.terms.add(key, record.metadata);
     if (removal !== undefined)
       this.database.run('UPDATE removals SET successor = ? WHERE sequence = ?', key, removal);
     for (const [table, data] of [
@@ -303,15 +361,16 @@ export class Rows {
     return possible.map(([{ to, changes }, entry]) => {
       const moved = { ...entry, ...changes, id: to };
       if (sameMetadata(moved.metadata, entry.metadata)) this.#insertImage(moved, entry.key);
-      else this.#putBack(moved);
+      else this.#putBack(moved, entry.metadata);
       return to;
     });
   }
 
   /** Searches know an image's metadata by its key, so new metadata needs a new key. */
-  #putBack(image: Keyed): void {
+  #putBack(image: Keyed, former: Metadata): void {
     const record = this.load(image);
-    this.#insertImage(image, image.key);
+    // The row that `put` replaces tells it which terms to delete.
+    this.#insertImage({ ...image, metadata: former }, image.key);
     this.put(record);
   }
 }

@@ -11,6 +11,7 @@ import {
 } from '../../../formats/versions.js';
 import type { Header, IndexSettings } from '../store.js';
 import type { Database } from './database.js';
+import { TermRows } from './term-rows.js';
 
 const APPLICATION_ID = 0x56574958; // "VWIX"
 
@@ -58,6 +59,7 @@ const MIGRATIONS: Migrations<typeof FORMAT, string> = [
   ) STRICT;
   CREATE TABLE state (residue INTEGER NOT NULL, seal BLOB NOT NULL) STRICT;
   INSERT INTO state VALUES ((SELECT count(*) > 0 FROM header), x'');
+  CREATE TABLE metadata_terms (term BLOB NOT NULL, key INTEGER NOT NULL, PRIMARY KEY (term, key)) STRICT, WITHOUT ROWID;
   PRAGMA incremental_vacuum`,
 ];
 
@@ -72,12 +74,18 @@ export function hasTable(database: Database, name: string): boolean {
   return database.run('SELECT 1 FROM sqlite_schema WHERE name = ?', name).length > 0;
 }
 
+export function hasTerms(database: Database): boolean {
+  return versionOf(database) >= 2;
+}
+
 /** Part of a commit. Returns whether there was anything to do. */
 export function migrate(database: Database): boolean {
   const steps = stepsFrom(FORMAT, MIGRATIONS, versionOf(database));
-  if (steps.length > 0)
-    database.exec([...steps, `PRAGMA user_version = ${FORMAT_VERSIONS[FORMAT]}`].join(';'));
-  return steps.length > 0;
+  if (steps.length === 0) return false;
+  const hadTerms = hasTerms(database);
+  database.exec([...steps, `PRAGMA user_version = ${FORMAT_VERSIONS[FORMAT]}`].join(';'));
+  if (!hadTerms) new TermRows(database).addAll();
+  return true;
 }
 
 /** Nothing if the database is still blank. */
@@ -122,7 +130,7 @@ export function hasResidue(database: Database): boolean {
  * while moving the row between pages. Emptying a table overwrites all of its pages.
  */
 export function wipeResidue(database: Database): void {
-  for (const table of ['images', 'set_aside', 'removals']) {
+  for (const table of ['images', 'metadata_terms', 'set_aside', 'removals']) {
     database.exec(`CREATE TEMP TABLE kept AS SELECT * FROM ${table};
       DELETE FROM ${table}; INSERT INTO ${table} SELECT * FROM kept; DROP TABLE kept`);
   }

@@ -27,6 +27,7 @@ import { OpenFile } from './open-file.js';
 import { Rows } from './rows.js';
 import { hasResidue, hasTable, wipeResidue, writeHeader } from './schema.js';
 import { writeSeal } from './seal.js';
+import { Selector } from './selector.js';
 import { SetAsideRows } from './set-aside-rows.js';
 import { StoredLists } from './stored-lists.js';
 import { takeTurn, Writer } from './writer.js';
@@ -36,6 +37,7 @@ const RANKING_ATTEMPTS = 2;
 
 interface Open {
   rows: Rows;
+  selector: Selector;
   setAside: SetAsideRows;
   writer: Writer;
   follower: Follower;
@@ -77,13 +79,15 @@ export class SqliteStore implements Service {
 
   #start(database: Database, writer: Writer, { settings }: Header, readOnly: boolean): void {
     const rows = new Rows(database);
+    const selector = new Selector(rows);
     const stored = this.#opened && new StoredLists(this.#opened.file.path, rows, settings);
     this.#state = {
       rows,
+      selector,
       settings,
       writer,
       setAside: new SetAsideRows(database),
-      follower: new Follower(rows, settings, stored),
+      follower: new Follower(rows, selector, settings, stored),
       housekeeper:
         stored && !readOnly && this.#storesLists
           ? new Housekeeper(rows, settings, stored, writer, this.#report)
@@ -148,9 +152,10 @@ export class SqliteStore implements Service {
 
   removeWhere(where: Condition[]): Promise<number> {
     const passes = toFilter(where);
-    return this.#change(({ rows }) => {
+    return this.#change(({ rows, selector }) => {
       let removed = 0;
-      for (const { id, metadata } of rows.between(0))
+      // Terms have no checksum, so the row has the last word.
+      for (const { id, metadata } of rows.among(selector.select(where)))
         removed += Number(passes(metadata) && rows.remove(id));
       return removed;
     }, Number);
@@ -208,12 +213,12 @@ export class SqliteStore implements Service {
     return Promise.resolve(record && asQuery(record, settings));
   }
 
-  list(after: string, name?: VectorName): Promise<CurrentEntry[]> {
-    const { rows } = this.#open;
+  list(after: string, name?: VectorName, where: Condition[] = []): Promise<CurrentEntry[]> {
+    const { rows, selector } = this.#open;
     return Promise.resolve(
       rows.database.read(() =>
-        rows
-          .afterId(after, PAGE)
+        selector
+          .afterId(after, PAGE, where)
           .map((image) => ({ ...image, vector: name && rows.vector(name, image) })),
       ),
     );
