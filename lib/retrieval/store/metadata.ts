@@ -157,7 +157,7 @@ export function valuesOf(value: unknown): Scalar[] {
 }
 
 /** JavaScript's own order is that of UTF-16, which puts an emoji before U+FFFD. */
-function compareCodePoints(a: string, b: string): number {
+export function compareCodePoints(a: string, b: string): number {
   for (let i = 0; ; i++) {
     const [left, right] = [a.codePointAt(i) ?? -1, b.codePointAt(i) ?? -1];
     if (left !== right || left < 0) return left - right;

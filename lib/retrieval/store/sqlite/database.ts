@@ -86,9 +86,10 @@ export class Database {
     return Number(Object.values(this.run<object>(sql, ...values)[0] ?? {})[0] ?? 0);
   }
 
-  /** The JSON array that a statement gives as `list`, which is much faster than a row for each. */
+  /** The numbers that a statement joins into `list`, which is much faster than a row for each. */
   numbers(sql: string, ...values: Value[]): number[] {
-    return JSON.parse(this.run<{ list: string }>(sql, ...values)[0]?.list ?? '[]') as number[];
+    const [row] = this.run<{ list: string | null }>(sql, ...values);
+    return JSON.parse(`[${row?.list ?? ''}]`) as number[];
   }
 
   /** Runs `work` in the transaction that is already open, and ends it. */

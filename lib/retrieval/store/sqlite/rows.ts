@@ -4,7 +4,7 @@ import type { VectorName } from '../../../features/kinds.js';
 import type { Vectors } from '../../../features/vectors.js';
 import { VisualWordsError } from '../../../runtime/errors.js';
 import { chunks } from '../../../runtime/streams.js';
-import { type Metadata, sameMetadata } from '../metadata.js';
+import { compareCodePoints, type Metadata, sameMetadata } from '../metadata.js';
 import {
   type CurrentEntry,
   type FileStamp,
@@ -36,7 +36,15 @@ const fullness = (images: number, features: number): number =>
 
 const PAGE = 512;
 
-const AMONG = 'key IN (SELECT value FROM json_each(?))';
+/** Statements are kept by their text, so a list of keys always has this length. */
+const LIST_LENGTH = 32;
+const AMONG = `key IN (${Array<string>(LIST_LENGTH).fill('?').join()})`;
+
+/** The keys as values for `AMONG`, filled up with one that no image has. */
+function* listsOf(keys: Iterable<number>): Generator<number[], void, undefined> {
+  for (const some of chunks([...keys], LIST_LENGTH))
+    yield some.concat(Array<number>(LIST_LENGTH - some.length).fill(0));
+}
 
 /** Format 1 lacks the last two, and its rows have null there until they are written again. */
 interface ImageRow extends Pick<Keyed, 'key' | 'id' | 'width' | 'height' | 'features'> {
@@ -144,25 +152,26 @@ export class Rows {
   /** As `afterId`, among the images with these keys. */
   amongAfterId(keys: Float64Array, id: string, limit: number): Keyed[] {
     // The plus keeps SQLite from walking the index of all ids.
-    return this.#select(
-      `key IN (SELECT key FROM images WHERE ${AMONG} AND +id > ? ORDER BY +id LIMIT ?) ORDER BY +id`,
-      `[${keys.join()}]`,
-      id,
-      limit,
-    );
+    const sql = `SELECT key, id FROM images WHERE ${AMONG} AND +id > ?`;
+    const byId = (a: { id: string }, b: { id: string }): number => compareCodePoints(a.id, b.id);
+    const next = [...listsOf(keys)]
+      .flatMap((some) => this.database.run<Pick<Keyed, 'key' | 'id'>>(sql, ...some, id))
+      .sort(byId)
+      .slice(0, limit);
+    return [...this.among(next.map(({ key }) => key))].sort(byId);
   }
 
   /** The images with these keys, in no order. They may be removed along the way. */
   *among(keys: Iterable<number>): Generator<Keyed, void, undefined> {
-    for (const some of chunks(keys, PAGE)) yield* this.#select(AMONG, JSON.stringify(some));
+    for (const some of listsOf(keys)) yield* this.#select(AMONG, ...some);
   }
 
   /** Several times as fast as `among`, as it checks no checksum: for choosing which images to read. */
   *metadataOf(keys: Iterable<number>): Generator<[number, Metadata], void, undefined> {
-    for (const some of chunks(keys, PAGE)) {
+    for (const some of listsOf(keys)) {
       const [row] = this.database.run<{ list: string | null }>(
         `SELECT group_concat('[' || key || ',' || metadata || ']') AS list FROM images WHERE ${AMONG}`,
-        JSON.stringify(some),
+        ...some,
       );
       let page: [number, Metadata][];
       try {
@@ -259,24 +268,20 @@ export class Rows {
 
   /** In no order. */
   keys(): number[] {
-    return this.database.numbers('SELECT json_group_array(key) AS list FROM images');
+    return this.database.numbers('SELECT group_concat(key) AS list FROM images');
   }
 
   /** Both are 0 if there is no image. */
   keyRange(): { first: number; last: number } {
     return {
-      first: this.database.number('SELECT min(key) FROM images'),
+      first: this.keyFrom(0),
       last: this.database.number('SELECT max(key) FROM images'),
     };
   }
 
-  /** The first key at or after each place, without repeats. */
-  keysFrom(places: number[]): number[] {
-    return this.database.numbers(
-      `SELECT json_group_array(key) AS list FROM images WHERE key IN
-        (SELECT (SELECT min(key) FROM images WHERE key >= place.value) FROM json_each(?) AS place)`,
-      JSON.stringify(places),
-    );
+  /** The first key that is no less than this one. */
+  keyFrom(least: number): number {
+    return this.database.number('SELECT min(key) FROM images WHERE key >= ?', least);
   }
 
   #insertImage(entry: StoredEntry, key: number | null): number {

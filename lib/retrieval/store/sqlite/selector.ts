@@ -62,7 +62,7 @@ export class Selector {
   constructor(private readonly rows: Rows) {}
 
   #isWithin({ sure, unsure }: Lookup, terms: number): boolean {
-    return this.rows.terms.count([...sure, ...unsure], terms + 1) <= terms;
+    return this.rows.terms.hasAtMost([...sure, ...unsure], terms);
   }
 
   /** About the one with the fewest terms, found without counting much further than those. */
@@ -136,8 +136,8 @@ export class Selector {
     const places = Array.from({ length: SAMPLES }, (_, i) =>
       Math.floor(first + ((i * GOLDEN_RATIO) % 1) * (last - first + 1)),
     );
-    const keys = this.rows.keysFrom(places);
-    return this.passing(keys, where).length / Math.max(1, keys.length);
+    const keys = new Set(places.map((place) => this.rows.keyFrom(place)));
+    return this.passing(keys, where).length / keys.size;
   }
 
   /** The next images that meet the conditions, in the order of their ids; none only at the end. */

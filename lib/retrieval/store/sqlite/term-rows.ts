@@ -6,9 +6,7 @@ import type { Database } from './database.js';
 
 const PAGE = 512;
 
-/** Lists travel as JSON, so that the statements are fixed, and a long list is one value. */
-const IN_SPANS = `FROM json_each(?) AS span CROSS JOIN metadata_terms
-  ON term >= unhex(span.value ->> 0) AND term < unhex(span.value ->> 1)`;
+const IN_SPAN = 'FROM metadata_terms WHERE term >= unhex(?) AND term < unhex(?)';
 
 /** A damaged image must not keep the others from being indexed. */
 function termsOfText(text: string): string[] {
@@ -24,9 +22,8 @@ export class TermRows {
   constructor(private readonly database: Database) {}
 
   #insert(key: number, terms: string[]): void {
-    if (terms.length === 0) return;
-    const sql = 'INSERT INTO metadata_terms SELECT unhex(value), ? FROM json_each(?)';
-    this.database.run(sql, key, JSON.stringify(terms));
+    for (const term of terms)
+      this.database.run('INSERT INTO metadata_terms VALUES (unhex(?), ?)', term, key);
   }
 
   add(key: number, metadata: Metadata): void {
@@ -49,23 +46,23 @@ export class TermRows {
   /** Without the metadata, as of a damaged image, the whole table has to be searched. */
   remove(key: number, metadata: Metadata | undefined): void {
     if (metadata === undefined) this.database.run('DELETE FROM metadata_terms WHERE key = ?', key);
-    else
-      this.database.run(
-        'DELETE FROM metadata_terms WHERE key = ? AND term IN (SELECT unhex(value) FROM json_each(?))',
-        key,
-        JSON.stringify(termsOf(metadata)),
-      );
+    for (const term of termsOf(metadata ?? {}))
+      this.database.run('DELETE FROM metadata_terms WHERE term = unhex(?) AND key = ?', term, key);
   }
 
-  /** How many rows the spans have, counting no further than `most`. */
-  count(spans: Span[], most: number): number {
-    const sql = `SELECT count(*) FROM (SELECT 1 ${IN_SPANS} LIMIT ?)`;
-    return this.database.number(sql, JSON.stringify(spans), Math.ceil(most));
+  /** Whether the spans have at most so many rows. It counts no further. */
+  hasAtMost(spans: Span[], rows: number): boolean {
+    const sql = `SELECT count(*) FROM (SELECT 1 ${IN_SPAN} LIMIT ?)`;
+    let left = rows;
+    return spans.every((span) => (left -= this.database.number(sql, ...span, left + 1)) >= 0);
   }
 
   /** An image's key comes once for each of its terms in the spans. */
   keys(spans: Span[]): number[] {
-    const sql = `SELECT json_group_array(metadata_terms.key) AS list ${IN_SPANS}`;
-    return this.database.numbers(sql, JSON.stringify(spans));
+    const sql = `SELECT group_concat(key) AS list ${IN_SPAN}`;
+    const lists = spans.map((span) => this.database.numbers(sql, ...span));
+    const filled = lists.filter(({ length }) => length > 0);
+    // Flattening a long list takes as long as reading it.
+    return filled.length > 1 ? filled.flat() : (filled[0] ?? []);
   }
 }
