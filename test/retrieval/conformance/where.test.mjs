@@ -207,8 +207,8 @@ test('identify, duplicates and the command line take ranges', async () => {
   for (const year of [2021, 2022, 2023])
     await index.add(photo('cat'), { id: `${year}`, metadata: { taken: new Date(`${year}`) } });
   const where = { taken: { gte: new Date('2022') } };
-  const { match } = await index.identify(cat, { where: { taken: { gt: new Date('2022') } } });
-  assert.equal(match.id, '2023');
+  const { candidates } = await index.identify(cat, { where: { taken: { gt: new Date('2022') } } });
+  assert.deepEqual(idsOf(candidates), ['2023']);
   const groups = await index.duplicates({ where, read: () => photo('cat') });
   assert.deepEqual(
     groups.map(({ ids }) => ids.toSorted()),

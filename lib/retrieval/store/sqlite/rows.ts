@@ -271,6 +271,10 @@ export class Rows {
     return this.database.numbers('SELECT group_concat(key) AS list FROM images');
   }
 
+  count(): number {
+    return this.database.number('SELECT count(*) FROM images');
+  }
+
   /** Both are 0 if there is no image. */
   keyRange(): { first: number; last: number } {
     return {

@@ -6,6 +6,8 @@ import { hasTerms } from './schema.js';
 
 /** Reading an image's metadata takes as long as reading about so many terms. */
 const TERMS_PER_ROW = 20;
+/** Up to this share of unused keys, looking them up in vain is quicker than listing the used ones. */
+const MOST_GAPS = 1 / 16;
 const SAMPLES = 32;
 const GOLDEN_RATIO = (Math.sqrt(5) - 1) / 2;
 
@@ -14,7 +16,7 @@ const REMEMBERED = 8;
 const MOST_ADDED = 1000;
 
 /** Where this share of all images passes, a listing does best to read them all. */
-const DENSE = 1 / 2;
+const DENSE = 1 / 3;
 /** Each page of a selection sorts all of it, so a large one has larger pages. */
 const MOST_PAGES = 4;
 
@@ -30,7 +32,9 @@ interface Selection {
 
 /** Ascending, and each once. */
 function sortedKeys(keys: number[]): Float64Array {
-  const sorted = new Float64Array(keys).sort();
+  const sorted = new Float64Array(keys);
+  if (keys.every((key, i) => i === 0 || key > (keys[i - 1] ?? 0))) return sorted;
+  sorted.sort();
   let count = 0;
   for (const key of sorted) if (count === 0 || key !== sorted[count - 1]) sorted[count++] = key;
   return sorted.subarray(0, count);
@@ -74,45 +78,52 @@ export class Selector {
     }
   }
 
+  #allKeys(): Float64Array {
+    const { first, last } = this.rows.keyRange();
+    const length = last - first + 1;
+    if (this.rows.count() < (1 - MOST_GAPS) * length) return sortedKeys(this.rows.keys());
+    return new Float64Array(length).map((_, i) => first + i);
+  }
+
   #keysOf({ sure, unsure }: Lookup): { met: Float64Array; open: Float64Array } {
     const met = sortedKeys(this.rows.terms.keys(sure));
     return { met, open: split(sortedKeys(this.rows.terms.keys(unsure)), met)[1] };
   }
 
   /** Those of the keys whose images meet the conditions, by their metadata. */
-  passing(keys: Iterable<number>, where: readonly Condition[]): number[] {
+  #passing(keys: Iterable<number>, where: readonly Condition[]): number[] {
     const passes = toFilter(where);
     const found: number[] = [];
     for (const [key, metadata] of this.rows.metadataOf(keys)) if (passes(metadata)) found.push(key);
     return found;
   }
 
-  /** The keys of the images that meet the conditions, ascending. */
+  /** The keys of the images that meet the conditions, and perhaps some that no image has, ascending. */
   select(where: readonly Condition[]): Float64Array {
     const { rows } = this;
-    if (!hasTerms(rows.database)) return sortedKeys(this.passing(rows.keys(), where));
+    if (!hasTerms(rows.database)) return sortedKeys(this.#passing(rows.keys(), where));
     const steps = where.map((each) => ({ ...lookupOf(each), negated: isNegated(each) }));
     const first = this.#rarest(steps.filter(({ negated }) => !negated));
     // An image that lacks a field has no term to say so, and so negations alone start from all keys.
     const start = first && this.#keysOf(first);
-    let sure = start?.met ?? sortedKeys(rows.keys());
+    let sure = start?.met ?? this.#allKeys();
     let unsure = start?.open ?? new Float64Array();
     for (const step of steps) {
       if (step === first || sure.length === 0) continue;
       if (first && !this.#isWithin(step, TERMS_PER_ROW * sure.length))
-        return sortedKeys(this.passing(union(sure, unsure), where));
+        return sortedKeys(this.#passing(union(sure, unsure), where));
       const { met, open } = this.#keysOf(step);
       const [meeting, others] = split(sure, met);
       const [doubtful, failing] = split(others, open);
       sure = step.negated ? failing : meeting;
       unsure = union(unsure, doubtful);
     }
-    return union(sure, this.passing(unsure, where));
+    return union(sure, this.#passing(unsure, where));
   }
 
   /**
-   * As `select`, but perhaps with keys that have been removed. A key's metadata never changes, so
-   * an earlier answer lacks only the images added since. Not for a commit, whose keys may be undone.
+   * As `select`. A key's metadata never changes, so an earlier answer lacks only the images added
+   * since. Not for use in a commit, whose keys may be undone and given out again.
    */
   recall(where: readonly Condition[]): Float64Array {
     const name = JSON.stringify(where);
@@ -120,7 +131,7 @@ export class Selector {
     let keys: Float64Array;
     if (known && lastKey >= known.lastKey && lastKey - known.lastKey <= MOST_ADDED) {
       const added = Array.from({ length: lastKey - known.lastKey }, (_, i) => lastKey - i);
-      keys = union(known.keys, this.passing(added, where));
+      keys = union(known.keys, this.#passing(added, where));
     } else keys = this.select(where);
     this.#remembered.delete(name);
     this.#remembered.set(name, { keys, lastKey });
@@ -137,7 +148,7 @@ export class Selector {
       Math.floor(first + ((i * GOLDEN_RATIO) % 1) * (last - first + 1)),
     );
     const keys = new Set(places.map((place) => this.rows.keyFrom(place)));
-    return this.passing(keys, where).length / keys.size;
+    return this.#passing(keys, where).length / keys.size;
   }
 
   /** The next images that meet the conditions, in the order of their ids; none only at the end. */
