@@ -110,7 +110,7 @@ test('where applies before the shortlist, and to entries and remove', async (t) 
     );
     assert.deepEqual(await ids(index, { where }), expected);
   }
-  for (const where of [{ owner: undefined }, { n: { gt: 1 } }, { n: {} }, 'owner'])
+  for (const where of [{ owner: undefined }, { n: { above: 1 } }, { n: {} }, 'owner'])
     await assert.rejects(index.search(cat, { where }), TypeError);
   for (const target of [{ where: {} }, { where: undefined }, {}])
     await assert.rejects(index.remove(target), TypeError);

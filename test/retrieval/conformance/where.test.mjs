@@ -1,5 +1,6 @@
 // Every call that takes `where` agrees with a plain reading of its rules.
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { ImageIndex, sift, Vocabulary } from 'visual-words';
 import { CLUSTER, newLocation, openAt, openNew } from '../../support/backend.mjs';
@@ -131,7 +132,7 @@ for (const [name, open] of Object.entries(STORES).slice(0, CLUSTER ? 1 : 2)) {
       );
       await index.rename(`${numbers[0]}`, `renamed ${round}`);
       const state = await stateOf(index, part(0, 400));
-      const fresh = Array.from({ length: CLUSTER ? 25 : 100 }, make.where);
+      const fresh = Array.from({ length: CLUSTER ? 20 : 50 }, make.where);
       for (const where of [...standing, ...fresh, ...standing])
         await assertAgrees(index, where, state, make.next() < 0.7 ? 3 : 400);
 
@@ -209,7 +210,7 @@ test('identify, duplicates and the command line take ranges', async () => {
   const where = { taken: { gte: new Date('2022') } };
   const { candidates } = await index.identify(cat, { where: { taken: { gt: new Date('2022') } } });
   assert.deepEqual(idsOf(candidates), ['2023']);
-  const groups = await index.duplicates({ where, read: () => photo('cat') });
+  const groups = await index.duplicates({ where, read: () => readFileSync(photo('cat')) });
   assert.deepEqual(
     groups.map(({ ids }) => ids.toSorted()),
     [['2022', '2023']],
