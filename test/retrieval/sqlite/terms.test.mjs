@@ -9,7 +9,7 @@ import { querySql, runSql } from '../../support/sql.mjs';
 const blank = await sift(paint(1, 1, () => 0));
 
 async function using(file, work) {
-  const index = await ImageIndex.open(file);
+  const index = await ImageIndex.open(file, { preload: false });
   await work(index).finally(() => index.close());
 }
 
