@@ -1,9 +1,10 @@
 // The terms in a file are those of its images' metadata, and no others.
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { ImageIndex, sift } from 'visual-words';
 import { unpackGolden } from '../../support/golden.mjs';
-import { collect, paint } from '../../support/helpers.mjs';
+import { collect, paint, random } from '../../support/helpers.mjs';
 import { querySql, runSql } from '../../support/sql.mjs';
 
 const blank = await sift(paint(1, 1, () => 0));
@@ -39,4 +40,20 @@ test('a damaged image does not stop the migration, is named by a filter, and lea
     for (const id of ['own id ✓', 'new']) await index.add(blank, { id });
   });
   assert.deepEqual(strays(file), []);
+});
+
+test('removed terms cannot be read from the closed file, however they have moved', async () => {
+  const [file, next] = [unpackGolden('asmk.vwi'), random(1)];
+  const word = (n) => `${Math.floor(1e6 * next())} <secret ${n}>`.padEnd(60 * next());
+  const items = Array.from({ length: 600 }, (_, n) => ({
+    id: `${n}`,
+    image: blank,
+    metadata: { n, words: Array.from({ length: 50 }, () => word(n)) },
+  }));
+  await using(file, async (index) => {
+    await index.addAll(items);
+    assert.equal(await index.remove({ where: { n: { gte: 300 }, words: { gt: '' } } }), 300);
+  });
+  const found = [...readFileSync(file, 'latin1').matchAll(/<secret (\d+)>/g)];
+  assert.deepEqual(new Set(found.map(([, n]) => Number(n))), new Set(Array(300).keys()));
 });
