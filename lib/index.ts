@@ -63,6 +63,7 @@ export type { Metadata, Scalar, Where } from './retrieval/store/metadata.js';
 export type { OpenOptions } from './retrieval/open.js';
 export type { Identification, IdentifyOptions, Possibility } from './retrieval/identify.js';
 export type { LocatedItem, LocateItemsOptions } from './retrieval/locate.js';
+export type { OpenSetScores } from './retrieval/open-set.js';
 export type { Item } from './retrieval/items.js';
 export type { Hit, Query, QueryOptions, SearchOptions } from './retrieval/search.js';
 export type { Entry, IndexSettings, Scoring, StoreStatistics } from './retrieval/store/store.js';

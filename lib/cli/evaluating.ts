@@ -41,6 +41,11 @@ async function evaluateIndex(
       `N-S    ${scores.ns.toFixed(3)}`,
       `top-1  ${scores.top1.toFixed(4)}`,
       `${scores.queries} queries; ${scores.unanswerable} have no answer, and ${scores.falseAccepts} of those got a verified hit`,
+      'identify, by --min-confidence:   named    wrong   wrong if the item were unknown',
+      ...scores.openSet.map(
+        ({ minConfidence, named, wrong, wrongIfUnknown }) =>
+          String(minConfidence).padStart(29) + [named, wrong, wrongIfUnknown].map((share) => `${(100 * share).toFixed(1)}%`.padStart(9)).join(''),
+      ),
       `settings: ${describeSettings(settings)}`,
     ]);
   });

@@ -6,7 +6,9 @@ import { type AnyIterable, isIterable, mapAll, mapInOrder } from '../runtime/str
 import { locate, readTable } from '../formats/table.js';
 import { pipelineWidth } from '../runtime/threads.js';
 import type { ImageIndex } from './image-index.js';
-import { type Query, SEARCH_OPTIONS, type SearchOptions } from './search.js';
+import { gather, weigh, type Weighed } from './identify.js';
+import { type Attempt, type OpenSetScores, openSetScores } from './open-set.js';
+import { hitsOf, type Query, SEARCH_OPTIONS, type SearchOptions, withPrepared } from './search.js';
 
 /** One query. The images of its group that are in the index are its answers. */
 export interface TruthItem {
@@ -29,6 +31,8 @@ export interface RetrievalScores {
   unanswerable: number;
   /** Those of them that got a verified hit. */
   falseAccepts: number;
+  /** What `identify` would answer, for each choice of `minConfidence`. */
+  openSet: OpenSetScores[];
 }
 
 export const EVALUATE_OPTIONS = withDefaults(SEARCH_OPTIONS, { top: 200 });
@@ -93,7 +97,8 @@ export async function evaluateRetrieval(
   truth: string | URL | AnyIterable<TruthItem>,
   options: SearchOptions = {},
 ): Promise<RetrievalScores> {
-  const { top, signal, onProgress } = checkOptions(EVALUATE_OPTIONS, options);
+  const checked = checkOptions(EVALUATE_OPTIONS, options);
+  const { top, signal, onProgress } = checked;
   if (!isPath(truth) && !isIterable(truth))
     throw invalid('truth', 'a CSV file or an iterable of { image, group }', truth);
   const queries = await mapAll(
@@ -123,20 +128,29 @@ export async function evaluateRetrieval(
   const results = mapInOrder(
     queries,
     pipelineWidth(),
-    async (query) => ({
-      ...query,
-      hits: await index.search(query.image, {
-        ...options,
-        top: Math.max(top, 4),
-        onProgress: undefined,
-      }),
-    }),
+    (query) =>
+      index.examine({ ...checked, onProgress: undefined }, (context, all) =>
+        withPrepared(context, query.image, all, async (prepared) => ({
+          ...query,
+          // The truth is about images, so the ranking is too.
+          hits: await hitsOf(context, prepared, { ...all, top: Math.max(top, 4), groupBy: undefined }),
+          findings: (await gather(context, prepared, all)).filter(({ hit }) => hit.id !== query.id),
+        })),
+      ),
     signal,
   );
-  for await (const { id, group, hits } of results) {
+  const attempts: Attempt[] = [];
+  for await (const { id, group, hits, findings } of results) {
     const answers = members.get(group) ?? new Set();
     const others = hits.filter((hit) => hit.id !== id);
     const otherAnswers = answers.size - Number(id !== undefined && answers.has(id));
+    const [[best], [stranger]] = [findings, findings.filter(({ hit }) => !answers.has(hit.id))].map((some) => weigh(some, checked)) as [Weighed[], Weighed[]];
+    attempts.push({
+      isKnown: otherAnswers > 0,
+      isRight: best !== undefined && answers.has(best.finding.hit.id),
+      confidence: best?.confidence ?? 0,
+      confidenceIfUnknown: stranger?.confidence ?? 0,
+    });
     sums.nsQueries += Number(answers.size > 0);
     sums.ns += hits.slice(0, 4).filter((hit) => answers.has(hit.id)).length;
     if (otherAnswers > 0) {
@@ -156,5 +170,6 @@ export async function evaluateRetrieval(
     queries: queries.length,
     unanswerable: queries.length - sums.answerable,
     falseAccepts: sums.falseAccepts,
+    openSet: openSetScores(attempts),
   };
 }

@@ -1,4 +1,4 @@
-import { VERIFY_SETTINGS } from '../matching/verdict.js';
+import { VERIFY_SETTINGS, type VerifySettings } from '../matching/verdict.js';
 import { type Checked, real } from '../runtime/options.js';
 import { oddsOf } from './confidence.js';
 import type { Context } from './context.js';
@@ -53,24 +53,22 @@ export interface Weighed {
 }
 
 /** One who asks for more inliers or coverage than usual wants nothing that is not verified. */
-function demandsVerification({ minInliers, minCoverage }: Options): boolean {
+function demandsVerification({ minInliers, minCoverage }: VerifySettings): boolean {
   return (
     minInliers > VERIFY_SETTINGS.minInliers.fallback ||
     minCoverage > VERIFY_SETTINGS.minCoverage.fallback
   );
 }
 
+/** The shortlist, with the evidence for each image. */
+export function gather(context: Context, prepared: Prepared, options: Checked<typeof QUERY_OPTIONS>): Promise<Finding[]> {
+  const { shortlist } = options;
+  return find(context, prepared, { ...options, top: shortlist, verified: shortlist, weighs: true });
+}
+
 /** The items that a query may show, the likeliest first. Their chances and that of none add up to 1. */
-export async function weigh(
-  context: Context,
-  prepared: Prepared,
-  options: Options,
-  counts: (finding: Finding) => boolean = () => true,
-): Promise<Weighed[]> {
-  const { shortlist, groupBy } = options;
-  const findings = (
-    await find(context, prepared, { ...options, top: shortlist, verified: shortlist, weighs: true })
-  ).filter(counts);
+export function weigh(findings: readonly Finding[], options: Checked<typeof QUERY_OPTIONS>): Weighed[] {
+  const { groupBy } = options;
   const keys = findings.map(({ hit }) => itemKey(hit, groupBy));
   const items = new Map<string, { finding: Finding; best: number; odds: number }>();
   let total = 1;
@@ -97,7 +95,7 @@ export function identify(
 ): Promise<Identification> {
   const { minConfidence, minInliers, groupBy } = options;
   return withPrepared(context, query, options, async (prepared) => {
-    const weighed = await weigh(context, prepared, options);
+    const weighed = weigh(await gather(context, prepared, options), options);
     const candidates = weighed
       .filter(({ finding, confidence }) => finding.hit.verified || confidence >= FAIR_CHANCE)
       .map(({ finding: { hit }, confidence }) => ({

@@ -34,14 +34,7 @@ import {
   type IdentifyOptions,
 } from './identify.js';
 import { addItems, type AddResult, prepare, putRecord, toRecord } from './ingest.js';
-import {
-  checkId,
-  checkMetadata,
-  type Metadata,
-  toFilter,
-  WHERE,
-  type Where,
-} from './store/metadata.js';
+import { checkId, checkMetadata, type Metadata, WHERE, type Where } from './store/metadata.js';
 import {
   LOCATE_ITEMS_OPTIONS,
   type LocatedItem,
@@ -337,6 +330,11 @@ export class ImageIndex implements AsyncDisposable {
     );
   }
 
+  /** @internal */
+  examine<Options extends JobOptions, T>(options: Options, work: (context: Context, options: Options) => Promise<T>): Promise<T> {
+    return this.#read(options, work);
+  }
+
   /** Finds every known item in one large photo, such as a shelf, each with its outline there. */
   async locate(photo: ImageInput, options?: LocateItemsOptions): Promise<LocatedItem[]> {
     return this.#read(checkOptions(LOCATE_ITEMS_OPTIONS, options), (context, all) =>
@@ -360,11 +358,10 @@ export class ImageIndex implements AsyncDisposable {
 
   /** The indexed images, in the order of their ids. */
   async *entries(options?: { where?: Where }): AsyncGenerator<Entry, void, undefined> {
-    const passes = toFilter(checkOptions({ where: WHERE }, options).where ?? []);
+    const { where } = checkOptions({ where: WHERE }, options);
     const list = (after: string): Promise<CurrentEntry[]> =>
-      this.#track(() => this.#context.store.list(after));
-    for await (const entry of allEntries({ list }))
-      if (passes(entry.metadata)) yield publicEntry(entry);
+      this.#track(() => this.#context.store.list(after, undefined, where));
+    for await (const entry of allEntries({ list })) yield publicEntry(entry);
   }
 
   /** The settings, and how much the index holds. */

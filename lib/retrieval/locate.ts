@@ -18,7 +18,7 @@ import { type Checked, whole } from '../runtime/options.js';
 import { mapAll } from '../runtime/streams.js';
 import { pipelineWidth } from '../runtime/threads.js';
 import type { Context } from './context.js';
-import { IDENTIFY_OPTIONS, type IdentifyOptions, weigh } from './identify.js';
+import { gather, IDENTIFY_OPTIONS, type IdentifyOptions, weigh } from './identify.js';
 import { type Item, itemOf } from './items.js';
 import { encode, find, type Finding } from './search.js';
 import type { Entry } from './store/store.js';
@@ -123,7 +123,7 @@ async function confirm(
   // A neighbour that reaches into the place is no rival for it.
   const isHere = (finding: Finding): boolean =>
     overlapOf(placed(finding)?.bounds ?? bounds, bounds) >= ONE_PLACE / 2;
-  const [best] = await weigh(context, prepared, { ...options, region }, isHere);
+  const [best] = weigh((await gather(context, prepared, { ...options, region })).filter(isHere), options);
   const place = best && best.confidence >= options.minConfidence && placed(best.finding);
   return place ? { ...place, confidence: best.confidence } : [];
 }

@@ -234,21 +234,18 @@ export async function find(
   return merge(context.codec.settings.scoring === 'asmk' ? findings.map(corrected) : findings);
 }
 
-export function search(
-  context: Context,
-  query: unknown,
-  options: Checked<typeof SEARCH_OPTIONS>,
-): Promise<Hit[]> {
+export async function hitsOf(context: Context, prepared: Prepared, options: Checked<typeof SEARCH_OPTIONS>): Promise<Hit[]> {
   const { top, verify, shortlist, groupBy } = options;
   const verified = verify ? shortlist : 0;
-  return withPrepared(context, query, options, async (prepared) => {
-    // An item may have many photos, so it can take a longer list to reach enough items.
-    for (let depth = Math.max(top, verified); ; depth *= 4) {
-      const findings = await find(context, prepared, { ...options, top: depth, verified });
-      const best = new Map<string, Hit>();
-      for (const { hit } of findings)
-        if (!best.has(itemKey(hit, groupBy))) best.set(itemKey(hit, groupBy), hit);
-      if (best.size >= top || findings.length < depth) return [...best.values()].slice(0, top);
-    }
-  });
+  // An item may have many photos, so it can take a longer list to reach enough items.
+  for (let depth = Math.max(top, verified); ; depth *= 4) {
+    const findings = await find(context, prepared, { ...options, top: depth, verified });
+    const best = new Map<string, Hit>();
+    for (const { hit } of findings) if (!best.has(itemKey(hit, groupBy))) best.set(itemKey(hit, groupBy), hit);
+    if (best.size >= top || findings.length < depth) return [...best.values()].slice(0, top);
+  }
+}
+
+export function search(context: Context, query: unknown, options: Checked<typeof SEARCH_OPTIONS>): Promise<Hit[]> {
+  return withPrepared(context, query, options, (prepared) => hitsOf(context, prepared, options));
 }

@@ -82,8 +82,14 @@ export class Database {
     return this.number('SELECT last_insert_rowid()');
   }
 
-  number(sql: string): number {
-    return Number(Object.values(this.run<object>(sql)[0] ?? {})[0] ?? 0);
+  number(sql: string, ...values: Value[]): number {
+    return Number(Object.values(this.run<object>(sql, ...values)[0] ?? {})[0] ?? 0);
+  }
+
+  /** The numbers that a statement joins into `list`, which is much faster than a row for each. */
+  numbers(sql: string, ...values: Value[]): number[] {
+    const [row] = this.run<{ list: string | null }>(sql, ...values);
+    return JSON.parse(`[${row?.list ?? ''}]`) as number[];
   }
 
   /** Runs `work` in the transaction that is already open, and ends it. */

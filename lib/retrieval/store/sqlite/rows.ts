@@ -1,9 +1,10 @@
 // Images as rows: every read checks its checksum, and every write is part of a caller's commit.
 import { crc32 } from 'node:zlib';
-import type { VectorName } from '../../../features/kinds.js';
+import { VECTOR_KINDS, type VectorName } from '../../../features/kinds.js';
 import type { Vectors } from '../../../features/vectors.js';
 import { VisualWordsError } from '../../../runtime/errors.js';
-import { type Metadata, sameMetadata } from '../metadata.js';
+import { chunks } from '../../../runtime/streams.js';
+import { compareCodePoints, type Metadata, sameMetadata } from '../metadata.js';
 import {
   type CurrentEntry,
   type FileStamp,
@@ -16,6 +17,7 @@ import {
 } from '../store.js';
 import type { Database } from './database.js';
 import { noteResidue, versionOf } from './schema.js';
+import { TermRows } from './term-rows.js';
 
 export interface Keyed extends CurrentEntry {
   key: number;
@@ -33,6 +35,16 @@ const fullness = (images: number, features: number): number =>
   Math.max(images / 2 ** 15, features / 2 ** 22);
 
 const PAGE = 512;
+
+/** Statements are kept by their text, so a list of keys always has this length. */
+const LIST_LENGTH = 32;
+const AMONG = `key IN (${Array<string>(LIST_LENGTH).fill('?').join()})`;
+
+/** The keys as values for `AMONG`, filled up with one that no image has. */
+function* listsOf(keys: Iterable<number>): Generator<number[], void, undefined> {
+  for (const some of chunks([...keys], LIST_LENGTH))
+    yield some.concat(Array<number>(LIST_LENGTH - some.length).fill(0));
+}
 
 /** Format 1 lacks the last two, and its rows have null there until they are written again. */
 interface ImageRow extends Pick<Keyed, 'key' | 'id' | 'width' | 'height' | 'features'> {
@@ -110,7 +122,11 @@ function fromRow(row: ImageRow): Keyed {
 }
 
 export class Rows {
-  constructor(readonly database: Database) {}
+  readonly terms: TermRows;
+
+  constructor(readonly database: Database) {
+    this.terms = new TermRows(database);
+  }
 
   #select(condition: string, ...values: (number | string)[]): Keyed[] {
     return this.database
@@ -142,6 +158,41 @@ export class Rows {
 
   afterId(id: string, limit: number): Keyed[] {
     return this.#select('id > ? ORDER BY id LIMIT ?', id, limit);
+  }
+
+  /** As `afterId`, among the images with these keys. */
+  amongAfterId(keys: Float64Array, id: string, limit: number): Keyed[] {
+    // The plus keeps SQLite from walking the index of all ids.
+    const sql = `SELECT key, id FROM images WHERE ${AMONG} AND +id > ?`;
+    const byId = (a: { id: string }, b: { id: string }): number => compareCodePoints(a.id, b.id);
+    const next = [...listsOf(keys)]
+      .flatMap((some) => this.database.run<Pick<Keyed, 'key' | 'id'>>(sql, ...some, id))
+      .sort(byId)
+      .slice(0, limit);
+    return [...this.among(next.map(({ key }) => key))].sort(byId);
+  }
+
+  /** The images with these keys, in no order. They may be removed along the way. */
+  *among(keys: Iterable<number>): Generator<Keyed, void, undefined> {
+    for (const some of listsOf(keys)) yield* this.#select(AMONG, ...some);
+  }
+
+  /** Several times as fast as `among`, as it checks no checksum: for choosing which images to read. */
+  *metadataOf(keys: Iterable<number>): Generator<[number, Metadata], void, undefined> {
+    for (const some of listsOf(keys)) {
+      const [row] = this.database.run<{ list: string | null }>(
+        `SELECT group_concat('[' || key || ',' || metadata || ']') AS list FROM images WHERE ${AMONG}`,
+        ...some,
+      );
+      let page: [number, Metadata][];
+      try {
+        page = JSON.parse(`[${row?.list ?? ''}]`) as typeof page;
+      } catch {
+        // This names the damaged image.
+        page = Array.from(this.among(some), ({ key, metadata }) => [key, metadata]);
+      }
+      yield* page;
+    }
   }
 
   afterKey(key: number): Keyed | undefined {
@@ -203,14 +254,13 @@ export class Rows {
       : undefined;
   }
 
-  /** Without reading the image's row. A damaged vector counts as none. */
+  /** Without reading all of the image's row. A vector that is damaged or out of date counts as none. */
   quickVector(name: VectorName, key: number): Uint8Array | undefined {
-    const [row] = this.database.run<{ checksum: number; data: Uint8Array }>(
-      'SELECT checksum, data FROM vectors WHERE key = ? AND name = ?',
-      key,
-      name,
-    );
-    return row && blobChecksum(row.data, key) === row.checksum ? row.data : undefined;
+    const [row] = this.database.run<{ checksum: number; data: Uint8Array; details: string | null }>(
+      'SELECT vectors.checksum, data, details FROM vectors JOIN images USING (key) WHERE key = ? AND name = ?', key, name);
+    const isSound = row && blobChecksum(row.data, key) === row.checksum;
+    // The row's own checksum is not checked here, so its text is not parsed.
+    return isSound && new RegExp(`"${name}":${VECTOR_KINDS[name].revision}\\b`).test(row.details ?? '') ? row.data : undefined;
   }
 
   load(image: Keyed): ImageRecord {
@@ -236,10 +286,26 @@ export class Rows {
     return this.database.number('SELECT max(sequence) FROM removals');
   }
 
-  keys(): Set<number> {
-    return new Set(
-      this.database.run<{ key: number }>('SELECT key FROM images').map(({ key }) => key),
-    );
+  /** In no order. */
+  keys(): number[] {
+    return this.database.numbers('SELECT group_concat(key) AS list FROM images');
+  }
+
+  count(): number {
+    return this.database.number('SELECT count(*) FROM images');
+  }
+
+  /** Both are 0 if there is no image. */
+  keyRange(): { first: number; last: number } {
+    return {
+      first: this.keyFrom(0),
+      last: this.database.number('SELECT max(key) FROM images'),
+    };
+  }
+
+  /** The first key that is no less than this one. */
+  keyFrom(least: number): number {
+    return this.database.number('SELECT min(key) FROM images WHERE key >= ?', least);
   }
 
   #insertImage(entry: StoredEntry, key: number | null): number {
@@ -254,11 +320,10 @@ export class Rows {
 
   /** Deletes an image, even a damaged one. Returns its place in the log of removals. */
   #delete(id: string): number | undefined {
-    const [row] = this.database.run<{ key: number }>(
-      'DELETE FROM images WHERE id = ? RETURNING key',
-      id,
-    );
+    const [row] = this.database.run<ImageRow>('DELETE FROM images WHERE id = ? RETURNING *', id);
     if (row === undefined) return undefined;
+    const isIntact = rowChecksum(row) === row.checksum;
+    this.terms.remove(row.key, isIntact ? (JSON.parse(row.metadata) as Metadata) : undefined);
     for (const table of ['entries', 'sketches', 'vectors'])
       this.database.run(`DELETE FROM ${table} WHERE key = ?`, row.key);
     const sequence = this.database.insert('INSERT INTO removals (key) VALUES (?)', row.key);
@@ -269,6 +334,7 @@ export class Rows {
   put(record: ImageRecord): void {
     const removal = this.#delete(record.id);
     const key = this.#insertImage(record, null);
+    this.terms.add(key, record.metadata);
     if (removal !== undefined)
       this.database.run('UPDATE removals SET successor = ? WHERE sequence = ?', key, removal);
     for (const [table, data] of [
@@ -324,15 +390,16 @@ export class Rows {
     return possible.map(([{ to, changes }, entry]) => {
       const moved = { ...entry, ...changes, id: to };
       if (sameMetadata(moved.metadata, entry.metadata)) this.#insertImage(moved, entry.key);
-      else this.#putBack(moved);
+      else this.#putBack(moved, entry.metadata);
       return to;
     });
   }
 
   /** Searches know an image's metadata by its key, so new metadata needs a new key. */
-  #putBack(image: Keyed): void {
+  #putBack(image: Keyed, former: Metadata): void {
     const record = this.load(image);
-    this.#insertImage(image, image.key);
+    // The row that `put` replaces tells it which terms to delete.
+    this.#insertImage({ ...image, metadata: former }, image.key);
     this.put(record);
   }
 }
