@@ -2,27 +2,22 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
+#include <numeric>
 
 namespace vw {
 namespace {
 
-float P(const char* name, float fallback) {
-  const char* text = std::getenv(name);
-  return text ? static_cast<float>(std::atof(text)) : fallback;
-}
-
 // Added to each channel, so that the noise of dark parts does not count as colour.
-const float kVeil = P("VEIL", 24);
-// In logarithms of the ratios of channels.
-const float kMostTint = P("TINT", 0.4f);
-const float kOtherColour = P("OTHER", 0.15f);
-const float kMostVividness = P("VIVID", 1.6f);
-const int kReach = static_cast<int>(P("REACH", 1));
-const int kPatch = static_cast<int>(P("PATCH", 6));
-const float kLeastContrast = P("CONTRAST", 0.06f);
-const float kLeastCorrelation = P("CORR", 0.5f);
-constexpr size_t kLeastCells = 48;
+constexpr float kVeil = 40;
+// These are logarithms of ratios of channels.
+constexpr float kMostTint = 0.6f;
+constexpr float kOtherColour = 0.13f;
+constexpr float kLeastColour = 0.03f;
+constexpr float kLeastContrast = 0.05f;
+constexpr float kMostVividness = 1.6f;
+// Cells on a side of the patches whose patterns are compared.
+constexpr int kPatch = 4;
+constexpr size_t kLeastCells = 48, kLeastPatches = 6;
 
 // The logarithm of a cell's brightness, and its two colour differences, which shading leaves alone.
 struct Cell {
@@ -35,7 +30,7 @@ struct Cell {
                 blue = std::log(rgb[2] + kVeil);
     light = 0.3f * red + 0.55f * middle + 0.15f * blue;
     warm = (red - blue) * 0.7f;
-    green = (middle - (red + blue) / 2) * 0.8f * 1.5f;
+    green = (middle - (red + blue) / 2) * 1.2f;
   }
 };
 
@@ -72,12 +67,16 @@ float median(std::vector<float> values) {
   return *middle;
 }
 
+float vividness(const Cell& cell) {
+  return std::sqrt(cell.warm * cell.warm + cell.green * cell.green);
+}
+
 // Takes the photo's white balance out of it. The palest cells of the reference show it best.
 void balance(const Grid& own, Grid& seen) {
   std::vector<std::pair<float, size_t>> by_colour;
   for (size_t i = 0; i < own.cells.size(); ++i) {
     if (own.cells[i].present && seen.cells[i].present)
-      by_colour.emplace_back(std::hypot(own.cells[i].warm, own.cells[i].green), i);
+      by_colour.emplace_back(vividness(own.cells[i]), i);
   }
   std::ranges::sort(by_colour);
   by_colour.resize(by_colour.size() * 6 / 10);
@@ -101,26 +100,26 @@ float colour_distance(const Cell& own, const Cell& seen) {
                    (1 + seen.warm * seen.warm + seen.green * seen.green));
 }
 
-void compare_colours(const Grid& own, const Grid& seen, Appearance& result) {
-  float count = 0, sum = 0, other = 0, far = 0, vivid = 0, vivid_other = 0;
+bool has_colour(const Grid& grid) {
+  return std::ranges::any_of(grid.cells, [](const Cell& cell) { return vividness(cell) > kLeastColour; });
+}
+
+// Vivid cells count most. A neighbour may stand in for a cell, since the map is seldom exact.
+float recoloured(const Grid& own, const Grid& seen) {
+  float total = 0, other = 0;
   for (int y = 0; y < own.rows; ++y) {
     for (int x = 0; x < own.columns; ++x) {
       const Cell* cell = own.at(x, y);
-      if (!cell || !seen.at(x, y)) continue;
-      float least = 1;
-      for (int dy = -kReach; dy <= kReach; ++dy)
-        for (int dx = -kReach; dx <= kReach; ++dx)
-          if (const Cell* near = seen.at(x + dx, y + dy))
-            least = std::min(least, colour_distance(*cell, *near));
-      const float weight = std::min(0.5f, std::hypot(cell->warm, cell->green)) + 0.05f;
-      count += 1, sum += least, other += least > kOtherColour / 2, far += least > kOtherColour;
-      vivid += weight, vivid_other += weight * std::min(1.0f, least / kOtherColour) *
-                                      std::min(1.0f, least / kOtherColour);
+      if (!cell) continue;
+      float least = kOtherColour;
+      for (const auto& [dx, dy] : {std::pair{0, 0}, {1, 0}, {-1, 0}, {0, 1}, {0, -1}})
+        if (const Cell* near = seen.at(x + dx, y + dy)) least = std::min(least, colour_distance(*cell, *near));
+      const float weight = std::min(0.5f, vividness(*cell)) + 0.05f;
+      total += weight;
+      other += weight * (least / kOtherColour) * (least / kOtherColour);
     }
   }
-  result.recoloured = far / count;
-  result.extra[0] = other / count, result.extra[1] = sum / count,
-  result.extra[2] = vivid_other / vivid;
+  return other / total;
 }
 
 void compare_patterns(const Grid& own, const Grid& seen, Appearance& result) {
@@ -143,16 +142,13 @@ void compare_patterns(const Grid& own, const Grid& seen, Appearance& result) {
         }
         best = std::max(best, patch.value());
       }
-      if (best > -2) values.push_back(best);
+      if (best > -2) values.push_back(std::max(0.0f, best));
     }
   }
-  if (values.empty()) return;
-  std::ranges::sort(values);
-  const auto count = static_cast<float>(values.size());
-  result.redrawn =
-      std::ranges::count_if(values, [](float v) { return v < kLeastCorrelation; }) / count;
-  result.extra[3] = values[values.size() / 10], result.extra[4] = values[values.size() / 2],
-  result.extra[5] = values[values.size() * 8 / 10];
+  result.seen = values.size() >= kLeastPatches;
+  if (!result.seen) return;
+  result.redrawn = 1 - std::accumulate(values.begin(), values.end(), 0.0f) / values.size();
+  result.likeness = median(std::move(values));
 }
 
 }  // namespace
@@ -165,7 +161,7 @@ Appearance compare_appearance(const ColourMap& reference, const ColourMap& photo
   const Box& box = reference.box;
   const float width = box.width / reference.columns, height = box.height / reference.rows;
   const float photo_cell = std::sqrt(photo.box.width * photo.box.height / photo.cells.size());
-  Correlation whole;
+  size_t count = 0;
   for (size_t i = 0; i < own.cells.size(); ++i) {
     const Point from{box.x + (i % reference.columns + 0.5f) * width,
                      box.y + (i / reference.columns + 0.5f) * height};
@@ -178,13 +174,15 @@ Appearance compare_appearance(const ColourMap& reference, const ColourMap& photo
     const auto theirs = photo.mean(to.x, to.y, scale * width, scale * height);
     if (!mine || !theirs) continue;
     own.cells[i] = Cell(*mine), seen.cells[i] = Cell(*theirs);
-    whole.add(own.cells[i].light, seen.cells[i].light);
+    ++count;
   }
-  if (whole.count() < kLeastCells) return {};
-  Appearance result{true, whole.value()};
-  balance(own, seen);
-  compare_colours(own, seen, result);
+  Appearance result;
+  if (count < kLeastCells) return result;
   compare_patterns(own, seen, result);
+  result.coloured = has_colour(own) && has_colour(seen);
+  if (!result.coloured) return result;
+  balance(own, seen);
+  result.recoloured = recoloured(own, seen);
   return result;
 }
 

@@ -8,11 +8,13 @@ namespace vw {
 // How a reference looks where a map lays it over a photo. Lighting and white balance are allowed
 // for.
 struct Appearance {
-  bool seen = false;     // Whether enough of it lies within the photo.
-  float likeness = 0;    // The correlation of brightness over all of it.
-  float recoloured = 0;  // The share whose colour the photo has nowhere near.
-  float redrawn = 0;     // The share of its patterned parts that show another pattern.
-  float extra[6] = {};
+  // Whether enough of its pattern lies within the photo to give the next two.
+  bool seen = false;
+  float likeness = 0;  // The median correlation of brightness, patch by patch.
+  float redrawn = 0;   // How far the mean correlation falls short of 1.
+  // Whether both have colour, to give the last.
+  bool coloured = false;
+  float recoloured = 0;  // About the share of it that has another colour.
 };
 
 Appearance compare_appearance(const ColourMap& reference, const ColourMap& photo,

@@ -17,7 +17,7 @@ View view_of(const Sketch& sketch) {
           sketch.pixel};
 }
 
-float spread_of(const View& view, std::span<const Match> matches, uint32_t Match::* side) {
+float spread_of(const View& view, std::span<const Match> matches) {
   if (matches.empty()) return 0;
   constexpr size_t kSide = 6;
   const auto [left, right] = std::ranges::minmax(view.keypoints, {}, &Keypoint::x);
@@ -29,7 +29,7 @@ float spread_of(const View& view, std::span<const Match> matches, uint32_t Match
            static_cast<size_t>((point.x - x) * across);
   };
   std::bitset<kSide * kSide> reached;
-  for (const Match& match : matches) reached[cell_of(view.keypoints[match.*side])] = true;
+  for (const Match& match : matches) reached[cell_of(view.keypoints[match.b])] = true;
   const auto near = std::ranges::count_if(
       view.keypoints, [&](const Keypoint& point) { return reached[cell_of(point)]; });
   return static_cast<float>(near) / view.keypoints.size();
@@ -83,13 +83,11 @@ Verdict SketchMatcher::verify(const Sketch& stored, const VerifyOptions& options
     // The kernel of ASMK*, so that it means the same whatever the index ranks by.
     std::vector<float> kernels(b.keypoints.size());
     for (const Rated& each : rated) kernels[each.b] = std::pow(1 - each.distance / 64, 3.0f);
-    for (const Match& each : matches) evidence->raw += kernels[each.b];
-    evidence->strength =
-        evidence->raw / std::sqrt(static_cast<float>(a.keypoints.size()) * b.keypoints.size());
+    for (const Match& each : matches) evidence->strength += kernels[each.b];
+    evidence->strength /= std::sqrt(static_cast<float>(a.keypoints.size()) * b.keypoints.size());
     const std::vector<Match> supported = supported_matches(a, b, matches, kSupportTolerance);
     evidence->support = count_spots(b, supported);
-    evidence->spread = spread_of(b, supported, &Match::b);
-    evidence->query_spread = spread_of(a, supported, &Match::a);
+    evidence->spread = spread_of(b, supported);
   }
   return judge(a, b, std::move(matches), options, {options.model, options.tolerance, 48, 2}, 0);
 }

@@ -14,8 +14,6 @@ struct Evidence {
       0;              // Of all matches by their signatures, over the root of both images' features.
   float support = 0;  // Spots whose match others nearby agree with.
   float spread = 0;   // The share of the stored image's features that lie near one of those.
-  float query_spread = 0;
-  float raw = 0;
   Appearance appearance;
 };
 

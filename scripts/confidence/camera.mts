@@ -145,15 +145,17 @@ export function shoot(
   const some = (reach: number): number => harshness * spread(next, reach);
   const [exposure, warmth, tint, gamma, vividness] = [
     some(0.3) - 0.3 * harshness,
-    some(0.22),
+    some(0.3),
     some(0.07),
-    1 + some(0.35),
-    1 + some(0.35),
+    1 + some(0.4),
+    1 + some(0.5),
   ];
   const gains = [warmth, tint, -warmth].map((each) => Math.exp(exposure + each));
-  const [slopeX, slopeY, haze] = [some(0.7), some(0.7), Math.max(0, some(35))];
+  const [slopeX, slopeY, haze] = [some(0.7), some(0.7), Math.max(0, some(50))];
   const glare = { x: spread(next, 0.3), y: spread(next, 0.3), height: Math.max(0, some(170)) };
   const curve = Float32Array.from({ length: 256 }, (_, value) => 255 * (value / 255) ** gamma);
+  // Inks and sensors differ from sRGB, so each channel takes in some of the others.
+  const leaks = Array.from({ length: 6 }, () => some(0.3));
   const pixels = new Uint8ClampedArray(frame.length);
   for (let i = 0; i < width * height; i++) {
     const x = (i % width) / width - 0.5;
@@ -162,10 +164,10 @@ export function shoot(
     const added =
       haze + glare.height / (1 + 150 * ((x - glare.x) ** 2 + (y - glare.y) ** 2)) ** 2 + some(6);
     for (let c = 0; c < 3; c++) {
-      const value = Math.max(
-        0,
-        Math.min(255, Math.round(grey + vividness * ((frame[3 * i + c] ?? 0) - grey))),
-      );
+      const own = frame[3 * i + c] ?? 0;
+      let mixed = grey + vividness * (own - grey);
+      for (let k = 0; k < 2; k++) mixed += (leaks[2 * c + k] ?? 0) * ((frame[3 * i + ((c + k + 1) % 3)] ?? 0) - own);
+      const value = Math.max(0, Math.min(255, Math.round(mixed)));
       pixels[3 * i + c] =
         ((curve[value] ?? 0) * (1 + slopeX * x + slopeY * y) + added) * (gains[c] ?? 1);
     }

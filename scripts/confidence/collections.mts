@@ -1,6 +1,6 @@
 // Made-up collections of the kinds that people identify things in. Each item has a reference and queries.
-import sharp from 'sharp';
-import { applyEdit, lettering, OVERLAYS, textPage } from '../../bench/support/edits.mjs';
+import sharp, { type Sharp } from 'sharp';
+import { applyEdit, COPIES, lettering, OVERLAYS, textPage } from '../../bench/support/edits.mjs';
 import {
   between,
   disturbed,
@@ -81,31 +81,30 @@ const places: Collection =
       };
       const backdrop: Layer = [
         scene,
-        disturbed(next, posed(scene, pose), 0.05 * change, 0.012 * change ** 2),
+        disturbed(next, posed(scene, pose), 0.05 * change, 0.014 * change),
       ];
       const passers =
         next() < change ? [await stray(next, cutOuts, between(next, 0.15, 0.4), 0.35)] : [];
-      return shoot(next, passers, { ...FRAME, harshness: 0.5 * next(), backdrop });
+      return shoot(next, passers, { ...FRAME, harshness: 0.4 * next() ** 2, backdrop });
     });
   };
 
 /** Things that lie on one of a few floors, and are photographed from all around. */
 const solids: Collection = ({ photos, cutOuts }, next) => {
-  const floors = Array.from({ length: 6 }, () => oneOf(next, photos));
+  const floors = Array.from({ length: 6 }, () => colourOf(next));
   return async (i) => {
     const thing = await textureOf(nth(cutOuts, i), 400);
     // A floor has one colour throughout, and a grain that differs from place to place.
-    const { dominant } = await sharp(oneOf(next, floors)).stats();
     const grain = sharp(oneOf(next, photos)).resize(600, 600).greyscale().linear(0.2, 100).png();
     const floor = await textureOf(
       await sharp(await grain.toBuffer())
         .toColourspace('srgb')
-        .tint(dominant)
+        .tint(oneOf(next, floors))
         .png()
         .toBuffer(),
     );
     return views(() => {
-      const pose = { turn: spread(next, 3.1), yaw: spread(next, 0.7), pitch: spread(next, 0.7) };
+      const pose = { turn: spread(next, 3.1), yaw: spread(next, 0.85), pitch: spread(next, 0.85) };
       const size = between(next, 0.5, 0.75) * Math.min(1, thing.width / thing.height);
       const body = posed(thing, {
         ...pose,
@@ -118,9 +117,9 @@ const solids: Collection = ({ photos, cutOuts }, next) => {
         floor,
         disturbed(next, posed(floor, { ...pose, size: 1.5 }), 0.02, 0.006),
       ];
-      return shoot(next, [[thing, disturbed(next, body, 0.015, 0.003 * next())]], {
+      return shoot(next, [[thing, disturbed(next, body, 0.025, 0.005 * next())]], {
         ...FRAME,
-        harshness: 0.25,
+        harshness: 0.15,
         backdrop,
       });
     });
@@ -141,6 +140,7 @@ function printed(
   material: Material,
   face: Texture,
   sides?: () => Texture,
+  harshest = 1,
 ): Promise<Buffer[]> {
   const tall = face.height / face.width;
   return views(async (isQuery) => {
@@ -156,7 +156,7 @@ function printed(
         }
       : { size, yaw: sides ? 0.35 : 0 };
     const mapping =
-      isQuery && sides ? disturbed(next, posed(face, pose), 0.006, 0.001) : posed(face, pose);
+      isQuery && sides ? disturbed(next, posed(face, pose), 0.01, 0.002) : posed(face, pose);
     const layers: Layer[] = [[face, mapping]];
     if (sides) {
       const depth = 0.9 * Math.abs(Math.tan(pose.yaw));
@@ -170,7 +170,7 @@ function printed(
       ]);
     }
     if (!isQuery) {
-      const height = Math.round(between(next, 200, 500));
+      const height = Math.round(between(next, 200, sides ? 320 : 600));
       const width = sides ? height : Math.round(height / tall);
       return shoot(next, sides ? layers : [[face, posed(face, { size: 1 })]], {
         width,
@@ -185,10 +185,10 @@ function printed(
         return [u * 1.1 + 0.6, (v - 0.45) * tall * 0.9];
       },
     ]);
-    return shoot(next, layers.slice(0, next() < 0.7 ? 3 : -1), {
+    return shoot(next, layers.slice(0, next() < 0.7 * harshest ? 3 : -1), {
       width: 400,
       height: 400,
-      harshness: next() ** 0.5,
+      harshness: harshest * next() ** 0.5,
       backdrop: await clutter(next, material),
     });
   });
@@ -208,7 +208,7 @@ const pages: Collection = (material, next) => async (i) =>
   printed(next, material, await textureOf(await textPage(i + 1), 500));
 
 /** Four flavours of each brand, which differ in a picture, a word and often a colour. */
-const cartons: Collection = (material, next) => {
+const flavours = (areCartons: boolean): Collection => (material, next) => {
   const brands = Array.from({ length: 100 }, () => ({
     ground: next() < 0.6 ? '#f4f2ec' : colourOf(next),
     ink: colourOf(next),
@@ -251,8 +251,7 @@ const cartons: Collection = (material, next) => {
     const sides = await Promise.all(
       [40 * seed, 40 * seed + 20].map((from) => textureOf(panel(small(from)))),
     );
-    return printed(next, material, await textureOf(await face.png().toBuffer()), () =>
-      oneOf(next, sides),
+    return printed(next, material, await textureOf(await face.png().toBuffer()), areCartons ? (): Texture => oneOf(next, sides) : undefined, areCartons ? 1 : 0.5
     );
   };
 };
@@ -278,12 +277,25 @@ const marked: Collection =
     });
   };
 
+/** Copies as they go round: cropped, turned, captioned, grey or brightened. */
+const edited: Collection = ({ photos }, next) => async (i) => {
+  const original = await sharp(nth(photos, i + 5)).resize(480, 480, { fit: 'inside' }).jpeg().toBuffer();
+  const edits = [
+    ...Object.entries(COPIES).flatMap(([name, edit]) => (name === 'mirrored' ? [] : edit)),
+    (image: Sharp): Sharp => image.greyscale(),
+    (image: Sharp): Sharp => image.modulate({ brightness: 1.25, saturation: 1.4 }),
+  ];
+  return views(async (isQuery) => (isQuery ? applyEdit(original, oneOf(next, edits)) : original));
+};
+
 /** With the number of items in each. */
 export const COLLECTIONS: Record<string, [Collection, number]> = {
-  places: [places, 160],
-  solids: [solids, 140],
-  covers: [covers, 40],
+  places: [places, 140],
+  solids: [solids, 120],
+  covers: [covers, 80],
   pages: [pages, 20],
-  cartons: [cartons, 120],
+  cartons: [flavours(true), 120],
   marked: [marked, 40],
+  edited: [edited, 40],
+  labels: [flavours(false), 80],
 };

@@ -142,6 +142,7 @@ export interface Evidence {
   spread: number;
   seen: boolean;
   likeness: number;
+  coloured: boolean;
   recoloured: number;
   redrawn: number;
 }
