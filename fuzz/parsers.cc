@@ -21,7 +21,9 @@ void use_bitmap(const Bitmap& image) {
 
 void use_sketch(Input bytes) {
   const Sketch sketch = Sketch::parse(bytes);
-  SketchMatcher(sketch).verify(sketch, {Model::kHomography, 12, 4, 0.35f});
+  const SketchMatcher matcher(sketch);
+  const Pairing pairing = matcher.pair_with(sketch);
+  gather_evidence(pairing, SketchMatcher::verify(pairing, {Model::kHomography, 12, 4, 0.35f}), {});
 }
 
 constexpr size_t kWords = 300;

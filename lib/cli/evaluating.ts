@@ -44,7 +44,10 @@ async function evaluateIndex(
       'identify, by --min-confidence:   named    wrong   wrong if the item were unknown',
       ...scores.openSet.map(
         ({ minConfidence, named, wrong, wrongIfUnknown }) =>
-          String(minConfidence).padStart(29) + [named, wrong, wrongIfUnknown].map((share) => `${(100 * share).toFixed(1)}%`.padStart(9)).join(''),
+          String(minConfidence).padStart(29) +
+          [named, wrong, wrongIfUnknown]
+            .map((share) => `${(100 * share).toFixed(1)}%`.padStart(9))
+            .join(''),
       ),
       `settings: ${describeSettings(settings)}`,
     ]);

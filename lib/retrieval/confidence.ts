@@ -1,7 +1,100 @@
-import type { Finding } from './search.js';
-export function agreementOf(_: Pick<Finding, 'evidence'>): number {
-  return 1;
+// How likely each image of a shortlist is to show the query's subject. An image must share more with the
+// query than chance and the other items do. And it must not be a sibling: either its print agrees where
+// it is laid over the photo, or the two photos have the same colours throughout.
+import type { Candidate, Evidence } from './store/store.js';
+
+export interface Witness extends Pick<Candidate, 'evidence'> {
+  colour: number;
 }
-export function oddsOf(findings: readonly Finding[], _k: readonly string[]): number[] {
-  return findings.map(({ hit }) => (hit.verified ? hit.inliers : 0));
+
+/** Each of the three tests is a weighted sum of its terms, which gives the logarithm of its odds. */
+export interface Terms {
+  shares: number[];
+  print: number[];
+  setting: number[];
+}
+
+/** `npm run confidence` fits these to rendered collections. */
+export const WEIGHTS: Terms = {
+  shares: [1.2, 5.1, -2, -3.7, 0.8, 6.5],
+  print: [-0.6, -2.8, 0.2, -5.1, -2.2, 4, 0.8],
+  setting: [-1.8, 13.9, -9.8],
+};
+
+/** Unrelated images have about this strength. */
+const CHANCE = Number(process.env.CH ?? 0.0003);
+const BACKGROUND_IMAGES = 9;
+const LEAST_COLOUR = 0.6;
+
+const NOTHING: Evidence = {
+  strength: 0,
+  support: 0,
+  coverage: 0,
+  seen: false,
+  redrawn: 0,
+  coloured: false,
+  recoloured: 0,
+};
+
+const level = (strength: number): number => Math.log(1 + strength / CHANCE);
+
+/** `items` are equal for the photos of one item, which are no rivals of one another. */
+export function termsOf(witnesses: readonly Witness[], items: readonly string[]): Terms[] {
+  const all = witnesses
+    .map(({ evidence = NOTHING }, i) => ({ ...evidence, item: items[i] }))
+    .sort((a, b) => b.strength - a.strength);
+  // An item's many photos say no more about chance than one of them.
+  const byItem = new Map<string | undefined, (typeof all)[number]>();
+  for (const each of all)
+    if (byItem.size <= BACKGROUND_IMAGES && !byItem.has(each.item)) byItem.set(each.item, each);
+  const best = [...byItem.values()];
+  return witnesses.map(({ evidence = NOTHING, colour }, i) => {
+    const { strength, support, coverage, seen, redrawn, coloured, recoloured } = evidence;
+    const rivals = best.filter(({ item }) => item !== items[i]).slice(0, BACKGROUND_IMAGES);
+    const [second = CHANCE, background = CHANCE] = [0, rivals.length >> 1].map(
+      (at) => rivals[at]?.strength,
+    );
+    const lead = Math.log((support + 5) / (Math.max(0, ...rivals.map((each) => each.support)) + 5));
+    const alike = Math.max(0, (colour - LEAST_COLOUR) / (1 - LEAST_COLOUR));
+    return {
+      shares: [1, level(strength), level(background), level(second), Math.log(1 + support), alike],
+      print: [
+        1,
+        Number(seen),
+        Number(coloured),
+        recoloured,
+        seen ? Math.log(redrawn + 0.03) : 0,
+        coverage,
+        lead,
+      ],
+      setting: [1, alike, recoloured],
+    };
+  });
+}
+
+/** The odds of each test, and of passing the first and one of the others. */
+export function oddsBy(terms: Terms, weights: Terms): Record<keyof Terms | 'all', number> {
+  const odds = (test: keyof Terms): number =>
+    Math.exp(terms[test].reduce((sum, term, i) => sum + term * (weights[test][i] ?? 0), 0));
+  const [shares, print, setting] = [odds('shares'), odds('print'), odds('setting')];
+  return { shares, print, setting, all: 1 / (1 / shares + 1 / (print + setting)) };
+}
+
+/** Of each image, against the query's showing nothing that is indexed. */
+export function oddsOf(witnesses: readonly Witness[], items: readonly string[]): number[] {
+  return termsOf(witnesses, items).map((terms) => oddsBy(terms, WEIGHTS).all);
+}
+
+/** Where there is no colour to compare, it counts as half right. */
+const UNKNOWN_RECOLOURING = 0.3;
+
+/** Raises the score of an image that looks right where it is laid over the query. It never passes 1. */
+export function withAppearance(
+  score: number,
+  { seen, coloured, recoloured, redrawn, coverage }: Evidence = NOTHING,
+): number {
+  if (!seen) return score;
+  const agreement = 1 - (coloured ? recoloured : UNKNOWN_RECOLOURING) - redrawn + coverage / 2;
+  const factor = Math.exp(3 * Math.max(0, agreement));
+  return (factor * score) / (1 + (factor - 1) * score);
 }

@@ -133,7 +133,11 @@ export async function evaluateRetrieval(
         withPrepared(context, query.image, all, async (prepared) => ({
           ...query,
           // The truth is about images, so the ranking is too.
-          hits: await hitsOf(context, prepared, { ...all, top: Math.max(top, 4), groupBy: undefined }),
+          hits: await hitsOf(context, prepared, {
+            ...all,
+            top: Math.max(top, 4),
+            groupBy: undefined,
+          }),
           findings: (await gather(context, prepared, all)).filter(({ hit }) => hit.id !== query.id),
         })),
       ),
@@ -144,7 +148,9 @@ export async function evaluateRetrieval(
     const answers = members.get(group) ?? new Set();
     const others = hits.filter((hit) => hit.id !== id);
     const otherAnswers = answers.size - Number(id !== undefined && answers.has(id));
-    const [[best], [stranger]] = [findings, findings.filter(({ hit }) => !answers.has(hit.id))].map((some) => weigh(some, checked)) as [Weighed[], Weighed[]];
+    const [[best], [stranger]] = [findings, findings.filter(({ hit }) => !answers.has(hit.id))].map(
+      (some) => weigh(some, checked),
+    ) as [Weighed[], Weighed[]];
     attempts.push({
       isKnown: otherAnswers > 0,
       isRight: best !== undefined && answers.has(best.finding.hit.id),

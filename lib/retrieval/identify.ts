@@ -38,7 +38,7 @@ export interface Identification {
 }
 
 export const IDENTIFY_OPTIONS = {
-  minConfidence: real(0.9, 0, 1, 'name an item from this confidence on'),
+  minConfidence: real(0.8, 0, 1, 'name an item from this confidence on'),
   ...QUERY_OPTIONS,
 };
 
@@ -61,13 +61,20 @@ function demandsVerification({ minInliers, minCoverage }: VerifySettings): boole
 }
 
 /** The shortlist, with the evidence for each image. */
-export function gather(context: Context, prepared: Prepared, options: Checked<typeof QUERY_OPTIONS>): Promise<Finding[]> {
+export function gather(
+  context: Context,
+  prepared: Prepared,
+  options: Checked<typeof QUERY_OPTIONS>,
+): Promise<Finding[]> {
   const { shortlist } = options;
   return find(context, prepared, { ...options, top: shortlist, verified: shortlist, weighs: true });
 }
 
 /** The items that a query may show, the likeliest first. Their chances and that of none add up to 1. */
-export function weigh(findings: readonly Finding[], options: Checked<typeof QUERY_OPTIONS>): Weighed[] {
+export function weigh(
+  findings: readonly Finding[],
+  options: Checked<typeof QUERY_OPTIONS>,
+): Weighed[] {
   const { groupBy } = options;
   const keys = findings.map(({ hit }) => itemKey(hit, groupBy));
   const items = new Map<string, { finding: Finding; best: number; odds: number }>();

@@ -331,7 +331,10 @@ export class ImageIndex implements AsyncDisposable {
   }
 
   /** @internal */
-  examine<Options extends JobOptions, T>(options: Options, work: (context: Context, options: Options) => Promise<T>): Promise<T> {
+  examine<Options extends JobOptions, T>(
+    options: Options,
+    work: (context: Context, options: Options) => Promise<T>,
+  ): Promise<T> {
     return this.#read(options, work);
   }
 

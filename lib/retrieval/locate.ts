@@ -123,7 +123,10 @@ async function confirm(
   // A neighbour that reaches into the place is no rival for it.
   const isHere = (finding: Finding): boolean =>
     overlapOf(placed(finding)?.bounds ?? bounds, bounds) >= ONE_PLACE / 2;
-  const [best] = weigh((await gather(context, prepared, { ...options, region })).filter(isHere), options);
+  const [best] = weigh(
+    (await gather(context, prepared, { ...options, region })).filter(isHere),
+    options,
+  );
   const place = best && best.confidence >= options.minConfidence && placed(best.finding);
   return place ? { ...place, confidence: best.confidence } : [];
 }

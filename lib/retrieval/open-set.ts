@@ -30,6 +30,9 @@ export function openSetScores(attempts: readonly Attempt[]): OpenSetScores[] {
     minConfidence,
     named: share(known, ({ isRight, confidence }) => isRight && confidence >= minConfidence),
     wrong: share(attempts, ({ isRight, confidence }) => !isRight && confidence >= minConfidence),
-    wrongIfUnknown: share(attempts, ({ confidenceIfUnknown }) => confidenceIfUnknown >= minConfidence),
+    wrongIfUnknown: share(
+      attempts,
+      ({ confidenceIfUnknown }) => confidenceIfUnknown >= minConfidence,
+    ),
   }));
 }

@@ -15,7 +15,7 @@ import { discard } from '../runtime/addon.js';
 import { misuse } from '../runtime/errors.js';
 import type { JobOptions } from '../runtime/jobs.js';
 import { type Checked, flag, isPlainObject, pick, whole } from '../runtime/options.js';
-import { agreementOf } from './confidence.js';
+import { withAppearance } from './confidence.js';
 import { type Context, loadRecord } from './context.js';
 import { GROUP_BY, type Item, itemKey, itemOf } from './items.js';
 import { WHERE, type Where } from './store/metadata.js';
@@ -131,14 +131,6 @@ export async function lookUp(
   );
 }
 
-/** A verified hit that looks different where it is laid over the query loses some of its score. */
-function corrected(finding: Finding): Finding {
-  const { hit } = finding;
-  return hit.verified
-    ? { ...finding, hit: { ...hit, score: hit.score * agreementOf(finding) } }
-    : finding;
-}
-
 /** One finding for each image, the verified ones first. */
 function merge(findings: Finding[]): Finding[] {
   const best = new Map<string, Finding>();
@@ -231,21 +223,32 @@ export async function find(
   const findings = sides.flat();
   if (groupBy !== undefined) for (const { hit } of findings) hit.item = itemOf(hit, groupBy);
   // TF-IDF's score is by definition that of the words alone.
-  return merge(context.codec.settings.scoring === 'asmk' ? findings.map(corrected) : findings);
+  if (context.codec.settings.scoring === 'asmk')
+    for (const { hit, evidence } of findings) hit.score = withAppearance(hit.score, evidence);
+  return merge(findings);
 }
 
-export async function hitsOf(context: Context, prepared: Prepared, options: Checked<typeof SEARCH_OPTIONS>): Promise<Hit[]> {
+export async function hitsOf(
+  context: Context,
+  prepared: Prepared,
+  options: Checked<typeof SEARCH_OPTIONS>,
+): Promise<Hit[]> {
   const { top, verify, shortlist, groupBy } = options;
   const verified = verify ? shortlist : 0;
   // An item may have many photos, so it can take a longer list to reach enough items.
   for (let depth = Math.max(top, verified); ; depth *= 4) {
     const findings = await find(context, prepared, { ...options, top: depth, verified });
     const best = new Map<string, Hit>();
-    for (const { hit } of findings) if (!best.has(itemKey(hit, groupBy))) best.set(itemKey(hit, groupBy), hit);
+    for (const { hit } of findings)
+      if (!best.has(itemKey(hit, groupBy))) best.set(itemKey(hit, groupBy), hit);
     if (best.size >= top || findings.length < depth) return [...best.values()].slice(0, top);
   }
 }
 
-export function search(context: Context, query: unknown, options: Checked<typeof SEARCH_OPTIONS>): Promise<Hit[]> {
+export function search(
+  context: Context,
+  query: unknown,
+  options: Checked<typeof SEARCH_OPTIONS>,
+): Promise<Hit[]> {
   return withPrepared(context, query, options, (prepared) => hitsOf(context, prepared, options));
 }

@@ -181,10 +181,9 @@ Napi::Value to_evidence(Napi::Env env, const Evidence& evidence) {
   const Appearance& look = evidence.appearance;
   return to_object(env, {{"strength", evidence.strength},
                          {"support", evidence.support},
-                         {"spread", evidence.spread},
+                         {"coverage", evidence.coverage},
                          {"coloured", look.coloured},
                          {"seen", look.seen},
-                         {"likeness", look.likeness},
                          {"recoloured", look.recoloured},
                          {"redrawn", look.redrawn}});
 }
@@ -197,7 +196,6 @@ Napi::Value verify_sketches(const Fields& args) {
                weighs = args.flag("weighs"), flipped = args.flag("mirrored"),
                options = verify_options(args)] {
     require(layouts.size() == candidates.size(), "each candidate has a layout");
-    constexpr size_t kLeastInliers = 5;
     Sketch sketch = Sketch::parse(query);
     const auto width = static_cast<float>(sketch.width);
     const SketchMatcher matcher(std::move(sketch));
@@ -206,12 +204,14 @@ Napi::Value verify_sketches(const Fields& args) {
     parallel_blocks(candidates.size(), 8, [&](size_t begin, size_t end) {
       for (size_t i = begin; i < end; ++i) {
         auto& [verdict, evidence] = results[i];
-        verdict =
-            matcher.verify(Sketch::parse(candidates[i]), options, weighs ? &evidence : nullptr);
+        const Sketch stored = Sketch::parse(candidates[i]);
+        const Pairing pairing = matcher.pair_with(stored);
+        verdict = SketchMatcher::verify(pairing, options);
+        // A search has use only for the appearance.
+        if (weighs || (photo && verdict.inlier_count >= options.least_inliers / 2))
+          evidence = gather_evidence(pairing, verdict,
+                                     {photo ? &*photo : nullptr, layouts[i], flipped ? width : 0});
         if (flipped) verdict.unmirror(width);
-        if (photo && !layouts[i].empty() && verdict.inlier_count >= kLeastInliers)
-          evidence.appearance = compare_appearance(ColourMap::parse(layouts[i]), *photo,
-                                                   verdict.consensus.transform.inverse());
       }
     });
     return results;

@@ -101,7 +101,8 @@ float colour_distance(const Cell& own, const Cell& seen) {
 }
 
 bool has_colour(const Grid& grid) {
-  return std::ranges::any_of(grid.cells, [](const Cell& cell) { return vividness(cell) > kLeastColour; });
+  return std::ranges::any_of(grid.cells,
+                             [](const Cell& cell) { return vividness(cell) > kLeastColour; });
 }
 
 // Vivid cells count most. A neighbour may stand in for a cell, since the map is seldom exact.
@@ -113,7 +114,8 @@ float recoloured(const Grid& own, const Grid& seen) {
       if (!cell) continue;
       float least = kOtherColour;
       for (const auto& [dx, dy] : {std::pair{0, 0}, {1, 0}, {-1, 0}, {0, 1}, {0, -1}})
-        if (const Cell* near = seen.at(x + dx, y + dy)) least = std::min(least, colour_distance(*cell, *near));
+        if (const Cell* near = seen.at(x + dx, y + dy))
+          least = std::min(least, colour_distance(*cell, *near));
       const float weight = std::min(0.5f, vividness(*cell)) + 0.05f;
       total += weight;
       other += weight * (least / kOtherColour) * (least / kOtherColour);
@@ -148,7 +150,6 @@ void compare_patterns(const Grid& own, const Grid& seen, Appearance& result) {
   result.seen = values.size() >= kLeastPatches;
   if (!result.seen) return;
   result.redrawn = 1 - std::accumulate(values.begin(), values.end(), 0.0f) / values.size();
-  result.likeness = median(std::move(values));
 }
 
 }  // namespace

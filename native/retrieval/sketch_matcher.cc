@@ -1,7 +1,5 @@
 #include "retrieval/sketch_matcher.h"
 
-#include <bitset>
-#include <cmath>
 #include <numeric>
 
 namespace vw {
@@ -9,30 +7,11 @@ namespace {
 
 // Of 128 signs. Unrelated features of one word differ in about 64.
 constexpr int kMostDistance = 44;
-constexpr float kSupportTolerance = 6;
 constexpr size_t kBuckets = 1 << 16;
 
 View view_of(const Sketch& sketch) {
   return {sketch.keypoints, static_cast<float>(sketch.width), static_cast<float>(sketch.height),
           sketch.pixel};
-}
-
-float spread_of(const View& view, std::span<const Match> matches) {
-  if (matches.empty()) return 0;
-  constexpr size_t kSide = 6;
-  const auto [left, right] = std::ranges::minmax(view.keypoints, {}, &Keypoint::x);
-  const auto [top, bottom] = std::ranges::minmax(view.keypoints, {}, &Keypoint::y);
-  const float across = kSide / (right.x - left.x + view.pixel) * 0.999f,
-              down = kSide / (bottom.y - top.y + view.pixel) * 0.999f;
-  const auto cell_of = [&, x = left.x, y = top.y](const Keypoint& point) {
-    return static_cast<size_t>((point.y - y) * down) * kSide +
-           static_cast<size_t>((point.x - x) * across);
-  };
-  std::bitset<kSide * kSide> reached;
-  for (const Match& match : matches) reached[cell_of(view.keypoints[match.b])] = true;
-  const auto near = std::ranges::count_if(
-      view.keypoints, [&](const Keypoint& point) { return reached[cell_of(point)]; });
-  return static_cast<float>(near) / view.keypoints.size();
 }
 
 }  // namespace
@@ -74,22 +53,15 @@ std::vector<Rated> SketchMatcher::match(const Sketch& stored) const {
   return rated;
 }
 
-Verdict SketchMatcher::verify(const Sketch& stored, const VerifyOptions& options,
-                              Evidence* evidence) const {
-  const View a = view_of(query_), b = view_of(stored);
-  const std::vector<Rated> rated = match(stored);
-  std::vector<Match> matches = one_to_one(rated, a.keypoints.size(), b.keypoints.size());
-  if (evidence != nullptr && !matches.empty()) {
-    // The kernel of ASMK*, so that it means the same whatever the index ranks by.
-    std::vector<float> kernels(b.keypoints.size());
-    for (const Rated& each : rated) kernels[each.b] = std::pow(1 - each.distance / 64, 3.0f);
-    for (const Match& each : matches) evidence->strength += kernels[each.b];
-    evidence->strength /= std::sqrt(static_cast<float>(a.keypoints.size()) * b.keypoints.size());
-    const std::vector<Match> supported = supported_matches(a, b, matches, kSupportTolerance);
-    evidence->support = count_spots(b, supported);
-    evidence->spread = spread_of(b, supported);
-  }
-  return judge(a, b, std::move(matches), options, {options.model, options.tolerance, 48, 2}, 0);
+Pairing SketchMatcher::pair_with(const Sketch& stored) const {
+  Pairing pairing{view_of(query_), view_of(stored), match(stored), {}};
+  pairing.matches = one_to_one(pairing.rated, query_.keypoints.size(), stored.keypoints.size());
+  return pairing;
+}
+
+Verdict SketchMatcher::verify(const Pairing& pairing, const VerifyOptions& options) {
+  return judge(pairing.query, pairing.stored, pairing.matches, options,
+               {options.model, options.tolerance, 48, 2}, 0);
 }
 
 }  // namespace vw

@@ -166,7 +166,8 @@ export function shoot(
     for (let c = 0; c < 3; c++) {
       const own = frame[3 * i + c] ?? 0;
       let mixed = grey + vividness * (own - grey);
-      for (let k = 0; k < 2; k++) mixed += (leaks[2 * c + k] ?? 0) * ((frame[3 * i + ((c + k + 1) % 3)] ?? 0) - own);
+      for (let k = 0; k < 2; k++)
+        mixed += (leaks[2 * c + k] ?? 0) * ((frame[3 * i + ((c + k + 1) % 3)] ?? 0) - own);
       const value = Math.max(0, Math.min(255, Math.round(mixed)));
       pixels[3 * i + c] =
         ((curve[value] ?? 0) * (1 + slopeX * x + slopeY * y) + added) * (gains[c] ?? 1);

@@ -208,53 +208,60 @@ const pages: Collection = (material, next) => async (i) =>
   printed(next, material, await textureOf(await textPage(i + 1), 500));
 
 /** Four flavours of each brand, which differ in a picture, a word and often a colour. */
-const flavours = (areCartons: boolean): Collection => (material, next) => {
-  const brands = Array.from({ length: 100 }, () => ({
-    ground: next() < 0.6 ? '#f4f2ec' : colourOf(next),
-    ink: colourOf(next),
-    accent: colourOf(next),
-    logo: oneOf(next, material.cutOuts),
-    picture: oneOf(next, material.cutOuts),
-    pictureSide: Math.round(between(next, 90, 190)),
-    varies: oneOf(next, ['picture', 'colour', 'both', 'both']),
-  }));
-  const fitted = (file: string, side: number): Promise<Buffer> =>
-    sharp(file).resize(side, side, { fit: 'contain', background: '#0000' }).png().toBuffer();
-  return async (i) => {
-    const seed = Math.floor(i / 4);
-    const brand = brands[seed] as (typeof brands)[number];
-    const accent = brand.varies === 'picture' ? brand.accent : colourOf(next);
-    const picture = brand.varies === 'colour' ? brand.picture : oneOf(next, material.cutOuts);
-    const panel = (body: string): Buffer =>
-      svg(
-        200,
-        480,
-        `<rect width="200" height="480" fill="${brand.ground}"/><path d="M0 0H200V30Q100 70 0 30ZM0 480H200V420Q100 390 0 430Z" fill="${accent}"/>${body}`,
+const flavours =
+  (areCartons: boolean): Collection =>
+  (material, next) => {
+    const brands = Array.from({ length: 100 }, () => ({
+      ground: next() < 0.6 ? '#f4f2ec' : colourOf(next),
+      ink: colourOf(next),
+      accent: colourOf(next),
+      logo: oneOf(next, material.cutOuts),
+      picture: oneOf(next, material.cutOuts),
+      pictureSide: Math.round(between(next, 90, 190)),
+      varies: oneOf(next, ['picture', 'colour', 'both', 'both']),
+    }));
+    const fitted = (file: string, side: number): Promise<Buffer> =>
+      sharp(file).resize(side, side, { fit: 'contain', background: '#0000' }).png().toBuffer();
+    return async (i) => {
+      const seed = Math.floor(i / 4);
+      const brand = brands[seed] as (typeof brands)[number];
+      const accent = brand.varies === 'picture' ? brand.accent : colourOf(next);
+      const picture = brand.varies === 'colour' ? brand.picture : oneOf(next, material.cutOuts);
+      const panel = (body: string): Buffer =>
+        svg(
+          200,
+          480,
+          `<rect width="200" height="480" fill="${brand.ground}"/><path d="M0 0H200V30Q100 70 0 30ZM0 480H200V420Q100 390 0 430Z" fill="${accent}"/>${body}`,
+        );
+      const words =
+        lettering(seed + 1, 14, 140, 180, 38, brand.ink) +
+        lettering(seed + 500, 24, 188, 160, 14, '#333') +
+        lettering(i + 900, 24, 212, 160, 20, accent) +
+        lettering(seed + 700, 14, 450, 180, 13, '#fff');
+      const face = sharp(panel(words)).composite([
+        { input: await fitted(brand.logo, 90), left: 55, top: 45 },
+        {
+          input: await fitted(picture, brand.pictureSide),
+          left: 100 - (brand.pictureSide >> 1),
+          top: 240,
+        },
+      ]);
+      const small = (from: number): string =>
+        Array.from({ length: 16 }, (_, line) =>
+          lettering(from + line, 15, 70 + 20 * line, 170, 11, '#333'),
+        ).join('');
+      const sides = await Promise.all(
+        [40 * seed, 40 * seed + 20].map((from) => textureOf(panel(small(from)))),
       );
-    const words =
-      lettering(seed + 1, 14, 140, 180, 38, brand.ink) +
-      lettering(seed + 500, 24, 188, 160, 14, '#333') +
-      lettering(i + 900, 24, 212, 160, 20, accent) +
-      lettering(seed + 700, 14, 450, 180, 13, '#fff');
-    const face = sharp(panel(words)).composite([
-      { input: await fitted(brand.logo, 90), left: 55, top: 45 },
-      {
-        input: await fitted(picture, brand.pictureSide),
-        left: 100 - (brand.pictureSide >> 1),
-        top: 240,
-      },
-    ]);
-    const small = (from: number): string =>
-      Array.from({ length: 16 }, (_, line) =>
-        lettering(from + line, 15, 70 + 20 * line, 170, 11, '#333'),
-      ).join('');
-    const sides = await Promise.all(
-      [40 * seed, 40 * seed + 20].map((from) => textureOf(panel(small(from)))),
-    );
-    return printed(next, material, await textureOf(await face.png().toBuffer()), areCartons ? (): Texture => oneOf(next, sides) : undefined, areCartons ? 1 : 0.5
-    );
+      return printed(
+        next,
+        material,
+        await textureOf(await face.png().toBuffer()),
+        areCartons ? (): Texture => oneOf(next, sides) : undefined,
+        areCartons ? 1 : 0.5,
+      );
+    };
   };
-};
 
 /** Unrelated photos, of which every few share a mark or a frame. */
 const marked: Collection =
@@ -278,15 +285,20 @@ const marked: Collection =
   };
 
 /** Copies as they go round: cropped, turned, captioned, grey or brightened. */
-const edited: Collection = ({ photos }, next) => async (i) => {
-  const original = await sharp(nth(photos, i + 5)).resize(480, 480, { fit: 'inside' }).jpeg().toBuffer();
-  const edits = [
-    ...Object.entries(COPIES).flatMap(([name, edit]) => (name === 'mirrored' ? [] : edit)),
-    (image: Sharp): Sharp => image.greyscale(),
-    (image: Sharp): Sharp => image.modulate({ brightness: 1.25, saturation: 1.4 }),
-  ];
-  return views(async (isQuery) => (isQuery ? applyEdit(original, oneOf(next, edits)) : original));
-};
+const edited: Collection =
+  ({ photos }, next) =>
+  async (i) => {
+    const original = await sharp(nth(photos, i + 5))
+      .resize(480, 480, { fit: 'inside' })
+      .jpeg()
+      .toBuffer();
+    const edits = [
+      ...Object.entries(COPIES).flatMap(([name, edit]) => (name === 'mirrored' ? [] : edit)),
+      (image: Sharp): Sharp => image.greyscale(),
+      (image: Sharp): Sharp => image.modulate({ brightness: 1.25, saturation: 1.4 }),
+    ];
+    return views(async (isQuery) => (isQuery ? applyEdit(original, oneOf(next, edits)) : original));
+  };
 
 /** With the number of items in each. */
 export const COLLECTIONS: Record<string, [Collection, number]> = {

@@ -21,7 +21,6 @@ export async function renderCollections(folder: string): Promise<Map<string, str
   const material = await sortMaterial('out/photos');
   const collections = new Map<string, string[][]>();
   for (const [seed, [name, [collection, count]]] of Object.entries(COLLECTIONS).entries()) {
-    if (process.env.ONLY && !process.env.ONLY.includes(name)) continue;
     const [own, make] = [path.join(folder, name), collection(material, random(seed + 1))];
     const items = Array.from({ length: count }, (_, i) =>
       [0, 1, 2, 3].map((view) => path.join(own, `${i}-${view}.jpg`)),

@@ -135,13 +135,12 @@ export interface ShortlistQuery extends Encoded {
   minScore?: number;
 }
 
-/** native/retrieval/sketch_matcher.h and native/matching/appearance.h describe these. */
+/** native/retrieval/evidence.h and native/matching/appearance.h describe these. */
 export interface Evidence {
   strength: number;
   support: number;
-  spread: number;
+  coverage: number;
   seen: boolean;
-  likeness: number;
   coloured: boolean;
   recoloured: number;
   redrawn: number;

@@ -231,8 +231,12 @@ test('any id and any metadata come back as they went in, and are found by their 
   const index = await open(t);
   const blank = await sift(paint(1, 1, () => 0));
   const text = fc.string({ unit: 'grapheme', minLength: 1 }).filter((id) => !id.includes('\0'));
-  const items = (await fc
-    .sample(fc.record({ id: text, metadata: fc.dictionary(fc.string(), fc.jsonValue()) }), 40))
+  const items = (
+    await fc.sample(
+      fc.record({ id: text, metadata: fc.dictionary(fc.string(), fc.jsonValue()) }),
+      40,
+    )
+  )
     .concat({
       id: 'é'.repeat(2000),
       metadata: { ['__proto__']: 'x'.repeat(40_000), 'a.b': 1, a: null },

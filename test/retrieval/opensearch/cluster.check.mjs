@@ -376,7 +376,10 @@ test('every command takes a URL where it takes an index file', async () => {
     (await run('search', QUERY, ...on, '--rescore', '5')).hits[1].id,
     photo('astronaut'),
   );
-  assert.deepEqual((await run('duplicates', '--related', ...on)).ids.toSorted(), [photo('astronaut'), QUERY]);
+  assert.deepEqual((await run('duplicates', '--related', ...on)).ids.toSorted(), [
+    photo('astronaut'),
+    QUERY,
+  ]);
   const truth = path.join(folder, 'truth.csv');
   writeFileSync(truth, `image,group\n${QUERY},a\n${photo('astronaut')},a\n`);
   assert.equal((await run('evaluate', ...on, '--truth', truth)).top1, 1);

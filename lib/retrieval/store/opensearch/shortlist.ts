@@ -111,7 +111,9 @@ export class Shortlister {
       images.map(({ postings }) => postings),
       deepened(query),
     );
-    const ranking = byColour(this.settings, query, byWords, (key) => isCurrent(images[key]?.entry.revisions, 'colour') ? images[key]?.histogram : undefined);
+    const ranking = byColour(this.settings, query, byWords, (key) =>
+      isCurrent(images[key]?.entry.revisions, 'colour') ? images[key]?.histogram : undefined,
+    );
     const ranked = ranking.flatMap(({ key, ...scores }) =>
       images[key] ? { ...images[key].entry, ...scores } : [],
     );

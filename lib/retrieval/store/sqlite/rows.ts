@@ -257,10 +257,16 @@ export class Rows {
   /** Without reading all of the image's row. A vector that is damaged or out of date counts as none. */
   quickVector(name: VectorName, key: number): Uint8Array | undefined {
     const [row] = this.database.run<{ checksum: number; data: Uint8Array; details: string | null }>(
-      'SELECT vectors.checksum, data, details FROM vectors JOIN images USING (key) WHERE key = ? AND name = ?', key, name);
+      'SELECT vectors.checksum, data, details FROM vectors JOIN images USING (key) WHERE key = ? AND name = ?',
+      key,
+      name,
+    );
     const isSound = row && blobChecksum(row.data, key) === row.checksum;
     // The row's own checksum is not checked here, so its text is not parsed.
-    return isSound && new RegExp(`"${name}":${VECTOR_KINDS[name].revision}\\b`).test(row.details ?? '') ? row.data : undefined;
+    return isSound &&
+      new RegExp(`"${name}":${VECTOR_KINDS[name].revision}\\b`).test(row.details ?? '')
+      ? row.data
+      : undefined;
   }
 
   load(image: Keyed): ImageRecord {
