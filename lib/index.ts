@@ -58,6 +58,7 @@ export {
   type IndexSource,
 } from './retrieval/image-index.js';
 export type { AddResult } from './retrieval/ingest.js';
+export { locate, type LocateOptions, type Place } from './matching/locate.js';
 export { matchImages, type MatchOptions, type MatchResult } from './matching/match.js';
 export type { Metadata, Scalar, Where } from './retrieval/store/metadata.js';
 export type { OpenOptions } from './retrieval/open.js';

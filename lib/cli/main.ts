@@ -14,6 +14,7 @@ import { addDuplicatesCommand } from './duplicates.js';
 import { addEvaluatingCommand } from './evaluating.js';
 import { addExportingCommands } from './exporting.js';
 import { addIndexingCommands } from './indexing.js';
+import { addLocatingCommand } from './locating.js';
 import { addSearchingCommands } from './searching.js';
 import { addSensingCommands } from './sensing.js';
 import { printable } from './terminal.js';
@@ -56,6 +57,7 @@ const program = new Command('visual-words')
   .exitOverride();
 addIndexingCommands(program);
 addSearchingCommands(program);
+addLocatingCommand(program);
 addDuplicatesCommand(program);
 addTrashCommands(program);
 addClassifyingCommands(program);

@@ -1,7 +1,7 @@
 import type { Features } from '../features/features.js';
 import type { Picture } from '../image/picture.js';
 import { callsOf, type Handle, type Started } from '../runtime/addon.js';
-import type { NativeVerdict, VerifySettings } from './verdict.js';
+import type { NativeVerdict, Polygon, VerifySettings } from './verdict.js';
 
 /** A picture's luma and chroma in the core, and what was measured on them. */
 export interface Planes {
@@ -31,6 +31,18 @@ interface MatchingCalls {
     slack: number;
     colourSlack: number;
   }): Started<[luma: PlaneDifference, ...chroma: PlaneDifference[]]>;
+  prepareTemplate(args: {
+    picture: Picture;
+  }): Started<{ handle: Handle<'template'>; flat: boolean; small: boolean }>;
+  locateTemplate(args: {
+    template: Handle<'template'>;
+    scene: Picture;
+    minScale: number;
+    maxScale: number;
+    upright: boolean;
+    minScore: number;
+    maxPlaces: number;
+  }): Started<{ region: Polygon; transform: Float64Array; score: number }[]>;
   matchFeatures(
     args: VerifySettings & {
       a: Features;

@@ -10,6 +10,7 @@ Napi::Object initialise(Napi::Env, Napi::Object exports) {
   define_features(exports);
   define_vocabulary(exports);
   define_matching(exports);
+  define_locating(exports);
   define_copies(exports);
   define_retrieval(exports);
   define_store(exports);

@@ -13,6 +13,7 @@ void define_features(Napi::Object exports);
 void define_vocabulary(Napi::Object exports);
 void define_copies(Napi::Object exports);
 void define_matching(Napi::Object exports);
+void define_locating(Napi::Object exports);
 void define_retrieval(Napi::Object exports);
 void define_store(Napi::Object exports);
 void define_encoding(Napi::Object exports);

@@ -11,6 +11,7 @@ import { READ_OPTIONS } from '../../lib/image/picture.js';
 import { DIMENSION_SETTINGS } from '../../lib/learning/dimension.js';
 import { SUBSPACE_OPTIONS } from '../../lib/learning/subspace-classifier.js';
 import { SVM_OPTIONS } from '../../lib/learning/svm.js';
+import { LOCATE_OPTIONS } from '../../lib/matching/locate.js';
 import { MATCH_OPTIONS } from '../../lib/matching/match.js';
 import { BUILD_OPTIONS } from '../../lib/retrieval/build.js';
 import {
@@ -84,6 +85,7 @@ export const CALLS: readonly Call[] = [
   call('`sift`, `extractFeatures`', 'SiftOptions', SIFT_SETTINGS),
   call('`denseSift`', 'DenseOptions', DENSE_SETTINGS),
   call('`matchImages`', 'MatchOptions', MATCH_OPTIONS, '`sift`, `extractFeatures`'),
+  call('`locate`', 'LocateOptions', LOCATE_OPTIONS),
   call('`kmeans`', 'KMeansOptions', KMEANS_OPTIONS),
   call('`KdForest.build`', 'KdForestOptions', FOREST_OPTIONS),
   call('`forest.search`', 'NeighbourOptions', NEIGHBOUR_OPTIONS),
