@@ -1,5 +1,5 @@
 import { withinArea } from '../image/geometry.js';
-import type { ImageInput } from '../image/input.js';
+import { type ImageInput, type LoadedImage, loadImage, Pixels } from '../image/input.js';
 import { IMAGE_OPTIONS, type ImageOptions, quietly } from '../image/options.js';
 import { type PictureOptions, withPicture } from '../image/picture.js';
 import { release } from '../runtime/addon.js';
@@ -50,7 +50,7 @@ const TEMPLATE_PIXELS = 2 ** 21;
 export async function withTemplate<T>(
   template: ImageInput,
   options: LocateOptions | undefined,
-  use: (locateIn: (scene: ImageInput) => Promise<Place[]>) => Promise<T>,
+  use: (locateIn: (scene: ImageInput | LoadedImage) => Promise<Place[]>) => Promise<T>,
 ): Promise<T> {
   const all = checkOptions(LOCATE_OPTIONS, options);
   if (all.minScale > all.maxScale)
@@ -85,6 +85,11 @@ export async function withTemplate<T>(
   }
 }
 
+async function takeImage(input: ImageInput, signal?: AbortSignal): Promise<LoadedImage> {
+  const image = loadImage(input, signal);
+  return image instanceof Pixels ? new Pixels(new Uint8Array(image.data), image.layout) : image;
+}
+
 /**
  * Finds every instance of one picture in a scene, best first. Transparent parts of the template are
  * left out. It needs no vocabulary or index.
@@ -92,10 +97,15 @@ export async function withTemplate<T>(
  * @example
  * const [place] = await locate('button.png', 'screen.png');
  */
-export function locate(
+export async function locate(
   template: ImageInput,
   scene: ImageInput,
   options?: LocateOptions,
 ): Promise<Place[]> {
-  return withTemplate(template, options, (locateIn) => locateIn(scene));
+  // The scene is taken at once, so that the caller may reuse its memory and no stream goes unheard.
+  const { signal } = checkOptions(LOCATE_OPTIONS, options);
+  const loading = takeImage(scene, signal);
+  // Its fault is reported when its turn comes, unless the template has one first.
+  loading.catch(() => undefined);
+  return withTemplate(template, options, async (locateIn) => locateIn(await loading));
 }

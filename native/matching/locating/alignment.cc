@@ -71,14 +71,14 @@ bool keeps_shape(const Transform& map, Extent size) {
 // Aligns on one grid, and returns the correlation.
 double settle(const Template& wanted, const Pyramids& scene, const Grid& grid, Alignment& found) {
   const Extent size = wanted.extent();
-  const bool upright = found.showing == Showing::kUpright;
-  const Patch pattern = wanted.pattern().sample(grid), whole = wanted.mask(grid, 0);
+  const bool upright = found.motion == Motion::kUpright;
+  const Patch pattern = wanted.pattern().sample(grid), whole = wanted.mask(grid, 0.9 * grid.footprint);
   for (int round = 0;; ++round) {
     if (!is_proper(found.map, size)) return 0;
     const Grid in_scene = grid.through(found.map, scale_of(found.map, size));
     const Patch seen = scene.planes[wanted.plane].sample(in_scene);
     Patch mask = whole;
-    if (!upright) keep_visible(mask, in_scene, scene.extent);
+    if (!upright || wanted.richness > 0) keep_visible(mask, in_scene, scene.extent);
     const Moments moments(pattern, seen, mask);
     const auto step = round == kMostRounds ? std::nullopt
                       : upright            ? step_towards<4>(pattern, seen, mask, moments)
@@ -96,7 +96,7 @@ double keep_visible(Patch& mask, const Grid& in_scene, Extent scene) {
     for (size_t x = 0; x < mask.width; ++x, ++i) {
       const Point at = in_scene.to_picture({static_cast<float>(x), static_cast<float>(y)});
       before += mask[i];
-      if (!(at.x >= 0 && at.y >= 0 && at.x <= scene.width - 1 && at.y <= scene.height - 1))
+      if (!(at.x >= -0.5f && at.y >= -0.5f && at.x <= scene.width - 0.5 && at.y <= scene.height - 0.5))
         mask[i] = 0;
       after += mask[i];
     }
@@ -105,13 +105,13 @@ double keep_visible(Patch& mask, const Grid& in_scene, Extent scene) {
 }
 
 std::optional<Alignment> align(const Template& wanted, const Pyramids& scene, Transform map,
-                               Showing showing) {
+                               Motion motion) {
   const Extent size = wanted.extent();
   if (!is_proper(map, size)) return std::nullopt;
-  const bool upright = showing == Showing::kUpright;
+  const bool upright = motion == Motion::kUpright;
   const double finest =
       std::max({1.0, 1 / scale_of(map, size), std::sqrt(size.area() / kMostSamples)});
-  Alignment found{map, showing, 0};
+  Alignment found{map, motion, 0};
   // Keypoints start nearer than correlation does, and uneven light misleads on a coarse grid.
   for (double step = upright ? wanted.coarse_step() : std::min(wanted.coarse_step(), 2 * finest);;
        step /= 2) {

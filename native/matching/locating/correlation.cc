@@ -48,9 +48,8 @@ class CoarseTemplate {
       : scale_(scale), either_sign_(wanted.is_silhouette), level_(level), to_scene_(to_scene) {
     const Extent size = wanted.extent();
     const double across = to_scene.h[0] / scale, down = to_scene.h[4] / scale;
-    // Samples at the very edge would take in what lies around the template.
     const auto count = [](double samples, size_t most) {
-      return std::clamp(static_cast<size_t>(std::max(0.0, samples - 0.75)), size_t{1}, most);
+      return std::clamp(static_cast<size_t>(samples), size_t{1}, most);
     };
     width_ = count(size.width / across, level.dims);
     height_ = count(size.height / down, level.count);
@@ -58,7 +57,8 @@ class CoarseTemplate {
               size.centre().y - static_cast<float>(down * static_cast<double>(height_ - 1) / 2)};
     const Grid grid{
         width_, height_, {{across, 0, first_.x, 0, down, first_.y, 0, 0, 1}}, 0.85 * across};
-    const Patch values = wanted.pattern().sample(grid), mask = wanted.mask(grid, 0);
+    // Samples near the edge would take in what lies around the template.
+    const Patch values = wanted.pattern().sample(grid), mask = wanted.mask(grid, 1.1 * across);
     const Moments moments(values, values, mask);
     mean_ = static_cast<float>(moments.mean_a);
     energy_ = static_cast<float>(moments.variance_a * moments.weight);

@@ -58,7 +58,7 @@ std::vector<Match> match_to_template(const Features& wanted, const Features& sce
       rated.push_back({first / second, static_cast<uint32_t>(nearest.indices[2 * i]), i});
   }
   std::ranges::sort(rated);
-  rated.resize(std::min(rated.size(), kMostMatches));
+  if (rated.size() > kMostMatches) rated.erase(rated.begin() + kMostMatches, rated.end());
   std::vector<Match> matches;
   for (const Rated& match : rated) matches.push_back({match.a, match.b});
   return matches;

@@ -6,219 +6,171 @@
 #include <limits>
 
 #include "matching/locating/cells.h"
+#include "matching/locating/pair.h"
 
 namespace vw::locating {
 namespace {
 
 constexpr double kUnlike = std::numeric_limits<double>::infinity();
 
-// What each way of showing the template may change.
+// What may differ between the template and an instance.
 struct Allowance {
-  double most_pixels;    // A larger place is compared at this size.
-  double least_visible;  // The share of it that must lie in the scene.
-  double gain;           // The factor on the contrast of the whole.
-  float cell_gain;       // And on that of one cell.
-  double colour;         // In levels, for a cell of one colour.
+  double most_pixels;  // A larger place is compared at this size.
+  double gain;         // The factor on the contrast of the whole.
+  float cell_gain;     // And on that of one cell.
+  double colour;       // In levels, for a block of one colour.
+  double hidden;       // The share of a rich template that glare or a hand may spoil.
 };
 
-constexpr Allowance kUpright{250'000, 0.98, 1.4, 1.25f, 10};
-constexpr Allowance kPhotographed{20'000, 0.6, 4, 2, 24};
+constexpr Allowance kCopied{250'000, 1.4, 1.25f, 10, 0};
+constexpr Allowance kPhotographed{20'000, 4, 2, 24, 0.2};
 
-// A place and the template, sampled alike.
+double quantile(std::vector<double> values, double share) {
+  if (values.empty()) return 0;
+  const auto at = values.begin() + std::lround(share * static_cast<double>(values.size() - 1));
+  std::ranges::nth_element(values, at);
+  return *at;
+}
+
+// The difference of the means in each block. Where values vary a small shift changes their mean, so
+// it is measured against `flat` levels and `slack` of their range.
+std::vector<double> block_errors(const Pair& pair, const Patch& mask, double flat, double slack) {
+  constexpr size_t kSide = 4;
+  std::vector<double> errors;
+  for (size_t y = 0; y < mask.height; y += kSide / 2) {
+    for (size_t x = 0; x < mask.width; x += kSide / 2) {
+      const Block wanted(pair.wanted, mask, x, y, kSide), seen(pair.seen, mask, x, y, kSide);
+      if (wanted.count < kSide * kSide / 2) continue;
+      errors.push_back(std::abs(wanted.sum - seen.sum) / wanted.count /
+                       (flat + slack * wanted.range()));
+    }
+  }
+  return errors;
+}
+
 class Comparison {
  public:
   Comparison(const Template& wanted, const Pyramids& scene, const Alignment& place)
       : wanted_(wanted),
         scene_(scene),
         map_(place.map),
-        upright_(place.showing == Showing::kUpright),
-        allowed_(upright_ ? kUpright : kPhotographed),
-        scale_(scale_of(map_, wanted.extent())),
-        pixel_(
-            std::max({1.0, 1 / scale_, std::sqrt(wanted.extent().area() / allowed_.most_pixels)})) {
-  }
+        upright_(place.motion == Motion::kUpright),
+        size_(wanted.extent()),
+        scale_(scale_of(map_, size_)),
+        photographed_((!upright_ || wanted.richness > 0) && is_in_other_light()),
+        allowed_(photographed_ ? kPhotographed : kCopied) {}
 
-  // In blocks of a few pixels, since compression blurs colours.
+  // In blocks of several pixels, since compression blurs colours.
   double in_colour() const {
-    const Extent size = wanted_.extent();
-    const Grid grid =
-        grid_over(size, std::min((upright_ ? 2 : 4) * pixel_, std::min(size.width, size.height) / 8));
-    Patch mask = wanted_.mask(grid, std::min(grid.footprint, 2 * pixel_));
-    if (keep_visible(mask, grid.through(map_, scale_), scene_.extent) < allowed_.least_visible)
-      return kUnlike;
+    const double pixel = pixel_for(allowed_);
+    const Grid grid = colour_grid(pixel);
+    Patch mask = wanted_.mask(grid, std::min(grid.footprint, 2 * pixel));
+    // The part of a label that is out of sight may be the part that differs.
+    if (hide_outside(mask, grid) < (wanted_.richness > 0 ? 0.6 : 0.98)) return kUnlike;
     const Pair luma = sample(0, grid);
-    const Moments light(luma.wanted, luma.seen, mask);
-    const double gain = std::abs(std::log(light.gain())) / std::log(allowed_.gain);
-    double worst = upright_ ? worst_block(luma, mask, 0.45) : 0;
-    const double wl = worst;
+    const double gain = Moments(luma.wanted, luma.seen, mask).gain();
+    double worst = photographed_ ? 0 : worst_block(luma, mask, 0.45);
+    if (wanted_.plane == 0)
+      worst = std::max(worst, std::abs(std::log(gain)) / std::log(allowed_.gain));
+    const double wl = worst; //DBG
     for (const size_t plane : {1, 2}) {
       Pair chroma = sample(plane, grid);
-      if (!upright_) balance(chroma, luma.seen, mask, light.gain());
+      if (photographed_) match_balance(chroma, luma.seen, mask, gain);
       worst = std::max(worst, worst_block(chroma, mask, 0.3));
     }
-    if (getenv("DBG")) fprintf(stderr, "C %d gain %.2f luma %.2f all %.2f at %.0f %.0f s %.2f\n", upright_, gain, wl, worst, map_(size.centre()).x, map_(size.centre()).y, scale_);
-    return std::max(worst, gain);
+    if (getenv("DBG")) fprintf(stderr, "C %d gain %.2f luma %.2f all %.2f at %.0f %.0f s %.2f r %.2f\n", !photographed_, gain-1, wl, worst, map_(size_.centre()).x, map_(size_.centre()).y, scale_, wanted_.richness); //DBG
+    return worst;
   }
 
   double in_detail() const {
-    const Grid grid = cell_grid();
-    Patch mask = wanted_.mask(grid, 1.2 * pixel_);
-    if (wanted_.opacity && !wanted_.is_silhouette) erode(mask, grid);
-    if (!upright_) keep_visible(mask, grid.through(map_, scale_), scene_.extent);
+    const Grid grid = cell_grid(pixel_for(allowed_));
+    Patch mask = wanted_.mask(grid, 1.5 * grid.footprint);
+    if (!upright_ || wanted_.richness > 0) hide_outside(mask, grid);
     Pair pair = sample(wanted_.plane, grid);
     soften(pair.wanted);
     soften(pair.seen);
     match_sharpness(pair, mask);
-    const Moments moments(pair.wanted, pair.seen, mask);
-    for (float& value : pair.seen.values) value *= static_cast<float>(1 / moments.gain());
+    match_contrast(pair, mask);
     return worst_cell(compare_cells(pair.wanted, pair.seen, mask, allowed_.cell_gain));
   }
 
  private:
-  struct Pair {
-    Patch wanted;
-    Patch seen;
-  };
+  // The coarser of the two pictures' pixels, in the template's.
+  double pixel_for(const Allowance& allowed) const {
+    return std::max({1.0, 1 / scale_, std::sqrt(size_.area() / allowed.most_pixels)});
+  }
+
+  Grid colour_grid(double pixel) const {
+    return grid_over(size_, std::min(2 * pixel, std::min(size_.width, size_.height) / 8));
+  }
 
   // Two samples to a pixel, so that cells shift by half pixels.
-  Grid cell_grid() const {
-    const Extent size = wanted_.extent();
-    const double step = pixel_ / 2;
+  Grid cell_grid(double pixel) const {
+    const double step = pixel / 2;
     const auto count = [&](double length) {
       const auto samples = static_cast<size_t>(std::ceil(length / step));
       return std::max(kCellSide, round_up(samples, kCellSide / 2)) + 2 * kCellBorder;
     };
-    const size_t width = count(size.width), height = count(size.height);
-    const double left = size.centre().x - step * static_cast<double>(width - 1) / 2;
-    const double top = size.centre().y - step * static_cast<double>(height - 1) / 2;
-    return {width, height, {{step, 0, left, 0, step, top, 0, 0, 1}}, pixel_};
+    const size_t width = count(size_.width), height = count(size_.height);
+    const double left = size_.centre().x - step * static_cast<double>(width - 1) / 2;
+    const double top = size_.centre().y - step * static_cast<double>(height - 1) / 2;
+    return {width, height, {{step, 0, left, 0, step, top, 0, 0, 1}}, pixel};
   }
 
-  // Blurring carries the background a little way into the opaque part.
-  void erode(Patch& mask, const Grid& grid) const {
-    Patch opacity = wanted_.opacity->sample(grid);
-    soften(opacity);
-    soften(opacity);
-    for (size_t i = 0; i < mask.size(); ++i) mask[i] = opacity[i] > 245 ? mask[i] : 0;
-  }
-
-  // What shows through the template is given the mean colour that the scene has there.
   Pair sample(size_t plane, const Grid& grid) const {
     Pair pair{wanted_.picture.planes[plane].sample(grid),
               scene_.planes[plane].sample(grid.through(map_, scale_))};
-    if (!wanted_.opacity) return pair;
-    Patch clear = wanted_.opacity->sample(grid);
-    double difference = 0, weight = 1e-6;
-    for (size_t i = 0; i < clear.size(); ++i) {
-      clear[i] = 1 - clear[i] / 255;
-      const double own = clear[i] * clear[i] * clear[i];
-      difference += own * (pair.seen[i] - pair.wanted[i]);
-      weight += own * clear[i];
-    }
-    const auto change = static_cast<float>(std::clamp(difference / weight, -255.0, 255.0));
-    for (size_t i = 0; i < clear.size(); ++i) pair.wanted[i] += clear[i] * change;
+    if (wanted_.opacity) match_background(pair, wanted_.opacity->sample(grid));
     return pair;
   }
 
-  // Blurs the sharper of the two by the amount that makes them most alike.
-  static void match_sharpness(Pair& pair, const Patch& mask) {
-    const auto try_blurring = [&](Patch& sharp, const Patch& other) {
-      for (int round = 0; round < 4; ++round) {
-        Patch change = sharp;
-        soften(change);
-        const auto gain = static_cast<float>(Moments(other, sharp, mask).gain());
-        Patch gap = other;
-        for (size_t i = 0; i < change.size(); ++i) {
-          change[i] -= sharp[i];
-          gap[i] = gain * gap[i] - sharp[i];
-        }
-        const Moments fit(change, gap, mask);
-        const auto share =
-            static_cast<float>(std::clamp(fit.covariance / (fit.variance_a + 1e-6), 0.0, 1.0));
-        for (size_t i = 0; i < change.size(); ++i) sharp[i] += share * change[i];
-        if (share < 1) return round > 0 || share > 0.3f;
-      }
-      return true;
-    };
-    if (!try_blurring(pair.wanted, pair.seen)) try_blurring(pair.seen, pair.wanted);
+  double hide_outside(Patch& mask, const Grid& grid) const {
+    return keep_visible(mask, grid.through(map_, scale_), scene_.extent);
   }
 
-  // Gives the template the saturation and the white balance of the photograph, within reason.
-  static void balance(Pair& chroma, const Patch& luma, const Patch& mask, double gain) {
-    for (Patch* patch : {&chroma.wanted, &chroma.seen}) {
-      for (float& value : patch->values) value -= 128;
-    }
-    double cc = 1, cl = 0, ll = 1, cs = gain, ls = 0;
-    for (size_t i = 0; i < mask.size(); ++i) {
-      const double c = mask[i] * chroma.wanted[i], l = mask[i] * luma[i];
-      cc += c * c;
-      cl += c * l;
-      ll += l * l;
-      cs += c * chroma.seen[i];
-      ls += l * chroma.seen[i];
-    }
-    const double saturation =
-        std::clamp((cs * ll - ls * cl) / (cc * ll - cl * cl), 0.5 * std::min(gain, 1.0), 1.6);
-    const double tint = std::clamp((ls - saturation * cl) / ll, -0.2, 0.2);
-    for (size_t i = 0; i < mask.size(); ++i)
-      chroma.wanted[i] = static_cast<float>(saturation * chroma.wanted[i] + tint * luma[i]);
+  // A copy keeps most of its levels, however it is turned or altered. No camera does.
+  bool is_in_other_light() const {
+    const Grid grid = colour_grid(pixel_for(kPhotographed));
+    Patch mask = wanted_.mask(grid, grid.footprint);
+    hide_outside(mask, grid);
+    return quantile(block_errors(sample(0, grid), mask, 2, 0.05), 0.5) > 1;
   }
 
-  // Where values vary, a small shift changes their mean, so `slack` of their range is forgiven.
+  double kept_share() const { return 1 - allowed_.hidden * wanted_.richness; }
+
   double worst_block(const Pair& pair, const Patch& mask, double slack) const {
-    constexpr size_t kSide = 4;
-    std::vector<double> errors;
-    for (size_t top = 0; top < mask.height; top += kSide / 2) {
-      for (size_t left = 0; left < mask.width; left += kSide / 2) {
-        float count = 0, difference = 0, low = 255, high = -255;
-        for (size_t y = top; y < std::min(top + kSide, mask.height); ++y) {
-          for (size_t x = left; x < std::min(left + kSide, mask.width); ++x) {
-            const size_t i = y * mask.width + x;
-            count += mask[i];
-            difference += mask[i] * (pair.seen[i] - pair.wanted[i]);
-            low = std::min(low, pair.wanted[i]);
-            high = std::max(high, pair.wanted[i]);
-          }
-        }
-        if (count >= kSide * kSide / 2)
-          errors.push_back(std::abs(difference) / count / (allowed_.colour + slack * (high - low)));
-      }
-    }
     const Moments whole(pair.wanted, pair.seen, mask);
     const double overall = std::abs(whole.mean_a - whole.mean_b) /
                            (0.6 * allowed_.colour + 0.15 * std::sqrt(whole.variance_a));
-    return std::max(overall, quantile(errors, upright_ ? 1 : 0.9));
+    return std::max(overall,
+                    quantile(block_errors(pair, mask, allowed_.colour, slack), kept_share()));
   }
 
+  // A cell's error is a share of its contrast. The typical cell shows how much of that is noise, so
+  // a clean copy is held to more than one that was drawn anew.
   double worst_cell(const std::vector<CellDifference>& cells) const {
+    constexpr float kNoise = 12;
+    constexpr double kCleanLimit = 0.2, kNoisyLimit = 0.35;
     if (cells.empty()) return kUnlike;
     const float most = std::ranges::max(cells, {}, &CellDifference::contrast).contrast;
     std::vector<double> errors, detailed;
     for (const auto& [peak, contrast] : cells) {
-      errors.push_back(peak / (std::max(contrast, 0.5f * most) + 12));
+      errors.push_back(peak / (std::max(contrast, 0.5f * most) + kNoise));
       if (contrast >= 0.4f * most) detailed.push_back(errors.back());
     }
-    const double typical = quantile(detailed, 0.4);
-    if (getenv("DBG")) fprintf(stderr, "D %d typ %.3f max %.3f q90 %.3f n %zu at %.0f %.0f s %.2f\n", upright_, typical, quantile(errors, 1), quantile(errors, 0.9), cells.size(), map_(wanted_.extent().centre()).x, map_(wanted_.extent().centre()).y, scale_);
-    if (upright_) return quantile(errors, 1) / std::min(0.1 + 1.5 * typical, 0.27);
-    const double forgiven = std::clamp(3 * (typical - 0.06), 0.0, 0.2);
-    return quantile(errors, 1 - forgiven) / std::min(0.15 + 1.5 * typical, 0.35);
-  }
-
-  static double quantile(std::vector<double>& values, double share) {
-    if (values.empty()) return 0;
-    const auto at = values.begin() + std::lround(share * static_cast<double>(values.size() - 1));
-    std::ranges::nth_element(values, at);
-    return *at;
+    if (getenv("DBG")) fprintf(stderr, "D %d typ %.3f max %.3f q90 %.3f n %zu at %.0f %.0f s %.2f\n", !photographed_, quantile(detailed, 0.4), quantile(errors, kept_share()), wanted_.richness, cells.size(), map_(size_.centre()).x, map_(size_.centre()).y, scale_); //DBG
+    const double limit = std::min(kCleanLimit + 1.3 * quantile(detailed, 0.4), kNoisyLimit);
+    return quantile(errors, kept_share()) / limit;
   }
 
   const Template& wanted_;
   const Pyramids& scene_;
   Transform map_;
   bool upright_;
-  Allowance allowed_;
+  Extent size_;
   double scale_;
-  double pixel_;  // The coarser of the two pictures' pixels, in the template's.
+  bool photographed_;
+  Allowance allowed_;
 };
 
 }  // namespace

@@ -35,7 +35,7 @@ class Search {
       }
       std::vector<std::optional<Place>> results(batch.size());
       parallel_for(batch.size(), [&](size_t i) {
-        results[i] = examine(align(wanted_, scene_, batch[i], Showing::kUpright));
+        results[i] = examine(align(wanted_, scene_, batch[i], Motion::kUpright));
       });
       for (size_t i = 0; i < batch.size(); ++i) {
         wrong = add(results[i]) ? 0 : wrong + 1;
@@ -72,16 +72,15 @@ class Search {
     Point centre;
   };
 
-  // A photograph is forgiven more, so a place counts as one only if no upright map fits as well.
+  // A free map can bend one label towards another, so it is for what is plainly not upright, and for
+  // templates that are too rich to be bent.
   std::optional<Alignment> align_either_way(const Transform& map) const {
-    const auto free = align(wanted_, scene_, map, Showing::kPhotographed);
+    const auto free = align(wanted_, scene_, map, Motion::kFree);
     if (!free) return std::nullopt;
-    const auto upright = align(wanted_, scene_, upright_like(free->map, size_), Showing::kUpright);
+    const auto upright = align(wanted_, scene_, upright_like(free->map, size_), Motion::kUpright);
     if (!upright) return free;
-    const Outline a = outline_of(free->map, size_), b = outline_of(upright->map, size_);
-    const auto is_near = [](Point p, Point q) { return std::hypot(p.x - q.x, p.y - q.y) < 1.5f; };
-    const bool fits = 0.8 * (1 - upright->correlation) < 1 - free->correlation;
-    return fits || std::ranges::equal(a, b, is_near) ? upright : free;
+    const double misfit = (1 - free->correlation + 0.002) / (1 - upright->correlation + 0.002);
+    return misfit < (wanted_.richness > 0 ? 0.9 : 0.5) ? free : upright;
   }
 
   std::optional<Place> examine(const std::optional<Alignment>& aligned) const {

@@ -26,6 +26,19 @@ void soften(Patch& patch) {
     soften_along(down.data(), 1, row + 2, row + width - 2, patch.values.data());
 }
 
+Block::Block(const Patch& patch, const Patch& mask, size_t left, size_t top, size_t side) {
+  for (size_t y = top; y < std::min(top + side, patch.height); ++y) {
+    for (size_t x = left; x < std::min(left + side, patch.width); ++x) {
+      const size_t i = y * patch.width + x;
+      if (mask[i] == 0) continue;
+      low = count == 0 ? patch[i] : std::min(low, patch[i]);
+      high = count == 0 ? patch[i] : std::max(high, patch[i]);
+      sum += patch[i];
+      ++count;
+    }
+  }
+}
+
 Moments::Moments(const Patch& a, const Patch& b, const Patch& weights) {
   double total = 0, sum_a = 0, sum_b = 0, aa = 0, bb = 0, ab = 0;
   for (size_t i = 0; i < weights.size(); ++i) {

@@ -22,6 +22,18 @@ struct Patch {
 // Blurs by a sigma of one sample. The two samples next to each edge are not blurred across it.
 void soften(Patch& patch);
 
+// The samples of a square that the mask keeps. It may overhang the patch.
+struct Block {
+  float count = 0;
+  float sum = 0;
+  float low = 0;
+  float high = 0;
+
+  Block(const Patch& patch, const Patch& mask, size_t left, size_t top, size_t side);
+
+  float range() const { return high - low; }
+};
+
 // The weighted means and second moments of two patches.
 struct Moments {
   double weight = 0;

@@ -8,7 +8,7 @@
 namespace vw::locating {
 namespace {
 
-constexpr float kOpaque = 240;
+constexpr float kOpaque = 245;
 // A standard deviation, in grey levels.
 constexpr double kLeastContrast = 1.5;
 
@@ -18,9 +18,9 @@ struct Contrast {
   double samples;
 };
 
-Contrast best_contrast(const Template& wanted, double step) {
+Contrast best_contrast(const Template& wanted, double step, double margin) {
   const Grid grid = grid_over(wanted.extent(), step);
-  const Patch mask = wanted.mask(grid, 0);
+  const Patch mask = wanted.mask(grid, margin);
   Contrast best{};
   for (size_t plane = 0; plane < wanted.picture.planes.size(); ++plane) {
     const Patch values = wanted.picture.planes[plane].sample(grid);
@@ -38,28 +38,51 @@ bool has_shape(const Pyramid& opacity, const Grid& grid) {
   return most - least > 32;
 }
 
+// By the number of small blocks that hold detail. A label of a few words has a few hundred.
+double richness_of(const Template& wanted) {
+  constexpr double kSamples = 20'000, kPlain = 350, kRich = 600;
+  constexpr size_t kSide = 4;
+  const Extent size = wanted.extent();
+  const Grid grid = grid_over(size, std::max(1.0, std::sqrt(size.area() / kSamples)));
+  const Patch values = wanted.pattern().sample(grid), mask = wanted.mask(grid, 2 * grid.footprint);
+  std::vector<float> ranges{0};
+  for (size_t y = 0; y < grid.height; y += kSide) {
+    for (size_t x = 0; x < grid.width; x += kSide)
+      ranges.push_back(Block(values, mask, x, y, kSide).range());
+  }
+  const float least = 0.15f * std::ranges::max(ranges);
+  const auto count = std::ranges::count_if(ranges, [&](float range) { return range > least; });
+  return std::clamp((static_cast<double>(count) - kPlain) / (kRich - kPlain), 0.0, 1.0);
+}
+
 }  // namespace
 
 Template::Template(Rows rgb, Matrix alpha) : picture(Planes(rgb)) {
   if (alpha.count() > 0) opacity.emplace(std::move(alpha), 1);
-  const Contrast fine = best_contrast(*this, 1);
-  plane = fine.plane;
+  const Contrast whole = best_contrast(*this, 1, 0);
+  const Contrast inner = best_contrast(*this, 1, std::max(1.5, coarse_step()));
   if (opacity && has_shape(*opacity, grid_over(extent(), 1))) {
-    const Contrast coarse = best_contrast(*this, coarse_step());
-    is_silhouette = coarse.samples < 32 || coarse.deviation < 4 * kLeastContrast;
-    // A faint pattern on a large opaque part is still a better guide than the edge around it.
-    if (coarse.samples >= 100 && fine.deviation > 4 * kLeastContrast) is_silhouette = false;
+    is_silhouette = inner.samples < std::max(48.0, 0.1 * extent().area()) ||
+                    inner.deviation < 2 * kLeastContrast;
   }
-  if (is_silhouette) plane = 0;
-  is_flat = !is_silhouette && fine.deviation < kLeastContrast;
-  if (!is_flat && !is_silhouette) features = template_features(*this);
+  if (is_silhouette) return;
+  is_frame = inner.deviation < 0.1 * whole.deviation;
+  is_flat = whole.deviation < kLeastContrast;
+  if (is_flat) return;
+  plane = is_frame ? whole.plane : inner.plane;
+  richness = richness_of(*this);
+  features = template_features(*this);
 }
 
 Patch Template::mask(const Grid& grid, double margin) const {
   const Extent size = extent();
+  if (is_frame || is_silhouette) margin = 0;
   const double corner = 2 * margin + std::min(12.0, 0.15 * std::min(size.width, size.height));
   const bool cut_out = opacity && !is_silhouette;
-  Patch mask = cut_out ? opacity->sample(grid) : Patch(grid.width, grid.height);
+  // A wider footprint is opaque only further from what is not.
+  Grid wider = grid;
+  wider.footprint += 1.5 * margin;
+  Patch mask = cut_out ? opacity->sample(wider) : Patch(grid.width, grid.height);
   const auto& h = grid.to_picture.h;
   const auto inset = [](double at, double length) { return std::min(at + 0.5, length - 0.5 - at); };
   for (size_t y = 0, i = 0; y < grid.height; ++y) {

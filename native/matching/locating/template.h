@@ -20,7 +20,11 @@ struct Template {
   // Its opaque part is too plain or too thin to be found by itself, so its shape is the pattern,
   // which shows against any plain background.
   bool is_silhouette = false;
+  // Its pattern lies at its very edge, as the border of an empty box does.
+  bool is_frame = false;
   bool is_flat = false;
+  // From 0 for a button to 1 for a picture with so much detail that most of it tells what it is.
+  double richness = 0;
 
   // `alpha` is empty for an opaque picture.
   Template(Rows rgb, Matrix alpha);
