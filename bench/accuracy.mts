@@ -3,6 +3,7 @@ import { parseArgs } from 'node:util';
 import { classificationChecks } from './accuracy/classification.mjs';
 import { copyChecks } from './accuracy/copies.mjs';
 import { duplicateChecks } from './accuracy/duplicates.mjs';
+import { locatingChecks } from './accuracy/locating.mjs';
 import { matchingChecks } from './accuracy/matching.mjs';
 import { retrievalChecks } from './accuracy/retrieval.mjs';
 import { Data } from './support/data.mjs';
@@ -18,6 +19,7 @@ const data = new Data(folder);
 
 const checks = [
   ...matchingChecks,
+  ...locatingChecks,
   ...retrievalChecks,
   ...copyChecks,
   ...duplicateChecks,

@@ -251,6 +251,58 @@ def ncsc(training, labels, testing, kappa):
     return {"seconds": seconds, "labels": found.tolist()}
 
 
+def outline(template, transform):
+    height, width = template.shape
+    corners = np.array([[[0, 0], [width, 0], [width, height], [0, height]]]) - 0.5
+    return {"region": cv2.perspectiveTransform(corners, transform)[0].tolist()}
+
+
+def locate_each(pairs, locate):
+    images = [(grey(template), grey(scene)) for template, scene in pairs]
+    seconds, places = timed(lambda: [locate(*pair) for pair in images])
+    return {"seconds": seconds, "places": places}
+
+
+def match_template(pairs, scales):
+    def locate(template, scene):
+        boxes, scores = [], []
+        for scale in scales:
+            method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+            resized = cv2.resize(template, None, fx=scale, fy=scale, interpolation=method)
+            result = cv2.matchTemplate(scene, resized, cv2.TM_CCOEFF_NORMED)
+            for at in np.flatnonzero(result > 0.9):
+                y, x = divmod(int(at), result.shape[1])
+                boxes.append([x, y, *resized.shape[::-1]])
+                scores.append(float(result[y, x]))
+        height, width = template.shape
+        kept = [boxes[i] for i in cv2.dnn.NMSBoxes(boxes, scores, 0, 0.3)]
+        return [outline(template, np.array([[w / width, 0, x], [0, h / height, y], [0, 0, 1]])) for x, y, w, h in kept]
+
+    return locate_each(pairs, locate)
+
+
+def locate_by_sift(pairs):
+    detector = cv2.SIFT_create()
+
+    def locate(template, scene):
+        (own, wanted), (points, seen) = (detector.detectAndCompute(i, None) for i in (template, scene))
+        if len(own) < 2:
+            return []
+        matches = [a for a, b in cv2.BFMatcher().knnMatch(seen, wanted, 2) if a.distance < 0.8 * b.distance]
+        source = np.float32([own[match.trainIdx].pt for match in matches])
+        target = np.float32([points[match.queryIdx].pt for match in matches])
+        places = []
+        while len(source) >= 8:
+            transform, inliers = cv2.findHomography(source, target, cv2.RANSAC, 3)
+            if transform is None or inliers.sum() < 8:
+                break
+            places.append(outline(template, transform))
+            source, target = source[inliers[:, 0] == 0], target[inliers[:, 0] == 0]
+        return places
+
+    return locate_each(pairs, locate)
+
+
 for line in sys.stdin:
     request = json.loads(line)
     print(json.dumps(globals()[request["call"]](**request["args"])), flush=True)

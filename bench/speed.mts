@@ -10,6 +10,7 @@ import { duplicateBenchmarks } from './speed/duplicates.mjs';
 import { featureBenchmarks } from './speed/features.mjs';
 import { growthBenchmark } from './speed/growth.mjs';
 import { kernelBenchmark } from './speed/kernels.mjs';
+import { locatingBenchmark } from './speed/locating.mjs';
 import { modelBenchmarks } from './speed/models.mjs';
 import { retrievalBenchmarks } from './speed/retrieval.mjs';
 import { vocabularyBenchmarks } from './speed/vocabulary.mjs';
@@ -23,6 +24,7 @@ const main = [
   ...modelBenchmarks,
   ...retrievalBenchmarks,
   ...duplicateBenchmarks,
+  locatingBenchmark,
 ];
 const isLarge = ({ name }: Benchmark): boolean =>
   ['stream', 'memory', 'stall', 'scale', 'duplicates-in-index'].includes(name);

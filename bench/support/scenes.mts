@@ -1,6 +1,7 @@
 // Screens in which a picture or a button is planted among look-alikes.
 import sharp, { type OverlayOptions } from 'sharp';
 import type { Place } from 'visual-words';
+import type { Data } from './data.mjs';
 import { mean, random } from './maths.mjs';
 
 /** What a set of scenes is made from. Two sets that share none of it are independent. */
@@ -8,6 +9,16 @@ export interface Material {
   seed: number;
   fonts: string[];
   photos: string[];
+}
+
+/** No threshold was chosen on these. */
+export function reportedMaterial(data: Data): Material {
+  return {
+    seed: 20_270_107,
+    fonts: ['DejaVu Sans', 'DejaVu Sans Condensed', 'DejaVu Serif', 'DejaVu Sans Mono'],
+    // One photo of each scene.
+    photos: data.files('holidays').filter((file) => file.endsWith('00.jpg')),
+  };
 }
 
 export interface Planted {
