@@ -142,7 +142,12 @@ export async function buttonScene(material: Material, index: number): Promise<Pl
     const body = `<rect ${box} fill="${behind}"/><rect ${box} rx="${radius}" fill="${fill}"/>${mark}`;
     return draw(width, height, scale, body);
   };
-  const template = await render(face, colour, dice.pick(DISPLAY_SCALES), dice.pick([paper, 'none']));
+  const template = await render(
+    face,
+    colour,
+    dice.pick(DISPLAY_SCALES),
+    dice.pick([paper, 'none']),
+  );
   const scale = dice.pick(DISPLAY_SCALES);
   const things = [];
   for (let left = dice.below(4); left > 0; left--)
@@ -179,7 +184,10 @@ export async function pictureScene(material: Material, index: number): Promise<P
       .ensureAlpha()
       .toBuffer();
     const angle = dice.next() < 0.3 ? 360 * dice.next() : 0;
-    return { image: await sharp(resized).rotate(angle, { background: '#0000' }).toBuffer(), wanted };
+    return {
+      image: await sharp(resized).rotate(angle, { background: '#0000' }).toBuffer(),
+      wanted,
+    };
   };
   const things = [];
   for (let left = dice.below(4); left > 0; left--) things.push(await place(template, true));
@@ -188,7 +196,10 @@ export async function pictureScene(material: Material, index: number): Promise<P
 }
 
 /** How many of the instances have a place whose centre is within 2 pixels and 2% of their width. */
-export function countFound({ instances }: Planted, places: readonly Pick<Place, 'region'>[]): number {
+export function countFound(
+  { instances }: Planted,
+  places: readonly Pick<Place, 'region'>[],
+): number {
   const centres = places.map(({ region }) => ({
     x: mean(region.map(([x]) => x)),
     y: mean(region.map(([, y]) => y)),

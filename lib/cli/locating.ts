@@ -1,7 +1,12 @@
 // The command that finds things within scenes.
 import type { Command } from 'commander';
 import { processItems } from '../image/source.js';
-import { LOCATE_OPTIONS, type LocateOptions, type Place, withTemplate } from '../matching/locate.js';
+import {
+  LOCATE_OPTIONS,
+  type LocateOptions,
+  type Place,
+  withTemplate,
+} from '../matching/locate.js';
 import type { Polygon } from '../matching/verdict.js';
 import { counted } from '../report/amounts.js';
 import { type LocatedScene, placesPage } from '../report/places-page.js';

@@ -67,7 +67,9 @@ export async function withTemplate<T>(
   );
   try {
     if (flat || small) {
-      const fault = small ? 'is under 6 pixels wide or high' : 'is all one colour, or transparent';
+      const fault = small
+        ? 'is under 6 pixels wide or high'
+        : 'is all one colour or transparent within its edges';
       throw new VisualWordsError(
         'INVALID_IMAGE',
         `the template ${fault}, so it has no pattern to look for; cut it with more around it`,

@@ -9,6 +9,7 @@ namespace vw::locating {
 namespace {
 
 constexpr double kMostSamples = 16'000;
+constexpr double kLeastFreePixels = 600;
 constexpr int kMostRounds = 8;
 constexpr double kSettled = 0.03;  // In samples.
 
@@ -68,11 +69,21 @@ bool keeps_shape(const Transform& map, Extent size) {
   return shortest > kLeastSide - 1 && std::abs(std::log(across / down)) < 0.08 + 1 / shortest;
 }
 
+// A copy at the same scale nearly always lies on whole pixels.
+void snap(Transform& map, Extent size) {
+  const Point from = size.centre(), to = map(from);
+  // Adding 0 turns a negative zero into a plain one.
+  const Transform whole{
+      {1, 0, std::round(to.x - from.x) + 0.0, 0, 1, std::round(to.y - from.y) + 0.0, 0, 0, 1}};
+  if (distance_between(outline_of(map, size), outline_of(whole, size)) < 0.25) map = whole;
+}
+
 // Aligns on one grid, and returns the correlation.
 double settle(const Template& wanted, const Pyramids& scene, const Grid& grid, Alignment& found) {
   const Extent size = wanted.extent();
   const bool upright = found.motion == Motion::kUpright;
-  const Patch pattern = wanted.pattern().sample(grid), whole = wanted.mask(grid, 0.9 * grid.footprint);
+  const Patch pattern = wanted.pattern().sample(grid),
+              whole = wanted.mask(grid, 0.9 * grid.footprint);
   for (int round = 0;; ++round) {
     if (!is_proper(found.map, size)) return 0;
     const Grid in_scene = grid.through(found.map, scale_of(found.map, size));
@@ -83,7 +94,8 @@ double settle(const Template& wanted, const Pyramids& scene, const Grid& grid, A
     const auto step = round == kMostRounds ? std::nullopt
                       : upright            ? step_towards<4>(pattern, seen, mask, moments)
                                            : step_towards<8>(pattern, seen, mask, moments);
-    if (!step) return wanted.is_silhouette ? std::abs(moments.correlation()) : moments.correlation();
+    if (!step)
+      return wanted.is_silhouette ? std::abs(moments.correlation()) : moments.correlation();
     found.map = in_scene.to_picture.after(*step).after(grid.to_picture.inverse());
   }
 }
@@ -96,7 +108,8 @@ double keep_visible(Patch& mask, const Grid& in_scene, Extent scene) {
     for (size_t x = 0; x < mask.width; ++x, ++i) {
       const Point at = in_scene.to_picture({static_cast<float>(x), static_cast<float>(y)});
       before += mask[i];
-      if (!(at.x >= -0.5f && at.y >= -0.5f && at.x <= scene.width - 0.5 && at.y <= scene.height - 0.5))
+      if (!(at.x >= -0.5f && at.y >= -0.5f && at.x <= scene.width - 0.5 &&
+            at.y <= scene.height - 0.5))
         mask[i] = 0;
       after += mask[i];
     }
@@ -120,7 +133,11 @@ std::optional<Alignment> align(const Template& wanted, const Pyramids& scene, Tr
     if (!(found.correlation > (upright ? 0.7 : 0.4))) return std::nullopt;
     if (last) break;
   }
+  // So many unknowns can fit anything to a few pixels.
+  if (!upright && size.area() * std::pow(scale_of(found.map, size), 2) < kLeastFreePixels)
+    return std::nullopt;
   if (upright && !keeps_shape(found.map, size)) return std::nullopt;
+  if (upright) snap(found.map, size);
   return found;
 }
 

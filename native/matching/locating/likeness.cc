@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 #include <limits>
 
 #include "matching/locating/cells.h"
@@ -24,6 +23,14 @@ struct Allowance {
 
 constexpr Allowance kCopied{250'000, 1.4, 1.25f, 10, 0};
 constexpr Allowance kPhotographed{20'000, 4, 2, 24, 0.2};
+
+// A plain thing in another colour is another thing, unless it is clearly not on a screen.
+constexpr double kLeastTilt = 0.08;
+
+// How much of a template's richness a place of so many pixels can show.
+double share_of_detail(double pixels) {
+  return std::clamp((pixels - 2500) / 5000, 0.0, 1.0);
+}
 
 double quantile(std::vector<double> values, double share) {
   if (values.empty()) return 0;
@@ -57,7 +64,9 @@ class Comparison {
         upright_(place.motion == Motion::kUpright),
         size_(wanted.extent()),
         scale_(scale_of(map_, size_)),
-        photographed_((!upright_ || wanted.richness > 0) && is_in_other_light()),
+        richness_(wanted.richness * share_of_detail(size_.area() * scale_ * scale_)),
+        photographed_((richness_ > 0 || (!upright_ && tilt_of(map_, size_) > kLeastTilt)) &&
+                      is_in_other_light()),
         allowed_(photographed_ ? kPhotographed : kCopied) {}
 
   // In blocks of several pixels, since compression blurs colours.
@@ -66,19 +75,17 @@ class Comparison {
     const Grid grid = colour_grid(pixel);
     Patch mask = wanted_.mask(grid, std::min(grid.footprint, 2 * pixel));
     // The part of a label that is out of sight may be the part that differs.
-    if (hide_outside(mask, grid) < (wanted_.richness > 0 ? 0.6 : 0.98)) return kUnlike;
+    if (hide_outside(mask, grid) < (richness_ > 0 ? 0.6 : 0.98)) return kUnlike;
     const Pair luma = sample(0, grid);
     const double gain = Moments(luma.wanted, luma.seen, mask).gain();
     double worst = photographed_ ? 0 : worst_block(luma, mask, 0.45);
     if (wanted_.plane == 0)
       worst = std::max(worst, std::abs(std::log(gain)) / std::log(allowed_.gain));
-    const double wl = worst; //DBG
     for (const size_t plane : {1, 2}) {
       Pair chroma = sample(plane, grid);
-      if (photographed_) match_balance(chroma, luma.seen, mask, gain);
+      if (photographed_) match_balance(chroma, luma.seen, mask, gain, 0.1 + 0.1 * richness_);
       worst = std::max(worst, worst_block(chroma, mask, 0.3));
     }
-    if (getenv("DBG")) fprintf(stderr, "C %d gain %.2f luma %.2f all %.2f at %.0f %.0f s %.2f r %.2f\n", !photographed_, gain-1, wl, worst, map_(size_.centre()).x, map_(size_.centre()).y, scale_, wanted_.richness); //DBG
     return worst;
   }
 
@@ -136,7 +143,7 @@ class Comparison {
     return quantile(block_errors(sample(0, grid), mask, 2, 0.05), 0.5) > 1;
   }
 
-  double kept_share() const { return 1 - allowed_.hidden * wanted_.richness; }
+  double kept_share() const { return 1 - allowed_.hidden * richness_; }
 
   double worst_block(const Pair& pair, const Patch& mask, double slack) const {
     const Moments whole(pair.wanted, pair.seen, mask);
@@ -158,7 +165,6 @@ class Comparison {
       errors.push_back(peak / (std::max(contrast, 0.5f * most) + kNoise));
       if (contrast >= 0.4f * most) detailed.push_back(errors.back());
     }
-    if (getenv("DBG")) fprintf(stderr, "D %d typ %.3f max %.3f q90 %.3f n %zu at %.0f %.0f s %.2f\n", !photographed_, quantile(detailed, 0.4), quantile(errors, kept_share()), wanted_.richness, cells.size(), map_(size_.centre()).x, map_(size_.centre()).y, scale_); //DBG
     const double limit = std::min(kCleanLimit + 1.3 * quantile(detailed, 0.4), kNoisyLimit);
     return quantile(errors, kept_share()) / limit;
   }
@@ -169,6 +175,7 @@ class Comparison {
   bool upright_;
   Extent size_;
   double scale_;
+  double richness_;
   bool photographed_;
   Allowance allowed_;
 };

@@ -72,8 +72,8 @@ class Search {
     Point centre;
   };
 
-  // A free map can bend one label towards another, so it is for what is plainly not upright, and for
-  // templates that are too rich to be bent.
+  // A free map can bend one label towards another, so it is for what is plainly not upright, and
+  // for templates that are too rich to be bent.
   std::optional<Alignment> align_either_way(const Transform& map) const {
     const auto free = align(wanted_, scene_, map, Motion::kFree);
     if (!free) return std::nullopt;
@@ -85,7 +85,8 @@ class Search {
 
   std::optional<Place> examine(const std::optional<Alignment>& aligned) const {
     if (!aligned) return std::nullopt;
-    const double unlike = mismatch(wanted_, scene_, *aligned, std::sqrt(1 / options_.least_score - 1));
+    const double unlike =
+        mismatch(wanted_, scene_, *aligned, std::sqrt(1 / options_.least_score - 1));
     const double score = 1 / (1 + unlike * unlike);
     if (!(score >= options_.least_score)) return std::nullopt;
     return Place{aligned->map, score};

@@ -30,6 +30,19 @@ Outline outline_of(const Transform& map, Extent extent) {
   return outline;
 }
 
+double tilt_of(const Transform& map, Extent extent) {
+  const double radius = scale_of(map, extent) * std::hypot(extent.width, extent.height) / 2;
+  return distance_between(outline_of(map, extent), outline_of(upright_like(map, extent), extent)) /
+         radius;
+}
+
+double distance_between(const Outline& a, const Outline& b) {
+  float most = 0;
+  for (size_t i = 0; i < a.size(); ++i)
+    most = std::max(most, std::hypot(a[i].x - b[i].x, a[i].y - b[i].y));
+  return most;
+}
+
 bool is_proper(const Transform& map, Extent extent) {
   // No corner of a thing that can be recognised is several times as far away as its centre.
   const double depth = map.depth(extent.centre());

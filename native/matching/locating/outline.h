@@ -27,6 +27,12 @@ double scale_of(const Transform& map, Extent extent);
 using Outline = std::array<Point, 4>;
 Outline outline_of(const Transform& map, Extent extent);
 
+// How far a map is from upright: about its angle in radians, if it only turns.
+double tilt_of(const Transform& map, Extent extent);
+
+// The largest distance between corresponding corners.
+double distance_between(const Outline& a, const Outline& b);
+
 // Whether the outline is convex, clockwise and on this side of the horizon.
 bool is_proper(const Transform& map, Extent extent);
 

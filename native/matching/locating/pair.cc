@@ -50,8 +50,8 @@ void match_contrast(Pair& pair, const Patch& mask) {
 }
 
 // Least squares for seen = saturation × wanted + tint × luma.
-void match_balance(Pair& chroma, const Patch& luma, const Patch& mask, double gain) {
-  constexpr double kMostTint = 0.2;
+void match_balance(Pair& chroma, const Patch& luma, const Patch& mask, double gain,
+                   double most_tint) {
   for (Patch* patch : {&chroma.wanted, &chroma.seen}) {
     for (float& value : patch->values) value -= 128;
   }
@@ -66,7 +66,7 @@ void match_balance(Pair& chroma, const Patch& luma, const Patch& mask, double ga
   }
   const double saturation =
       std::clamp((cs * ll - ls * cl) / (cc * ll - cl * cl), 0.5 * std::min(gain, 1.0), 1.6);
-  const double tint = std::clamp((ls - saturation * cl) / ll, -kMostTint, kMostTint);
+  const double tint = std::clamp((ls - saturation * cl) / ll, -most_tint, most_tint);
   for (size_t i = 0; i < mask.size(); ++i)
     chroma.wanted[i] = static_cast<float>(saturation * chroma.wanted[i] + tint * luma[i]);
 }

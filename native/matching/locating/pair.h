@@ -21,7 +21,9 @@ void match_sharpness(Pair& pair, const Patch& mask);
 void match_contrast(Pair& pair, const Patch& mask);
 
 // Gives the template's chroma the saturation and the white balance of a photograph, within reason.
-// `luma` is the photograph's, and has `gain` times the template's contrast.
-void match_balance(Pair& chroma, const Patch& luma, const Patch& mask, double gain);
+// `luma` is the photograph's, and has `gain` times the template's contrast. The tint is a share of
+// it.
+void match_balance(Pair& chroma, const Patch& luma, const Patch& mask, double gain,
+                   double most_tint);
 
 }  // namespace vw::locating

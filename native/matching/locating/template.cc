@@ -18,9 +18,10 @@ struct Contrast {
   double samples;
 };
 
-Contrast best_contrast(const Template& wanted, double step, double margin) {
-  const Grid grid = grid_over(wanted.extent(), step);
-  const Patch mask = wanted.mask(grid, margin);
+// Of the plane that has most, away from the edges.
+Contrast inner_contrast(const Template& wanted) {
+  const Grid grid = grid_over(wanted.extent(), 1);
+  const Patch mask = wanted.mask(grid, std::max(1.5, wanted.coarse_step()));
   Contrast best{};
   for (size_t plane = 0; plane < wanted.picture.planes.size(); ++plane) {
     const Patch values = wanted.picture.planes[plane].sample(grid);
@@ -50,7 +51,7 @@ double richness_of(const Template& wanted) {
     for (size_t x = 0; x < grid.width; x += kSide)
       ranges.push_back(Block(values, mask, x, y, kSide).range());
   }
-  const float least = 0.15f * std::ranges::max(ranges);
+  const float least = std::min(16.0f, 0.15f * std::ranges::max(ranges));
   const auto count = std::ranges::count_if(ranges, [&](float range) { return range > least; });
   return std::clamp((static_cast<double>(count) - kPlain) / (kRich - kPlain), 0.0, 1.0);
 }
@@ -59,24 +60,22 @@ double richness_of(const Template& wanted) {
 
 Template::Template(Rows rgb, Matrix alpha) : picture(Planes(rgb)) {
   if (alpha.count() > 0) opacity.emplace(std::move(alpha), 1);
-  const Contrast whole = best_contrast(*this, 1, 0);
-  const Contrast inner = best_contrast(*this, 1, std::max(1.5, coarse_step()));
+  const Contrast inner = inner_contrast(*this);
   if (opacity && has_shape(*opacity, grid_over(extent(), 1))) {
     is_silhouette = inner.samples < std::max(48.0, 0.1 * extent().area()) ||
                     inner.deviation < 2 * kLeastContrast;
   }
   if (is_silhouette) return;
-  is_frame = inner.deviation < 0.1 * whole.deviation;
-  is_flat = whole.deviation < kLeastContrast;
+  is_flat = inner.deviation < kLeastContrast;
   if (is_flat) return;
-  plane = is_frame ? whole.plane : inner.plane;
+  plane = inner.plane;
   richness = richness_of(*this);
   features = template_features(*this);
 }
 
 Patch Template::mask(const Grid& grid, double margin) const {
   const Extent size = extent();
-  if (is_frame || is_silhouette) margin = 0;
+  if (is_silhouette) margin = 0;
   const double corner = 2 * margin + std::min(12.0, 0.15 * std::min(size.width, size.height));
   const bool cut_out = opacity && !is_silhouette;
   // A wider footprint is opaque only further from what is not.
@@ -99,8 +98,8 @@ Patch Template::mask(const Grid& grid, double margin) const {
 double Template::coarse_step() const {
   constexpr double kSamples = 400, kMostSamples = 1600, kLeastRows = 8;
   const Extent size = extent();
-  const double step = std::min(std::sqrt(size.area() / kSamples),
-                               std::min(size.width, size.height) / kLeastRows);
+  const double step =
+      std::min(std::sqrt(size.area() / kSamples), std::min(size.width, size.height) / kLeastRows);
   return std::max(step, std::sqrt(size.area() / kMostSamples));
 }
 

@@ -20,8 +20,7 @@ struct Template {
   // Its opaque part is too plain or too thin to be found by itself, so its shape is the pattern,
   // which shows against any plain background.
   bool is_silhouette = false;
-  // Its pattern lies at its very edge, as the border of an empty box does.
-  bool is_frame = false;
+  // It has no pattern, or has one only at its edge, where the background mixes with it.
   bool is_flat = false;
   // From 0 for a button to 1 for a picture with so much detail that most of it tells what it is.
   double richness = 0;
