@@ -57,7 +57,7 @@ std::vector<double> block_errors(const Pair& pair, const Patch& mask, double fla
 
 class Comparison {
  public:
-  Comparison(const Template& wanted, const Pyramids& scene, const Alignment& place)
+  Comparison(const Template& wanted, const Pyramids& scene, const Alignment& place, Witness witness)
       : wanted_(wanted),
         scene_(scene),
         map_(place.map),
@@ -65,7 +65,8 @@ class Comparison {
         size_(wanted.extent()),
         scale_(scale_of(map_, size_)),
         richness_(wanted.richness * share_of_detail(size_.area() * scale_ * scale_)),
-        photographed_((richness_ > 0 || (!upright_ && tilt_of(map_, size_) > kLeastTilt)) &&
+        photographed_(witness == Witness::kKeypoints &&
+                      (richness_ > 0 || (!upright_ && tilt_of(map_, size_) > kLeastTilt)) &&
                       is_in_other_light()),
         allowed_(photographed_ ? kPhotographed : kCopied) {}
 
@@ -183,8 +184,8 @@ class Comparison {
 }  // namespace
 
 double mismatch(const Template& wanted, const Pyramids& scene, const Alignment& place,
-                double enough) {
-  const Comparison comparison(wanted, scene, place);
+                Witness witness, double enough) {
+  const Comparison comparison(wanted, scene, place, witness);
   const double colour = comparison.in_colour();
   return colour > enough ? colour : std::max(colour, comparison.in_detail());
 }

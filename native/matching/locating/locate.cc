@@ -35,7 +35,8 @@ class Search {
       }
       std::vector<std::optional<Place>> results(batch.size());
       parallel_for(batch.size(), [&](size_t i) {
-        results[i] = examine(align(wanted_, scene_, batch[i], Motion::kUpright));
+        results[i] =
+            examine(align(wanted_, scene_, batch[i], Motion::kUpright), Witness::kCorrelation);
       });
       for (size_t i = 0; i < batch.size(); ++i) {
         wrong = add(results[i]) ? 0 : wrong + 1;
@@ -51,7 +52,7 @@ class Search {
       checkpoint();
       const std::optional<Transform> map = search.next();
       if (!map) break;
-      const std::optional<Place> place = examine(align_either_way(*map));
+      const std::optional<Place> place = examine(align_either_way(*map), Witness::kKeypoints);
       wrong = add(place) ? 0 : wrong + 1;
       if (place) search.exclude(outline_of(place->map, size_));
     }
@@ -83,10 +84,10 @@ class Search {
     return misfit < (wanted_.richness > 0 ? 0.9 : 0.5) ? free : upright;
   }
 
-  std::optional<Place> examine(const std::optional<Alignment>& aligned) const {
+  std::optional<Place> examine(const std::optional<Alignment>& aligned, Witness witness) const {
     if (!aligned) return std::nullopt;
     const double unlike =
-        mismatch(wanted_, scene_, *aligned, std::sqrt(1 / options_.least_score - 1));
+        mismatch(wanted_, scene_, *aligned, witness, std::sqrt(1 / options_.least_score - 1));
     const double score = 1 / (1 + unlike * unlike);
     if (!(score >= options_.least_score)) return std::nullopt;
     return Place{aligned->map, score};

@@ -21,7 +21,8 @@ struct Contrast {
 // Of the plane that has most, away from the edges.
 Contrast inner_contrast(const Template& wanted) {
   const Grid grid = grid_over(wanted.extent(), 1);
-  const Patch mask = wanted.mask(grid, std::max(1.5, wanted.coarse_step()));
+  const auto shortest = static_cast<double>(std::min(grid.width, grid.height));
+  const Patch mask = wanted.mask(grid, std::max(1.5, std::min(wanted.coarse_step(), shortest / 8)));
   Contrast best{};
   for (size_t plane = 0; plane < wanted.picture.planes.size(); ++plane) {
     const Patch values = wanted.picture.planes[plane].sample(grid);
