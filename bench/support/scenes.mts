@@ -28,6 +28,11 @@ export interface Planted {
   instances: { x: number; y: number; width: number }[];
 }
 
+interface Thing {
+  image: Buffer;
+  wanted: boolean;
+}
+
 export const DISPLAY_SCALES = [1, 1.25, 1.5, 2];
 const [WIDTH, HEIGHT] = [2560, 1440];
 
@@ -87,7 +92,7 @@ async function compose(
   { fonts, photos }: Material,
   paper: string,
   [columns, rows]: [number, number],
-  things: { image: Buffer; wanted: boolean }[],
+  things: Thing[],
 ): Promise<Omit<Planted, 'template'>> {
   const [slotWidth, slotHeight] = [WIDTH / columns, HEIGHT / rows];
   const layers: OverlayOptions[] = [];
@@ -178,7 +183,7 @@ export async function pictureScene(material: Material, index: number): Promise<P
     sharp(template).linear([1, 0.7, 0.3], [60, 0, 0]),
     sharp(template).composite([{ input: patch, gravity: dice.pick(['north', 'centre', 'west']) }]),
   ];
-  const place = async (image: Buffer, wanted: boolean) => {
+  const place = async (image: Buffer, wanted: boolean): Promise<Thing> => {
     const resized = await sharp(image)
       .resize(Math.round(width * (0.5 + dice.next())))
       .ensureAlpha()
