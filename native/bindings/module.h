@@ -14,6 +14,7 @@ void define_colours(Napi::Object exports);
 void define_vocabulary(Napi::Object exports);
 void define_copies(Napi::Object exports);
 void define_matching(Napi::Object exports);
+void define_locating(Napi::Object exports);
 void define_retrieval(Napi::Object exports);
 void define_store(Napi::Object exports);
 void define_encoding(Napi::Object exports);
