@@ -5,6 +5,7 @@ import { copyChecks } from './accuracy/copies.mjs';
 import { duplicateChecks } from './accuracy/duplicates.mjs';
 import { locatingChecks } from './accuracy/locating.mjs';
 import { matchingChecks } from './accuracy/matching.mjs';
+import { recognitionChecks } from './accuracy/recognition.mjs';
 import { retrievalChecks } from './accuracy/retrieval.mjs';
 import { Data } from './support/data.mjs';
 
@@ -21,6 +22,7 @@ const checks = [
   ...matchingChecks,
   ...locatingChecks,
   ...retrievalChecks,
+  ...recognitionChecks,
   ...copyChecks,
   ...duplicateChecks,
   ...classificationChecks,

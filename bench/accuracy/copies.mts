@@ -71,7 +71,7 @@ export const copyChecks: Check[] = [
         async (query) => (await index.identify(query)).hit !== undefined,
       );
       yield {
-        name: `verified hits per 1,000 of ${queries.length} queries`,
+        name: `names given per 1,000 of ${queries.length} queries`,
         value: 1000 * value,
         ceiling: 1,
       };

@@ -66,7 +66,7 @@ export const retrievalChecks: Check[] = [
       await using index = await ImageIndex.open();
       await index.addAll(data.path('ukbench'));
       const { ns, meanAveragePrecision } = await scoreUkbench(data, index);
-      yield { name: 'N-S', value: ns, floor: 3.78, goal: 3.87 };
+      yield { name: 'N-S', value: ns, floor: 3.92, goal: 3.94 };
       yield { name: 'mAP', value: meanAveragePrecision };
     },
   },

@@ -7,10 +7,11 @@ export async function* recombined(
   data: Data,
   count: number,
   seed: number,
+  sets: readonly string[] = ['caltech34', 'actions', 'books'],
 ): AsyncGenerator<{ id: string; image: Features }> {
   const [size, run, next] = [1200, 10, random(seed)];
   const pool: Features[] = [];
-  const sources = ['caltech34', 'actions', 'books'].map((name) => data.path(name));
+  const sources = sets.map((name) => data.path(name));
   for await (const { features } of extractFeatures(sources, {
     minFeatures: 1000,
     maxFeatures: 2000,

@@ -13,6 +13,7 @@ import { interruption } from './command.js';
 import { addDuplicatesCommand } from './duplicates.js';
 import { addEvaluatingCommand } from './evaluating.js';
 import { addExportingCommands } from './exporting.js';
+import { addIdentifyingCommand } from './identifying.js';
 import { addIndexingCommands } from './indexing.js';
 import { addLocatingCommand } from './locating.js';
 import { addSearchingCommands } from './searching.js';
@@ -57,6 +58,7 @@ const program = new Command('visual-words')
   .exitOverride();
 addIndexingCommands(program);
 addSearchingCommands(program);
+addIdentifyingCommand(program);
 addLocatingCommand(program);
 addDuplicatesCommand(program);
 addTrashCommands(program);

@@ -16,13 +16,13 @@ export interface Terms {
 
 /** `npm run confidence` fits these to rendered collections. */
 export const WEIGHTS: Terms = {
-  shares: [1.2, 5.1, -2, -3.7, 0.8, 6.5],
-  print: [-0.6, -2.8, 0.2, -5.1, -2.2, 4, 0.8],
-  setting: [-1.8, 13.9, -9.8],
+  shares: [-4.79, 2.97, -1.03, -1.87, 0.71, 6.27],
+  print: [-0.61, -4.08, 1.26, -4.98, -2.23, 3.81, 0.79],
+  setting: [-3.11, 19.07, -10.39],
 };
 
-/** Unrelated images have about this strength. */
-const CHANCE = Number(process.env.CH ?? 0.0003);
+/** Strengths: of the best of a few unrelated images, and below which there is no telling them apart. */
+const [CHANCE, FAINTEST] = [0.0003, 0.00005];
 const BACKGROUND_IMAGES = 9;
 const LEAST_COLOUR = 0.6;
 
@@ -36,7 +36,7 @@ const NOTHING: Evidence = {
   recoloured: 0,
 };
 
-const level = (strength: number): number => Math.log(1 + strength / CHANCE);
+const level = (strength: number): number => Math.log(1 + strength / FAINTEST);
 
 /** `items` are equal for the photos of one item, which are no rivals of one another. */
 export function termsOf(witnesses: readonly Witness[], items: readonly string[]): Terms[] {

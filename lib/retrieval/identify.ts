@@ -38,7 +38,7 @@ export interface Identification {
 }
 
 export const IDENTIFY_OPTIONS = {
-  minConfidence: real(0.8, 0, 1, 'name an item from this confidence on'),
+  minConfidence: real(0.7, 0, 1, 'name an item from this confidence on'),
   ...QUERY_OPTIONS,
 };
 

@@ -20,26 +20,11 @@ Extent original_extent(const Picture& picture) {
 }
 
 // The last byte of each pixel, which is its alpha or the high half of it.
-Matrix alpha_of(Rows pixels, size_t width, size_t pixel_bytes) {
-  Matrix alpha(Element::kByte, pixels.count, width);
-  for (size_t y = 0; y < pixels.count; ++y) {
-    for (size_t x = 0; x < width; ++x)
-      alpha.bytes(y)[x] = pixels.bytes(y)[(x + 1) * pixel_bytes - 1];
-  }
-  return alpha;
-}
-
 Napi::Value prepare_template(const Fields& args) {
-  const Fields fields(args["picture"]);
-  const auto work = [picture = Picture(fields), pixels = fields.matrix("pixels"),
-                     width = fields.size("width"),
-                     pixel_bytes = fields.size("channels") * (fields.flag("wide") ? 2 : 1)] {
+  const auto work = [picture = Picture(Fields(args["picture"]))] {
     const Matrix rgb = picture.rgb();
-    Matrix alpha;
-    if (picture.is_transparent()) {
-      alpha =
-          resize(alpha_of(pixels->rows(), width, pixel_bytes).rows(), rgb.dims() / 3, rgb.count());
-    }
+    Matrix alpha = picture.opacity();
+    if (alpha.count() > 0) alpha = resize(alpha.rows(), rgb.dims() / 3, rgb.count());
     return std::make_shared<const Prepared>(
         Prepared{Template(rgb.rows(), std::move(alpha)), original_extent(picture)});
   };

@@ -37,7 +37,7 @@ async function trialsOf(name: string, items: string[][]): Promise<Trial[]> {
     const ways = [
       {},
       { where: some(10, 2) },
-      { where: some(2, 10) },
+      { where: some(1 + (i % 3), 10) },
       ...(FLAVOURED.includes(name) ? [] : [{ colour: false }]),
     ];
     return withPrepared(context, file, checkOptions(QUERY_OPTIONS), (prepared) =>

@@ -1,0 +1,61 @@
+// The command that names the thing in a photo.
+import type { Command } from 'commander';
+import { processItems } from '../image/source.js';
+import { describeItem, identifyPage } from '../report/identify-page.js';
+import {
+  type Identification,
+  IDENTIFY_OPTIONS,
+  type IdentifyOptions,
+} from '../retrieval/identify.js';
+import { checkOptions, pick } from '../runtime/options.js';
+import { answered, type Invocation, listImages, onRun, writePage } from './command.js';
+import { addSettings, parseRectangle, whereOption } from './flags.js';
+import { addClusterSettings, INDEX_FLAG, READING, withIndex } from './with-index.js';
+
+function lineOf(query: string, { status, confidence, item, candidates }: Identification): string {
+  const names =
+    status === 'ambiguous'
+      ? candidates.slice(0, 3).map((each) => each.item)
+      : item === undefined
+        ? []
+        : [item];
+  return `${query}: ${status} (${confidence.toFixed(2)}) ${names.map(describeItem).join(' or ')}`.trimEnd();
+}
+
+async function identify({
+  args,
+  flags,
+  terminal,
+}: Invocation<IdentifyOptions & { index: string; html?: string }>): Promise<void> {
+  const options = { ...pick(IDENTIFY_OPTIONS, flags), signal: terminal.job.signal };
+  const settings = checkOptions(IDENTIFY_OPTIONS, options);
+  const results: (Identification & { query: string })[] = [];
+  await withIndex(flags, READING, async (index) => {
+    const outcomes = processItems(await listImages(args), terminal.job, 'identifying', ({ id }) =>
+      index.identify(id, options),
+    );
+    for await (const { id: query, ...answer } of answered(outcomes, terminal)) {
+      terminal.print(
+        { query, ...answer, item: answer.item ?? null, hit: answer.hit ?? null },
+        lineOf(query, answer),
+      );
+      if (flags.html !== undefined) results.push({ query, ...answer });
+    }
+  });
+  await writePage(flags.html, () => identifyPage(results, settings));
+}
+
+export function addIdentifyingCommand(program: Command): void {
+  const command = program
+    .command('identify')
+    .description('say which indexed item each image shows, and how sure that is')
+    .argument('<image...>', 'images, or folders of them')
+    .requiredOption(...INDEX_FLAG)
+    .option('--region <x,y,w,h>', 'look at this part of the image only', parseRectangle)
+    .addOption(whereOption())
+    .option('--html <file>', 'write a page of each image and its candidates');
+  onRun(
+    addClusterSettings(addSettings(command, 'Settings', IDENTIFY_OPTIONS), 'rescore'),
+    identify,
+  );
+}
