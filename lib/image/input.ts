@@ -73,7 +73,7 @@ export type LoadedImage = EncodedImage | Pixels;
 
 export function checkPixelCount(
   { width, height }: Size,
-  pixelLimit: number = LIMITS.imagePixels,
+  pixelLimit = LIMITS.imagePixels,
 ): void {
   if (width * height > pixelLimit)
     throw overLimit(`pixels (${width}×${height})`, width * height, pixelLimit);

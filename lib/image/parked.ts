@@ -68,7 +68,7 @@ export async function* mapParked<T>(
   { signal, onProgress }: JobOptions,
   stage: string,
   work: (image: GreyImage) => Promise<T>,
-  total: number = images.length,
+  total = images.length,
 ): AsyncGenerator<T, void, undefined> {
   let done = 0;
   for await (const result of mapInOrder(images.spread(total), pipelineWidth(), work, signal)) {

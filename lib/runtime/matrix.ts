@@ -65,7 +65,7 @@ function fromRows(rows: readonly unknown[], name: string, mostDims: number): Mat
 }
 
 /** Checks a matrix from the caller. */
-export function toMatrix(input: unknown, name: string, mostDims: number = LIMITS.dims): Matrix {
+export function toMatrix(input: unknown, name: string, mostDims = LIMITS.dims): Matrix {
   if (Array.isArray(input)) return fromRows(input, name, mostDims);
   const { data, dims } = (input ?? {}) as Partial<Record<keyof Matrix, unknown>>;
   if (!isBytes(data) && !types.isFloat32Array(data)) {

@@ -16,8 +16,8 @@ a method that is not named refuses the option.
 \`npm run docs:options\` writes this page from the option schemas and the public types.
 `;
 
-/** A part of other option types, which no call takes by itself. */
-const PARTS = ['ClusteringOptions'];
+/** Parts of other option types, which no call takes by themselves. */
+const PARTS = ['ClusteringOptions', 'QueryOptions'];
 
 const types = readOptionTypes();
 const all = [...SHARED, ...CALLS];

@@ -137,7 +137,7 @@ test('evaluate reads the truth however a spreadsheet saved it', async () => {
   const clean = 'image,group\nphotos/astronaut.jpg,a\nquery.jpg,a\nphotos/rocket.jpg,b\n';
   const expected = (await evaluate(clean)).json;
   assert.deepEqual(
-    { ...expected[0], settings: 0 },
+    { ...expected[0], settings: 0, openSet: expected[0].openSet[0] },
     {
       meanAveragePrecision: 1,
       ns: 1,
@@ -145,6 +145,7 @@ test('evaluate reads the truth however a spreadsheet saved it', async () => {
       queries: 3,
       unanswerable: 2,
       falseAccepts: 0,
+      openSet: { minConfidence: 0.5, named: 1, wrong: 0, wrongIfUnknown: 0 },
       settings: 0,
     },
   );

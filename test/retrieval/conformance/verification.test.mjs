@@ -101,11 +101,9 @@ test('identify tells a match from a tie, a stranger and a blank', async () => {
     'match',
     photo('astronaut'),
   ]);
-  assert.deepEqual(await few.identify(photo('cat')), {
-    status: 'unknown',
-    hit: undefined,
-    candidates: [],
-  });
+  const { confidence, ...stranger } = await few.identify(photo('cat'));
+  assert.deepEqual(stranger, { status: 'unknown', item: undefined, hit: undefined, candidates: [] });
+  assert.ok(confidence < 0.05);
   assert.equal((await few.identify(paint(300, 300, () => 90))).status, 'too-few-features');
   assert.deepEqual(await few.search(paint(300, 300, () => 90)), []);
   await few.add(photo('astronaut'), { id: 'twin' });
