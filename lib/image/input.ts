@@ -71,10 +71,7 @@ export class Pixels {
 
 export type LoadedImage = EncodedImage | Pixels;
 
-export function checkPixelCount(
-  { width, height }: Size,
-  pixelLimit = LIMITS.imagePixels,
-): void {
+export function checkPixelCount({ width, height }: Size, pixelLimit = LIMITS.imagePixels): void {
   if (width * height > pixelLimit)
     throw overLimit(`pixels (${width}×${height})`, width * height, pixelLimit);
 }

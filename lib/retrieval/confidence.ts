@@ -1,9 +1,11 @@
 // How likely each image of a shortlist is to show the query's subject. An image must share more with the
 // query than chance and the other items do. And it must not be a sibling: either its print agrees where
 // it is laid over the photo, or the two photos have the same colours throughout.
+import type { Verdict } from '../matching/verdict.js';
 import type { Candidate, Evidence } from './store/store.js';
 
 export interface Witness extends Pick<Candidate, 'evidence'> {
+  hit: Verdict;
   colour: number;
 }
 
@@ -14,11 +16,16 @@ export interface Terms {
   setting: number[];
 }
 
+/** What is known of one image: its terms, and a factor for the odds of two of the tests. */
+export interface Case extends Terms {
+  trust: { print: number; setting: number };
+}
+
 /** `npm run confidence` fits these to rendered collections. */
 export const WEIGHTS: Terms = {
-  shares: [-4.79, 2.97, -1.03, -1.87, 0.71, 6.27],
-  print: [-0.61, -4.08, 1.26, -4.98, -2.23, 3.81, 0.79],
-  setting: [-3.11, 19.07, -10.39],
+  shares: [-4.85, 2.88, -0.68, -1.85, 1.01, 5.85],
+  print: [-1.86, -3.95, -2.34, 4.75, 2.91, -3.46],
+  setting: [-3.28, 20.15, -5.61],
 };
 
 /** Strengths: of the best of a few unrelated images, and below which there is no telling them apart. */
@@ -34,12 +41,28 @@ const NOTHING: Evidence = {
   redrawn: 0,
   coloured: false,
   recoloured: 0,
+  clashing: 0,
+  replaced: 0,
 };
 
 const level = (strength: number): number => Math.log(1 + strength / FAINTEST);
 
+const REFUTED = 0.001;
+
+/** It fits closely, yet a part of it plainly shows something else. A caption changes the colours less. */
+function isSibling({ coverage, replaced, clashing }: Evidence, colour: number): boolean {
+  return coverage > 0.7 && replaced + clashing > 0.15 && colour < 0.85;
+}
+
+/** A small part agrees, and is neither turned nor tilted. Two photos never do that, but a watermark does. */
+function isPasted({ verified, inliers, transform }: Verdict): boolean {
+  if (verified || transform === null || inliers < 12) return false;
+  const [xx = 0, xy = 0, , yx = 0, yy = 0] = transform.map(Math.abs);
+  return Math.max(xy, yx) < 0.004 * xx && Math.abs(xx - yy) < 0.006 * xx;
+}
+
 /** `items` are equal for the photos of one item, which are no rivals of one another. */
-export function termsOf(witnesses: readonly Witness[], items: readonly string[]): Terms[] {
+export function termsOf(witnesses: readonly Witness[], items: readonly string[]): Case[] {
   const all = witnesses
     .map(({ evidence = NOTHING }, i) => ({ ...evidence, item: items[i] }))
     .sort((a, b) => b.strength - a.strength);
@@ -48,35 +71,41 @@ export function termsOf(witnesses: readonly Witness[], items: readonly string[])
   for (const each of all)
     if (byItem.size <= BACKGROUND_IMAGES && !byItem.has(each.item)) byItem.set(each.item, each);
   const best = [...byItem.values()];
-  return witnesses.map(({ evidence = NOTHING, colour }, i) => {
-    const { strength, support, coverage, seen, redrawn, coloured, recoloured } = evidence;
+  return witnesses.map(({ evidence = NOTHING, hit, colour }, i) => {
+    const { strength, support, coverage, seen, redrawn, clashing, recoloured } = evidence;
     const rivals = best.filter(({ item }) => item !== items[i]).slice(0, BACKGROUND_IMAGES);
     const [second = CHANCE, background = CHANCE] = [0, rivals.length >> 1].map(
       (at) => rivals[at]?.strength,
     );
     const lead = Math.log((support + 5) / (Math.max(0, ...rivals.map((each) => each.support)) + 5));
     const alike = Math.max(0, (colour - LEAST_COLOUR) / (1 - LEAST_COLOUR));
+    const [spots, trust] = [Math.log(1 + support), isSibling(evidence, colour) ? REFUTED : 1];
     return {
-      shares: [1, level(strength), level(background), level(second), Math.log(1 + support), alike],
+      shares: [1, level(strength), level(background), level(second), spots, alike],
       print: [
         1,
         Number(seen),
-        Number(coloured),
-        recoloured,
         seen ? Math.log(redrawn + 0.03) : 0,
         coverage,
-        lead,
+        // A wide lead says no more, since the rival that matters may not be in the index.
+        Math.min(1, lead),
+        clashing * spots,
       ],
       setting: [1, alike, recoloured],
+      trust: { print: trust, setting: isPasted(hit) ? 0 : trust },
     };
   });
 }
 
 /** The odds of each test, and of passing the first and one of the others. */
-export function oddsBy(terms: Terms, weights: Terms): Record<keyof Terms | 'all', number> {
+export function oddsBy(terms: Case, weights: Terms): Record<keyof Terms | 'all', number> {
   const odds = (test: keyof Terms): number =>
     Math.exp(terms[test].reduce((sum, term, i) => sum + term * (weights[test][i] ?? 0), 0));
-  const [shares, print, setting] = [odds('shares'), odds('print'), odds('setting')];
+  const shares = odds('shares');
+  const [print, setting] = [
+    terms.trust.print * odds('print'),
+    terms.trust.setting * odds('setting'),
+  ];
   return { shares, print, setting, all: 1 / (1 / shares + 1 / (print + setting)) };
 }
 

@@ -184,7 +184,9 @@ Napi::Value to_evidence(Napi::Env env, const Evidence& evidence) {
                          {"coverage", evidence.coverage},
                          {"coloured", look.coloured},
                          {"seen", look.seen},
+                         {"replaced", look.replaced},
                          {"recoloured", look.recoloured},
+                         {"clashing", look.clashing},
                          {"redrawn", look.redrawn}});
 }
 

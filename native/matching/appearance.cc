@@ -12,8 +12,10 @@ constexpr float kVeil = 40;
 // These are logarithms of ratios of channels.
 constexpr float kMostTint = 0.6f;
 constexpr float kOtherColour = 0.13f;
+constexpr float kClearColour = 0.12f;
 constexpr float kLeastColour = 0.03f;
 constexpr float kLeastContrast = 0.05f;
+constexpr float kOtherPattern = 0.65f;
 constexpr float kMostVividness = 1.6f;
 // Cells on a side of the patches whose patterns are compared.
 constexpr int kPatch = 4;
@@ -105,30 +107,44 @@ bool has_colour(const Grid& grid) {
                              [](const Cell& cell) { return vividness(cell) > kLeastColour; });
 }
 
+// No lighting turns one clear hue into another, 60 degrees or more away.
+bool clashes(const Cell& own, const Cell& seen) {
+  const float mine = vividness(own), theirs = vividness(seen);
+  return std::min(mine, theirs) > kClearColour &&
+         own.warm * seen.warm + own.green * seen.green < 0.5f * mine * theirs;
+}
+
 // Vivid cells count most. A neighbour may stand in for a cell, since the map is seldom exact.
-float recoloured(const Grid& own, const Grid& seen) {
-  float total = 0, other = 0;
+void compare_colours(const Grid& own, const Grid& seen, Appearance& result) {
+  float total = 0;
   for (int y = 0; y < own.rows; ++y) {
     for (int x = 0; x < own.columns; ++x) {
       const Cell* cell = own.at(x, y);
       if (!cell) continue;
       float least = kOtherColour;
-      for (const auto& [dx, dy] : {std::pair{0, 0}, {1, 0}, {-1, 0}, {0, 1}, {0, -1}})
-        if (const Cell* near = seen.at(x + dx, y + dy))
+      bool all_clash = true;
+      for (const auto& [dx, dy] : {std::pair{0, 0}, {1, 0}, {-1, 0}, {0, 1}, {0, -1}}) {
+        if (const Cell* near = seen.at(x + dx, y + dy)) {
           least = std::min(least, colour_distance(*cell, *near));
+          all_clash = all_clash && clashes(*cell, *near);
+        }
+      }
       const float weight = std::min(0.5f, vividness(*cell)) + 0.05f;
       total += weight;
-      other += weight * (least / kOtherColour) * (least / kOtherColour);
+      result.recoloured += weight * (least / kOtherColour) * (least / kOtherColour);
+      if (all_clash) result.clashing += weight;
     }
   }
-  return other / total;
+  result.recoloured /= total;
+  result.clashing /= total;
 }
 
 void compare_patterns(const Grid& own, const Grid& seen, Appearance& result) {
   std::vector<float> values;
+  float replaced = 0;
   for (int top = 0; top + kPatch / 2 < own.rows; top += kPatch / 2) {
     for (int left = 0; left + kPatch / 2 < own.columns; left += kPatch / 2) {
-      float best = -2;
+      float best = -2, contrast = 0;
       for (int shift = 0; shift < 9 && best < 0.9f; ++shift) {
         const int dx = (shift + 1) % 3 - 1, dy = (shift / 3 + 1) % 3 - 1;
         Correlation patch;
@@ -143,12 +159,16 @@ void compare_patterns(const Grid& own, const Grid& seen, Appearance& result) {
           continue;
         }
         best = std::max(best, patch.value());
+        if (shift == 0) contrast = static_cast<float>(patch.spread_b() / patch.spread_a());
       }
       if (best > -2) values.push_back(std::max(0.0f, best));
+      // Glare and fingers hide a pattern, but have little of their own.
+      if (best > -2 && best < kOtherPattern) replaced += std::min(1.0f, contrast);
     }
   }
   result.seen = values.size() >= kLeastPatches;
   if (!result.seen) return;
+  result.replaced = replaced / values.size();
   result.redrawn = 1 - std::accumulate(values.begin(), values.end(), 0.0f) / values.size();
 }
 
@@ -183,7 +203,7 @@ Appearance compare_appearance(const ColourMap& reference, const ColourMap& photo
   result.coloured = has_colour(own) && has_colour(seen);
   if (!result.coloured) return result;
   balance(own, seen);
-  result.recoloured = recoloured(own, seen);
+  compare_colours(own, seen, result);
   return result;
 }
 

@@ -10,11 +10,13 @@ namespace vw {
 struct Appearance {
   // Whether enough of its pattern lies within the photo to give the next.
   bool seen = false;
-  float redrawn =
-      0;  // How far the mean correlation of brightness, patch by patch, falls short of 1.
-  // Whether both have colour, to give the last.
+  // How far the mean correlation of brightness, patch by patch, falls short of 1.
+  float redrawn = 0;
+  float replaced = 0;  // The share of the patches where the photo has another pattern.
+  // Whether both have colour, to give the last two.
   bool coloured = false;
   float recoloured = 0;  // About the share of it that has another colour.
+  float clashing = 0;    // The share that has another hue altogether.
 };
 
 Appearance compare_appearance(const ColourMap& reference, const ColourMap& photo,

@@ -1,6 +1,12 @@
 // Usage: npm run confidence. Prints the weights of lib/retrieval/confidence.ts, by maximum likelihood on
 // rendered collections of freely licensed pictures. Every other item of each is indexed.
-import { oddsBy, type Terms, termsOf, WEIGHTS } from '../../dist/retrieval/confidence.js';
+import {
+  type Case,
+  oddsBy,
+  type Terms,
+  termsOf,
+  WEIGHTS,
+} from '../../dist/retrieval/confidence.js';
 import { gather } from '../../dist/retrieval/identify.js';
 import { addItems } from '../../dist/retrieval/ingest.js';
 import { openContext } from '../../dist/retrieval/open.js';
@@ -13,7 +19,7 @@ import { renderCollections } from './material.mjs';
 
 /** One query, with the terms of its likeliest candidates and which of them is right, or -1. */
 interface Trial {
-  candidates: Terms[];
+  candidates: Case[];
   right: number;
 }
 
@@ -78,9 +84,9 @@ function gradientOf(trials: readonly Trial[], weights: Terms): Terms {
   return gradient;
 }
 
-/** Adam (Kingma and Ba 2015). */
+/** Adam (Kingma and Ba 2015). It starts from the present weights, since the likelihood has several peaks. */
 function fit(trials: readonly Trial[]): Terms {
-  const [weights, means, squares] = [zeros(), zeros(), zeros()];
+  const [weights, means, squares] = [{ ...WEIGHTS }, zeros(), zeros()];
   for (let step = 1; step <= STEPS; step++) {
     const gradient = gradientOf(trials, weights);
     for (const test of TESTS) {

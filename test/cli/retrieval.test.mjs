@@ -221,7 +221,9 @@ test(
 
 test('identify and locate name what they find, and draw its outline', async () => {
   await run('index photos/astronaut.jpg photos/cat.jpg --index named.vwi');
-  const { json } = await run('identify query.jpg photos/coffee.jpg --index named.vwi --json --html named.html');
+  const { json } = await run(
+    'identify query.jpg photos/coffee.jpg --index named.vwi --json --html named.html',
+  );
   assert.deepEqual(
     json.map(({ query, status, item, hit }) => [query, status, item, hit?.id]),
     [
@@ -229,9 +231,19 @@ test('identify and locate name what they find, and draw its outline', async () =
       ['photos/coffee.jpg', 'unknown', null, undefined],
     ],
   );
-  const [{ scene, places }] = (await run('locate query.jpg --index named.vwi --json --html places.html')).json;
-  assert.deepEqual([scene, places.map(({ id }) => id)], ['query.jpg', [at('photos/astronaut.jpg')]]);
-  for (const page of ['named.html', 'places.html']) assert.match(readFileSync(at(page), 'utf8'), /<polygon/);
-  for (const wrong of ['', ' --index named.vwi --template query.jpg', ' --index named.vwi --upright'])
+  const [{ scene, places }] = (
+    await run('locate query.jpg --index named.vwi --json --html places.html')
+  ).json;
+  assert.deepEqual(
+    [scene, places.map(({ id }) => id)],
+    ['query.jpg', [at('photos/astronaut.jpg')]],
+  );
+  for (const page of ['named.html', 'places.html'])
+    assert.match(readFileSync(at(page), 'utf8'), /<polygon/);
+  for (const wrong of [
+    '',
+    ' --index named.vwi --template query.jpg',
+    ' --index named.vwi --upright',
+  ])
     assert.equal((await run(`locate query.jpg${wrong}`)).code, 2);
 });

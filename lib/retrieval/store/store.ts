@@ -143,7 +143,9 @@ export interface Evidence {
   seen: boolean;
   coloured: boolean;
   recoloured: number;
+  clashing: number;
   redrawn: number;
+  replaced: number;
 }
 
 export interface Candidate extends Entry, Pick<StoredEntry, 'focus'> {

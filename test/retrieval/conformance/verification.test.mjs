@@ -102,7 +102,12 @@ test('identify tells a match from a tie, a stranger and a blank', async () => {
     photo('astronaut'),
   ]);
   const { confidence, ...stranger } = await few.identify(photo('cat'));
-  assert.deepEqual(stranger, { status: 'unknown', item: undefined, hit: undefined, candidates: [] });
+  assert.deepEqual(stranger, {
+    status: 'unknown',
+    item: undefined,
+    hit: undefined,
+    candidates: [],
+  });
   assert.ok(confidence < 0.05);
   assert.equal((await few.identify(paint(300, 300, () => 90))).status, 'too-few-features');
   assert.deepEqual(await few.search(paint(300, 300, () => 90)), []);
