@@ -51,13 +51,13 @@ export type { DuplicateOptions, FindDuplicatesOptions } from './retrieval/duplic
 export { evaluateRetrieval, type RetrievalScores, type TruthItem } from './retrieval/evaluate.js';
 export {
   ImageIndex,
-  type AddCounts,
+  type AddAllOptions,
   type AddOptions,
   type BuiltIndex,
   type IndexInfo,
   type IndexSource,
 } from './retrieval/image-index.js';
-export type { AddResult } from './retrieval/ingest.js';
+export type { AddCounts, AddResult } from './retrieval/ingest.js';
 export { locate, type LocateOptions, type Place } from './matching/locate.js';
 export { matchImages, type MatchOptions, type MatchResult } from './matching/match.js';
 export type { Metadata, Scalar, Where } from './retrieval/store/metadata.js';
@@ -68,6 +68,8 @@ export type { OpenSetScores } from './retrieval/open-set.js';
 export type { Item } from './retrieval/items.js';
 export type { Hit, Query, QueryOptions, SearchOptions } from './retrieval/search.js';
 export type { Entry, IndexSettings, Scoring, StoreStatistics } from './retrieval/store/store.js';
+export type { ExcludeOptions } from './image/exclude.js';
+export type { PassedOver } from './image/folder.js';
 export type { SyncCounts, SyncOptions, SyncResult } from './retrieval/sync/sync.js';
 export type { Move, TrashResult } from './retrieval/trash/outcome.js';
 export { restoreTrash } from './retrieval/trash/restore.js';

@@ -1,9 +1,10 @@
-import { readdir, stat } from 'node:fs/promises';
 import path from 'node:path';
-import { byName, findImages, isHidden, isImageName } from '../image/folder.js';
+import { findImages } from '../image/folder.js';
 import type { ImageInput } from '../image/input.js';
+import { isHidden, isImageName } from '../image/names.js';
 import { readSource, type SourceItem } from '../image/source.js';
 import { invalid, onFile, VisualWordsError } from '../runtime/errors.js';
+import { readFolder, stat } from '../runtime/file-system.js';
 import { isFolder } from '../formats/files.js';
 import { derived, interruptible } from '../runtime/interruptible.js';
 import { isPath, toPath } from '../runtime/options.js';
@@ -30,11 +31,9 @@ const nameOf = (label: Label): string => String(label).normalize();
 
 async function fromFolders(root: string): Promise<LabelledItem[]> {
   const items: LabelledItem[] = [];
-  for (const { name } of (await onFile(root, readdir(root, { withFileTypes: true }))).sort(
-    byName,
-  )) {
+  for (const { name } of await onFile(root, readFolder(root))) {
     const place = path.resolve(root, name);
-    if (isHidden(name)) continue;
+    if (isHidden(name, root)) continue;
     if (await isFolder(place)) {
       for await (const { file, error } of findImages(place))
         items.push({ id: file, image: file, labels: [nameOf(name)], error });

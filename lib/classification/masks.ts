@@ -4,7 +4,7 @@ import type { ImageInput, Pixels } from '../image/input.js';
 import { type ImageOptions, quietly } from '../image/options.js';
 import { type GreyImage, loadPixels } from '../image/picture.js';
 import { readSource, type SourceItem } from '../image/source.js';
-import { VisualWordsError } from '../runtime/errors.js';
+import { isUnsupported, VisualWordsError } from '../runtime/errors.js';
 import { isPath, isPlainObject, toPath } from '../runtime/options.js';
 import { type AnyIterable, mapAll } from '../runtime/streams.js';
 import { type GridSettings, layOut } from '../topics/word-grid.js';
@@ -24,8 +24,11 @@ export async function readMasked(source: unknown): Promise<AnyIterable<SourceIte
   const list = (folder: unknown, name: string): Promise<{ file: string; error?: Error }[]> =>
     mapAll(findImages(toPath(folder, name)), 1, (found) => Promise.resolve(found));
   const masks = new Map<string, string[]>();
-  for (const { file } of await list(source.masks, 'masks'))
+  for (const { file, error } of await list(source.masks, 'masks')) {
+    // The editor's own file may lie beside the mask that was exported from it.
+    if (isUnsupported(error)) continue;
     masks.set(path.parse(file).name, [...(masks.get(path.parse(file).name) ?? []), file]);
+  }
   return (await list(source.images, 'images')).map(({ file, error }) => {
     const [mask, another] = masks.get(path.parse(file).name) ?? [];
     const fault =

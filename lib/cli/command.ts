@@ -65,6 +65,10 @@ export async function listImages(paths: readonly string[]): Promise<SourceItem[]
   return items;
 }
 
+export function noUsableImage(): VisualWordsError {
+  return new VisualWordsError('INVALID_IMAGE', 'there was no image that could be used');
+}
+
 /** The outcomes that are results. The others are named, and it is a failure if there are no results. */
 export async function* answered<Result>(
   outcomes: AsyncIterable<Outcome<Result>>,
@@ -79,6 +83,5 @@ export async function* answered<Result>(
       yield outcome;
     }
   }
-  if (count === 0)
-    throw new VisualWordsError('INVALID_IMAGE', 'there was no image that could be used');
+  if (count === 0) throw noUsableImage();
 }

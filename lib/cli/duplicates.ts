@@ -1,10 +1,10 @@
-import { access } from 'node:fs/promises';
 import type { Command } from 'commander';
 import { reviewPage } from '../report/review/page.js';
 import type { DuplicateGroup } from '../retrieval/duplicates/groups.js';
 import { findDuplicates } from '../retrieval/duplicates/in-files.js';
 import { DUPLICATE_OPTIONS, type DuplicateOptions } from '../retrieval/duplicates/options.js';
 import { misuse, onFile } from '../runtime/errors.js';
+import { access } from '../runtime/file-system.js';
 import { checkOptions, pick } from '../runtime/options.js';
 import { type Invocation, onRun, writePage } from './command.js';
 import { addSettings, whereOption } from './flags.js';

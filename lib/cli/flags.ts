@@ -6,7 +6,13 @@ import type { Schema, Setting } from '../runtime/options.js';
 /** What the user typed, by option name. Defaults are left to the library. */
 export type Flags = Record<string, unknown>;
 
-const PLACEHOLDERS = { number: 'n', numbers: 'n,...', choice: 'name', other: 'value' };
+const PLACEHOLDERS = {
+  number: 'n',
+  numbers: 'n,...',
+  texts: 'text',
+  choice: 'name',
+  other: 'value',
+};
 
 const kebab = (name: string): string =>
   name.replace(/(?<=.)[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
@@ -27,19 +33,22 @@ function toOption(name: string, setting: Setting<unknown>): Option {
   const defaults = setting.defaults ?? (setting.fallback as string | undefined);
   const fallback = defaults === undefined ? '' : ` (default: ${defaults})`;
   const help = `${setting.help}${setting.choices ? `: ${setting.choices.join(', ')}` : ''}${fallback}`;
-  return new Option(`--${flag} <${PLACEHOLDERS[setting.kind]}>`, help).argParser((text) => {
-    try {
-      const value =
-        setting.kind === 'numbers'
-          ? text.split(',').map(parseNumber)
-          : setting.kind === 'number'
-            ? parseNumber(text)
-            : text;
-      return setting.check(value, 'It');
-    } catch (error) {
-      throw new InvalidArgumentError((error as Error).message);
-    }
-  });
+  return new Option(`--${flag} <${PLACEHOLDERS[setting.kind]}>`, help).argParser(
+    (text, earlier: unknown) => {
+      try {
+        if (setting.kind === 'texts') return setting.check([earlier ?? [], text].flat(), 'It');
+        const value =
+          setting.kind === 'numbers'
+            ? text.split(',').map(parseNumber)
+            : setting.kind === 'number'
+              ? parseNumber(text)
+              : text;
+        return setting.check(value, 'It');
+      } catch (error) {
+        throw new InvalidArgumentError((error as Error).message);
+      }
+    },
+  );
 }
 
 /** Gives a command a flag for every setting that has a description. */

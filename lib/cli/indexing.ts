@@ -1,18 +1,19 @@
 // The commands that create and change indexes and vocabularies.
-import { stat } from 'node:fs/promises';
 import { type Command, Option } from 'commander';
 import { RETRIEVAL_SETTINGS } from '../features/sift.js';
 import { BUILD_OPTIONS } from '../retrieval/build.js';
 import { INDEX_SETTINGS } from '../retrieval/codec.js';
 import { ImageIndex } from '../retrieval/image-index.js';
+import { faultStatus } from '../retrieval/ingest.js';
 import type { Where } from '../retrieval/store/metadata.js';
 import { type OpenOptions, settingsMismatch } from '../retrieval/open.js';
-import { SYNC_OPTIONS, type SyncCounts } from '../retrieval/sync/sync.js';
+import { emptyCounts, SYNC_OPTIONS, type SyncCounts } from '../retrieval/sync/sync.js';
 import { checkModelTarget } from '../formats/container.js';
 import { misuse, onFile, VisualWordsError } from '../runtime/errors.js';
+import { stat } from '../runtime/file-system.js';
 import { pick, checkOptions } from '../runtime/options.js';
 import { Vocabulary, type VocabularyOptions, WORD_SETTINGS } from '../vocabulary/vocabulary.js';
-import { type Invocation, onRun } from './command.js';
+import { type Invocation, noUsableImage, onRun } from './command.js';
 import { addSettings, whereOption } from './flags.js';
 import { counted } from './terminal.js';
 import {
@@ -27,6 +28,7 @@ import {
 interface IndexFlags extends OpenOptions, VocabularyOptions {
   index: string;
   prune?: boolean;
+  exclude?: string[];
 }
 
 /** A mistyped path fails before anything is created. */
@@ -40,10 +42,18 @@ async function learnAndIndex({
   terminal,
 }: Invocation<IndexFlags>): Promise<SyncCounts> {
   const options = checkOptions(BUILD_OPTIONS, { ...pick(BUILD_OPTIONS, flags), ...terminal.job });
-  const { index, added, skipped } = await ImageIndex.buildAt(locationOf(flags), args, options);
+  const { index, added, skipped, passedOver } = await ImageIndex.buildAt(
+    locationOf(flags),
+    args,
+    options,
+  );
   await index.close();
-  for (const { id, error } of skipped) terminal.skipped(id, error);
-  return { added, unchanged: 0, moved: 0, removed: 0, absent: 0, failed: skipped.length };
+  const counts = { ...emptyCounts(), added, passedOver };
+  for (const { id, error } of skipped) {
+    terminal.skipped(id, error);
+    counts[faultStatus(error)]++;
+  }
+  return counts;
 }
 
 function syncIndex({ args, flags, terminal }: Invocation<IndexFlags>): Promise<SyncCounts> {
@@ -56,6 +66,18 @@ function syncIndex({ args, flags, terminal }: Invocation<IndexFlags>): Promise<S
     for await (const { id, error } of run) if (error) terminal.skipped(id, error);
     return run;
   });
+}
+
+const SHOWN_ONLY_IF_ANY = ['moved', 'absent', 'unsupported'];
+
+function summaryOf({ passedOver, ...counts }: SyncCounts): string {
+  const shown = Object.entries(counts)
+    .filter(([name, count]) => count > 0 || !SHOWN_ONLY_IF_ANY.includes(name))
+    .map(([name, count]) => `${count} ${name}`);
+  const kinds = Object.entries(passedOver).sort(([, a], [, b]) => b - a);
+  const total = kinds.reduce((sum, [, count]) => sum + count, 0);
+  const each = kinds.map(([extension, count]) => `${count} ${extension || 'with no extension'}`);
+  return `${shown.join(', ')}, ${total} passed over${total > 0 ? ` (${each.join(', ')})` : ''}`;
 }
 
 async function index(invocation: Invocation<IndexFlags>): Promise<void> {
@@ -71,10 +93,9 @@ async function index(invocation: Invocation<IndexFlags>): Promise<void> {
       `kept ${counted(counts.absent, 'missing file')}: the drive may be unplugged, or a folder could not be read. If they were deleted, run again with --prune.`,
     );
   }
-  const shown = Object.entries(counts).filter(
-    ([name, count]) => count > 0 || (name !== 'moved' && name !== 'absent'),
-  );
-  terminal.print(counts, shown.map(([name, count]) => `${count} ${name}`).join(', '));
+  terminal.print(counts, summaryOf(counts));
+  const { added, unchanged, moved, failed, unsupported } = counts;
+  if (added + unchanged + moved === 0 && failed + unsupported > 0) throw noUsableImage();
 }
 
 async function vocabulary({

@@ -1,17 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import type { Stats } from 'node:fs';
-import {
-  type FileHandle,
-  mkdir,
-  open,
-  readlink,
-  realpath,
-  rename,
-  rm,
-  stat,
-} from 'node:fs/promises';
+import type { FileHandle } from 'node:fs/promises';
 import path from 'node:path';
 import { codeOf, fileError, onFile, VisualWordsError } from '../runtime/errors.js';
+import { mkdir, open, readlink, realpath, rename, rm, stat } from '../runtime/file-system.js';
 
 const PERMISSIONS = 0o7777;
 const OWNER_READ_WRITE = 0o600;

@@ -1,6 +1,6 @@
-import { access, readFile } from 'node:fs/promises';
 import path from 'node:path';
 import { codeOf, fileError, onFile, VisualWordsError } from '../runtime/errors.js';
+import { access, readFile } from '../runtime/file-system.js';
 
 /** A line of a CSV file that pairs an image with a value. */
 export interface TableRow {

@@ -1,7 +1,8 @@
-import type { Dirent } from 'node:fs';
-import { readdir, realpath, stat } from 'node:fs/promises';
 import path from 'node:path';
-import { codeOf, fileError, type VisualWordsError } from '../runtime/errors.js';
+import { codeOf, fileError, VisualWordsError } from '../runtime/errors.js';
+import { type FolderEntry, readFolder, realpath, stat } from '../runtime/file-system.js';
+import type { Exclusion } from './exclude.js';
+import { isDotFile, isHidden, isImageName, unreadFormatOf } from './names.js';
 
 /** A file's real path, or a place that could not be read. */
 export interface Found {
@@ -9,64 +10,94 @@ export interface Found {
   error?: VisualWordsError;
 }
 
+/** Numbers of files by their extension, in lower case and with its dot. That of `README` is `''`. */
+export type PassedOver = Record<string, number>;
+
+/** What a listing leaves out, and where it notes that. Several folders may share one. */
+export interface Survey {
+  excludes?: Exclusion;
+  /** Real paths, none of which is given again. */
+  seen?: Set<string>;
+  /** Counts the files that are not pictures. */
+  passedOver?: PassedOver;
+  /** Gains the bins, the caches and whatever is excluded. They are not looked into. */
+  skipped?: string[];
+}
+
+interface Walk extends Survey {
+  seen: Set<string>;
+  /** The folder that was named: its real path, and the one that was given. */
+  roots: string[];
+}
+
 /** The file that makes a folder a trash folder, which is searched only if it is named itself. */
 export const TRASH_MANIFEST = 'visual-words-trash.jsonl';
 
-const IMAGE_NAME = /\.(jpe?g|jpe|jfif|png|webp|gif|tiff?|avif|hei[cf]|bmp|p[bgpn]m)$/i;
-
-export function isImageName(name: string): boolean {
-  return IMAGE_NAME.test(name);
+function* pictureAt(file: string, name: string, { seen, passedOver }: Walk): Generator<Found> {
+  const unread = unreadFormatOf(name);
+  const extension = path.extname(name).toLowerCase();
+  if (unread === undefined && !isImageName(name)) {
+    // It is not marked as seen, since a link with a picture's name may yet lead to it.
+    if (passedOver) passedOver[extension] = (passedOver[extension] ?? 0) + 1;
+    return;
+  }
+  seen.add(file);
+  if (unread === undefined) {
+    yield { file };
+  } else {
+    const reason = `${unread} files (${extension}) are not supported`;
+    yield { file, error: new VisualWordsError('UNSUPPORTED_FORMAT', reason, { file }) };
+  }
 }
 
-/** Hidden files, and the folders where systems keep thumbnails and deleted files. */
-export function isHidden(name: string): boolean {
-  return /^(\.|(@eaDir|#recycle|\$RECYCLE\.BIN|System Volume Information|lost\+found)$)/i.test(
-    name,
-  );
-}
-
-export function byName(a: { name: string }, b: { name: string }): number {
-  return a.name < b.name ? -1 : Number(a.name > b.name);
-}
-
+/** `below` is the way from the named folder to this one, with the names of any links on it. */
 async function* walk(
   folder: string,
-  seen: Set<string>,
-  named = false,
+  below: string,
+  state: Walk,
 ): AsyncGenerator<Found, void, undefined> {
-  let entries: Dirent[];
+  const { seen, roots, excludes, skipped } = state;
+  let entries: FolderEntry[];
   try {
-    entries = await readdir(folder, { withFileTypes: true });
+    entries = await readFolder(folder);
   } catch (cause) {
     yield { file: folder, error: fileError(cause, folder) };
     return;
   }
-  if (!named && entries.some(({ name }) => name === TRASH_MANIFEST)) {
+  if (below !== '' && entries.some(({ name }) => name === TRASH_MANIFEST)) {
     // It may yet be named, after the folder that holds it.
     seen.delete(folder);
     return;
   }
-  for (const entry of entries.sort(byName)) {
-    if (isHidden(entry.name)) continue;
-    let file = path.join(folder, entry.name);
-    let kind: Pick<Dirent, 'isFile' | 'isDirectory'> = entry;
-    if (entry.isSymbolicLink()) {
+  for (const entry of entries) {
+    const { name } = entry;
+    if (isDotFile(name)) continue;
+    const way = path.join(below, name);
+    let file = path.join(folder, name);
+    if (isHidden(name, folder) || roots.some((root) => excludes?.(root, way))) {
+      skipped?.push(file);
+      continue;
+    }
+    let { kind } = entry;
+    if (kind.isSymbolicLink()) {
       try {
         file = await realpath(file);
         kind = await stat(file);
       } catch (cause) {
-        if (IMAGE_NAME.test(entry.name) && codeOf(cause) !== 'ELOOP')
+        if (isImageName(name) && codeOf(cause) !== 'ELOOP')
           yield { file, error: fileError(cause, file) };
         continue;
       }
       // A link to a folder above would pull in everything beside this one.
       if (isInside(folder, file)) continue;
     }
-    if (seen.has(file) || !(kind.isDirectory() || (kind.isFile() && IMAGE_NAME.test(entry.name))))
-      continue;
-    seen.add(file);
-    if (kind.isDirectory()) yield* walk(file, seen);
-    else yield { file };
+    if (seen.has(file)) continue;
+    if (kind.isDirectory()) {
+      seen.add(file);
+      yield* walk(file, way, state);
+    } else if (kind.isFile()) {
+      yield* pictureAt(file, name, state);
+    }
   }
 }
 
@@ -76,13 +107,15 @@ export function isInside(file: string, folder: string): boolean {
 }
 
 /**
- * The image files below a folder in the order of their names, or the one file that `start` names.
- * Links are followed, and nothing in `seen` is given again. It rejects if `start` does not exist.
+ * The pictures below a folder in the order of their names, or the one file that `start` names.
+ * Links are followed. A picture whose format is not read comes with an error. It rejects if `start`
+ * does not exist.
  */
 export async function* findImages(
   start: string,
-  seen = new Set<string>(),
+  survey: Survey = {},
 ): AsyncGenerator<Found, void, undefined> {
+  const { seen = new Set<string>() } = survey;
   let file: string;
   let isFolder: boolean;
   try {
@@ -93,7 +126,8 @@ export async function* findImages(
   }
   if (seen.has(file)) return;
   seen.add(file);
-  if (isFolder) yield* walk(file, seen, true);
+  const roots = [...new Set([file, path.resolve(start)])];
+  if (isFolder) yield* walk(file, '', { ...survey, seen, roots });
   else yield { file };
 }
 

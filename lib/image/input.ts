@@ -1,8 +1,8 @@
 import type { Stats } from 'node:fs';
-import { readFile, stat } from 'node:fs/promises';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { types } from 'node:util';
 import { invalid, onFile, VisualWordsError } from '../runtime/errors.js';
+import { readFile, stat } from '../runtime/file-system.js';
 import { interruptible } from '../runtime/interruptible.js';
 import { abortable } from '../runtime/jobs.js';
 import { LIMITS, overLimit } from '../runtime/limits.js';
@@ -71,10 +71,7 @@ export class Pixels {
 
 export type LoadedImage = EncodedImage | Pixels;
 
-export function checkPixelCount(
-  { width, height }: Size,
-  pixelLimit = LIMITS.imagePixels,
-): void {
+export function checkPixelCount({ width, height }: Size, pixelLimit = LIMITS.imagePixels): void {
   if (width * height > pixelLimit)
     throw overLimit(`pixels (${width}×${height})`, width * height, pixelLimit);
 }

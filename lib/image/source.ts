@@ -6,7 +6,7 @@ import { isPath, toPath } from '../runtime/options.js';
 import { type AnyIterable, isIterable, mapInOrder } from '../runtime/streams.js';
 import { pipelineWidth } from '../runtime/threads.js';
 import { blameInput, isImageFault } from './faults.js';
-import { findImages } from './folder.js';
+import { findImages, type Survey } from './folder.js';
 import type { ImageInput } from './input.js';
 
 /** An image with the name that its result is to carry. */
@@ -44,15 +44,17 @@ export type Outcome<Result> = { id: string } & (
 
 async function* filesAt(
   location: string | URL,
+  survey?: Survey,
   given?: Record<string, unknown>,
 ): AsyncGenerator<SourceItem, void, undefined> {
-  for await (const { file, error } of findImages(toPath(location, 'image')))
+  for await (const { file, error } of findImages(toPath(location, 'image'), survey))
     yield { id: file, image: file, given, error };
 }
 
 async function* itemsOf(
   value: unknown,
   position: number,
+  survey?: Survey,
 ): AsyncGenerator<SourceItem, void, undefined> {
   const given =
     typeof value === 'object' && value !== null && 'image' in value
@@ -66,7 +68,7 @@ async function* itemsOf(
     yield { id: String(position), error: invalid('id', 'a string', id) };
   } else if (isPath(image)) {
     try {
-      yield* filesAt(image, given);
+      yield* filesAt(image, survey, given);
     } catch (error) {
       yield { id: String(image), given, error: blameInput(error) };
     }
@@ -89,12 +91,12 @@ export function checkSource(source: unknown): void {
   throw invalid('source', 'a folder or an iterable of images', source);
 }
 
-export function readSource(source: unknown): AsyncIterable<SourceItem> {
+export function readSource(source: unknown, survey?: Survey): AsyncIterable<SourceItem> {
   checkSource(source);
-  if (isPath(source)) return filesAt(source);
+  if (isPath(source)) return filesAt(source, survey);
   return derived(interruptible(source as AnyIterable<unknown>), async function* (values) {
     let position = 0;
-    for await (const value of values) yield* itemsOf(value, position++);
+    for await (const value of values) yield* itemsOf(value, position++, survey);
   });
 }
 
@@ -130,11 +132,12 @@ export async function* processItems<Item extends SourceItem, Result extends obje
 export async function listSource(
   source: unknown,
   signal?: AbortSignal,
+  survey?: Survey,
 ): Promise<AnyIterable<SourceItem>> {
   if (!isPath(source) && !(Array.isArray(source) && source.every(isPath)))
-    return readSource(source);
+    return readSource(source, survey);
   const items: SourceItem[] = [];
-  for await (const item of readSource(source)) {
+  for await (const item of readSource(source, survey)) {
     signal?.throwIfAborted();
     items.push(item);
   }

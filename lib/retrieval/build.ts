@@ -1,4 +1,6 @@
 import { RETRIEVAL_SETTINGS } from '../features/sift.js';
+import { EXCLUDE_OPTIONS, type ExcludeOptions, exclusionOf } from '../image/exclude.js';
+import type { PassedOver } from '../image/folder.js';
 import { IMAGE_OPTIONS, quietly } from '../image/options.js';
 import { listSource, processItems, type Skipped } from '../image/source.js';
 import { VisualWordsError } from '../runtime/errors.js';
@@ -13,7 +15,7 @@ import { openContext } from './open.js';
 import type { IndexSettings, IndexLocation } from './store/store.js';
 
 export interface BuildOptions
-  extends VocabularyOptions, Partial<Pick<IndexSettings, 'scoring' | 'quantizer'>> {
+  extends VocabularyOptions, ExcludeOptions, Partial<Pick<IndexSettings, 'scoring' | 'quantizer'>> {
   /** Where to create the index. Without it, the index is in memory. */
   path?: string | URL;
 }
@@ -21,6 +23,7 @@ export interface BuildOptions
 export const BUILD_OPTIONS = {
   ...WORD_SETTINGS,
   ...INDEX_SETTINGS,
+  ...EXCLUDE_OPTIONS,
   ...IMAGE_OPTIONS,
 };
 
@@ -29,7 +32,7 @@ export async function buildContext(
   location: IndexLocation,
   source: unknown,
   all: Checked<typeof BUILD_OPTIONS>,
-): Promise<{ context: Context; added: number; skipped: Skipped[] }> {
+): Promise<{ context: Context; added: number; skipped: Skipped[]; passedOver: PassedOver }> {
   const { signal } = all;
   location.checkSettings?.(all);
   if (await location.exists()) {
@@ -40,7 +43,12 @@ export async function buildContext(
     );
   }
   const features = pick(RETRIEVAL_SETTINGS, all);
-  const prepared = processItems(await listSource(source, signal), all, 'extracting', (item) =>
+  const passedOver: PassedOver = {};
+  const items = await listSource(source, signal, {
+    excludes: exclusionOf(all.exclude),
+    passedOver,
+  });
+  const prepared = processItems(items, all, 'extracting', (item) =>
     prepare(item, features, quietly(all)),
   );
   return learnFromImages(
@@ -66,7 +74,7 @@ export async function buildContext(
           record: await toRecord(context, item.id, item, { signal }),
         }));
         for await (const { error } of storeAll(context, records, signal)) if (error) throw error;
-        return { context, added: parked.length, skipped: learned.training.skipped };
+        return { context, added: parked.length, skipped: learned.training.skipped, passedOver };
       } catch (error) {
         await context.store.close();
         throw error;

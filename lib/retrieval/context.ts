@@ -1,6 +1,7 @@
-import { readFile, stat } from 'node:fs/promises';
-import { isImageName, resolveReal } from '../image/folder.js';
+import { resolveReal } from '../image/folder.js';
+import { isImageName } from '../image/names.js';
 import { onFile } from '../runtime/errors.js';
+import { readFile, stat } from '../runtime/file-system.js';
 import { LIMITS } from '../runtime/limits.js';
 import { toPath } from '../runtime/options.js';
 import type { Codec } from './codec.js';

@@ -2,7 +2,8 @@ import path from 'node:path';
 import { describe } from '../features/describe.js';
 import type { Features } from '../features/features.js';
 import type { SiftSettings } from '../features/sift.js';
-import { resolveReal } from '../image/folder.js';
+import { EXCLUDE_OPTIONS, type ExcludeOptions, exclusionOf } from '../image/exclude.js';
+import { type PassedOver, resolveReal } from '../image/folder.js';
 import { RECTANGLE, type Rectangle } from '../image/geometry.js';
 import { type ImageInput, loadImage } from '../image/input.js';
 import { IMAGE_OPTIONS, type ImageOptions } from '../image/options.js';
@@ -33,7 +34,15 @@ import {
   IDENTIFY_OPTIONS,
   type IdentifyOptions,
 } from './identify.js';
-import { addItems, type AddResult, prepare, putRecord, toRecord } from './ingest.js';
+import {
+  type AddCounts,
+  addItems,
+  type AddResult,
+  faultStatus,
+  prepare,
+  putRecord,
+  toRecord,
+} from './ingest.js';
 import { checkId, checkMetadata, type Metadata, WHERE, type Where } from './store/metadata.js';
 import {
   LOCATE_ITEMS_OPTIONS,
@@ -56,6 +65,7 @@ import {
   type StoreStatistics,
 } from './store/store.js';
 import {
+  emptyCounts,
   sync,
   SYNC_OPTIONS,
   type SyncCounts,
@@ -74,10 +84,7 @@ export interface AddOptions extends ImageOptions {
   mask?: ImageInput;
 }
 
-export interface AddCounts {
-  added: number;
-  failed: number;
-}
+export interface AddAllOptions extends ExcludeOptions, ImageOptions {}
 
 /** Images or their features, each of which may have an id and the other options of `add`. */
 export type IndexSource = ImageSource<
@@ -89,6 +96,7 @@ export interface BuiltIndex {
   index: ImageIndex;
   added: number;
   skipped: Skipped[];
+  passedOver: PassedOver;
 }
 
 export type IndexInfo = IndexSettings & StoreStatistics;
@@ -103,6 +111,8 @@ export const ADD_OPTIONS = {
   mask: custom((mask) => mask as ImageInput),
   ...IMAGE_OPTIONS,
 };
+
+export const ADD_ALL_OPTIONS = { ...EXCLUDE_OPTIONS, ...IMAGE_OPTIONS };
 
 /**
  * A searchable collection of images, in one SQLite file that several processes may share.
@@ -231,9 +241,9 @@ export class ImageIndex implements AsyncDisposable {
     });
   }
 
-  #batch<Item, Counts extends Record<keyof Counts, number>>(
+  #batch<Item, Status extends string, Counts extends Record<Status, number>>(
     counts: Counts,
-    statusOf: (item: Item) => keyof Counts,
+    statusOf: (item: Item) => Status,
     signal: AbortSignal | undefined,
     run: (signal: AbortSignal) => AsyncIterable<Item>,
   ): Batch<Item, Counts> {
@@ -274,16 +284,18 @@ export class ImageIndex implements AsyncDisposable {
   }
 
   /** Adds many images. A bad one gives its own error, and the rest go on. */
-  addAll(source: IndexSource, options?: ImageOptions): Batch<AddResult, AddCounts> {
-    const { signal, ...job } = checkOptions(IMAGE_OPTIONS, options);
+  addAll(source: IndexSource, options?: AddAllOptions): Batch<AddResult, AddCounts> {
+    const { signal, exclude, ...job } = checkOptions(ADD_ALL_OPTIONS, options);
     checkSource(source);
     const context = this.#context;
-    return this.#batch<AddResult, AddCounts>(
-      { added: 0, failed: 0 },
-      ({ error }) => (error ? 'failed' : 'added'),
+    const counts: AddCounts = { added: 0, failed: 0, unsupported: 0, passedOver: {} };
+    const survey = { excludes: exclusionOf(exclude), passedOver: counts.passedOver };
+    return this.#batch(
+      counts,
+      ({ error }: AddResult) => (error ? faultStatus(error) : 'added'),
       signal,
       async function* (any) {
-        yield* addItems(context, await listSource(source, any), { ...job, signal: any });
+        yield* addItems(context, await listSource(source, any, survey), { ...job, signal: any });
       },
     );
   }
@@ -299,12 +311,12 @@ export class ImageIndex implements AsyncDisposable {
   ): Batch<SyncResult, SyncCounts> {
     const settings = checkOptions(SYNC_OPTIONS, options);
     const roots = [folders].flat().map((folder) => toPath(folder, 'folder'));
-    const counts = { added: 0, unchanged: 0, moved: 0, removed: 0, absent: 0, failed: 0 };
-    return this.#batch<SyncResult, SyncCounts>(
+    const counts = emptyCounts();
+    return this.#batch(
       counts,
-      ({ status }) => status,
+      ({ status }: SyncResult) => status,
       settings.signal,
-      (signal) => sync(this.#context, roots, { ...settings, signal }),
+      (signal) => sync(this.#context, roots, { ...settings, signal }, counts.passedOver),
     );
   }
 

@@ -1,18 +1,18 @@
 // The way from an image to a stored record, shared by add, addAll, sync and learning.
-import { stat } from 'node:fs/promises';
 import path from 'node:path';
 import { describe, describeFocus, type Description } from '../features/describe.js';
 import { isFeatures } from '../features/features.js';
 import { type SiftSettings } from '../features/sift.js';
 import { type Focus, focusOnMask, focusOnRegion } from '../features/focus.js';
 import { revisionsOf } from '../features/vectors.js';
-import { resolveReal } from '../image/folder.js';
+import { type PassedOver, resolveReal } from '../image/folder.js';
 import { RECTANGLE, type Rectangle } from '../image/geometry.js';
 import { EncodedImage, loadImage } from '../image/input.js';
 import { type ImageOptions, quietly } from '../image/options.js';
 import { type Outcome, processItems, type SourceItem } from '../image/source.js';
 import { discard } from '../runtime/addon.js';
-import { misuse, onFile } from '../runtime/errors.js';
+import { isUnsupported, misuse, onFile } from '../runtime/errors.js';
+import { stat } from '../runtime/file-system.js';
 import { abortable, type JobOptions } from '../runtime/jobs.js';
 import { type AnyIterable, mapInOrder } from '../runtime/streams.js';
 import type { Context } from './context.js';
@@ -38,6 +38,21 @@ export interface Prepared extends Omit<Description, 'view'> {
 
 /** What became of one image of `addAll`. */
 export type AddResult = Outcome<{ features: number }>;
+
+export interface AddCounts {
+  added: number;
+  /** Damaged, out of reach or refused. */
+  failed: number;
+  /** In a format that is not read. Each has an `error` with the code `UNSUPPORTED_FORMAT`. */
+  unsupported: number;
+  /** The files in folders that are not pictures by their names, as `{ '.txt': 2 }`. */
+  passedOver: PassedOver;
+}
+
+/** What an image with this error is counted as. */
+export function faultStatus(error: Error): 'failed' | 'unsupported' {
+  return isUnsupported(error) ? 'unsupported' : 'failed';
+}
 
 /** Records on their way to the disk. They share commits, so many must be let through. */
 const WRITES_IN_FLIGHT = 128;

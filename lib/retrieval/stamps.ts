@@ -1,7 +1,7 @@
 // How a file is recognised again: by what the file system says of it, and by its content.
 import { subtle } from 'node:crypto';
 import type { Stats } from 'node:fs';
-import { stat } from 'node:fs/promises';
+import { stat } from '../runtime/file-system.js';
 import type { FileStamp } from './store/store.js';
 
 /** FAT keeps times in steps of two seconds. */

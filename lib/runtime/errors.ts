@@ -78,6 +78,11 @@ export function codeOf(error: unknown): string | undefined {
   return typeof code === 'string' ? code : undefined;
 }
 
+/** Whether a file is of a format that is not read, as opposed to being damaged or out of reach. */
+export function isUnsupported(error: unknown): boolean {
+  return codeOf(error) === ('UNSUPPORTED_FORMAT' satisfies ErrorCode);
+}
+
 const SYSTEM_FAULTS: Record<string, [ErrorCode, string] | undefined> = {
   ENOENT: ['NOT_FOUND', 'no such file or folder'],
   ENOTDIR: ['NOT_FOUND', 'no such file or folder'],

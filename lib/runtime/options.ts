@@ -3,7 +3,7 @@ import { invalid, misuse, withoutCredentials } from './errors.js';
 
 /** One option: its default and its check, which the command line's flags and docs/options.md are made from too. */
 export interface Setting<T> {
-  readonly kind: 'flag' | 'number' | 'numbers' | 'choice' | 'other';
+  readonly kind: 'flag' | 'number' | 'numbers' | 'texts' | 'choice' | 'other';
   readonly fallback: T;
   readonly help: string;
   /** What to say of the default, where that is not one value. */
@@ -92,6 +92,17 @@ export function numbers<F extends readonly number[] | undefined>(
     return list.map((item) => each.check(item, name));
   };
   return { kind: 'numbers', fallback, help, check };
+}
+
+/** One text or several, as a list. Its flag may be repeated. */
+export function texts(help: string): Setting<readonly string[] | undefined> {
+  const check = (value: unknown, name: string): string[] =>
+    [value].flat().map((item) => {
+      if (typeof item !== 'string' || item === '')
+        throw invalid(name, 'text that is not empty, or an array of such', item);
+      return item;
+    });
+  return { kind: 'texts', fallback: undefined, help, check };
 }
 
 /** An option with a check of its own, no default and no flag. */

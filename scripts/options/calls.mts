@@ -19,7 +19,7 @@ import {
   FIND_DUPLICATES_OPTIONS,
 } from '../../lib/retrieval/duplicates/options.js';
 import { EVALUATE_OPTIONS } from '../../lib/retrieval/evaluate.js';
-import { ADD_OPTIONS } from '../../lib/retrieval/image-index.js';
+import { ADD_ALL_OPTIONS, ADD_OPTIONS } from '../../lib/retrieval/image-index.js';
 import { LOCATE_ITEMS_OPTIONS } from '../../lib/retrieval/locate.js';
 import { OPEN_OPTIONS } from '../../lib/retrieval/open.js';
 import { IDENTIFY_OPTIONS } from '../../lib/retrieval/identify.js';
@@ -75,6 +75,7 @@ export const SHARED: readonly Call[] = [
 export const CALLS: readonly Call[] = [
   call('`ImageIndex.open`', 'OpenOptions', OPEN_OPTIONS),
   call('`index.add`', 'AddOptions', ADD_OPTIONS),
+  call('`index.addAll`', 'AddAllOptions', ADD_ALL_OPTIONS),
   call('`index.sync`', 'SyncOptions', SYNC_OPTIONS),
   call('`index.search`', 'SearchOptions', SEARCH_OPTIONS),
   call('`index.identify`', 'IdentifyOptions', IDENTIFY_OPTIONS),

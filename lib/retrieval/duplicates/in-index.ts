@@ -1,11 +1,11 @@
 // The entries of an index as subjects. What the index holds of a file counts only while that is untouched.
-import { stat } from 'node:fs/promises';
 import path from 'node:path';
 import { isCurrent } from '../../features/vectors.js';
 import { blameInput } from '../../image/faults.js';
 import { EncodedImage, type LoadedImage, loadImage } from '../../image/input.js';
 import { quietly } from '../../image/options.js';
 import { codeOf, fileError, VisualWordsError } from '../../runtime/errors.js';
+import { stat } from '../../runtime/file-system.js';
 import { abortable } from '../../runtime/jobs.js';
 import type { Checked } from '../../runtime/options.js';
 import { mapAll } from '../../runtime/streams.js';

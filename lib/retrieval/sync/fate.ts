@@ -1,9 +1,10 @@
 // What has become of an indexed file that a listing does not have.
 import type { Stats } from 'node:fs';
-import { readdir, stat } from 'node:fs/promises';
 import path from 'node:path';
-import { isHidden, isInside } from '../../image/folder.js';
+import { isInside } from '../../image/folder.js';
+import { isHidden } from '../../image/names.js';
 import { codeOf } from '../../runtime/errors.js';
+import { readFolder, stat } from '../../runtime/file-system.js';
 import { memoized } from '../../runtime/memoized.js';
 import type { FileStamp } from '../store/store.js';
 
@@ -22,7 +23,7 @@ export function fateFinder(
         return {
           folder,
           stats: await stat(folder),
-          empty: (await readdir(folder)).every(isHidden),
+          empty: (await readFolder(folder)).every(({ name }) => isHidden(name, folder)),
         };
       } catch (error) {
         const parent = path.dirname(folder);

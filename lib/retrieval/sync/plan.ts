@@ -1,18 +1,22 @@
 // Works out how the files of some folders differ from an index, reading as few of them as it can.
 import path from 'node:path';
-import { isImageFault } from '../../image/faults.js';
-import { isInside, resolveReal } from '../../image/folder.js';
-import { type EncodedImage, loadImage } from '../../image/input.js';
+import { isInside, resolveReal, type Survey } from '../../image/folder.js';
 import type { Skipped } from '../../image/source.js';
-import { discard } from '../../runtime/addon.js';
 import { MultiMap } from '../../runtime/multi-map.js';
 import { mapAll } from '../../runtime/streams.js';
 import { hasMetadata, sameMetadata } from '../store/metadata.js';
-import { digestOf, identityOf, isUntouched } from '../stamps.js';
+import { identityOf, isUntouched } from '../stamps.js';
 import type { CurrentEntry, FileStamp, SetAside } from '../store/store.js';
 import { type Fate, fateFinder } from './fate.js';
 import { likenessKeys } from './likeness.js';
-import { type ListedFile, listFiles, type Listing, STATS_IN_FLIGHT } from './listing.js';
+import {
+  digestOfFile,
+  type ListedFile,
+  listFiles,
+  type Listing,
+  READS_IN_FLIGHT,
+  STATS_IN_FLIGHT,
+} from './listing.js';
 
 export type Entries = ReadonlyMap<string, CurrentEntry>;
 
@@ -41,11 +45,11 @@ export interface SyncPlan {
   /** Missing from other folders, and of a content that these have. They are left as they are. */
   elsewhere: Missing[];
   failed: Skipped[];
+  skipped: string[];
   complete: boolean;
+  /** Whether a path lies in the folders, and is not excluded. */
   covers: (id: string) => boolean;
 }
-
-const READS_IN_FLIGHT = 4;
 
 /** Of several paths to one file, the one that the index knows stays. Gives the others, with that one. */
 async function findAliases({ files }: Listing, entries: Entries): Promise<Map<string, string>> {
@@ -94,15 +98,9 @@ async function addDigests(
   }
   const sizes = new Set([...sought.values(), ...setAside].map(({ file }) => file?.size));
   const read = async (file: ListedFile): Promise<void> => {
-    try {
-      const { bytes } = (await loadImage(file.id, signal)) as EncodedImage;
-      file.digest = await digestOf(bytes);
-      discard([bytes]);
-    } catch (error) {
-      if (!isImageFault(error)) throw error;
-      // It may be what seems to be missing. Extraction will meet the same fault, and report it.
-      listing.complete = false;
-    }
+    file.digest = await digestOfFile(file.id, signal);
+    // It may be what seems to be missing. Extraction will meet the same fault, and report it.
+    if (file.digest === undefined) listing.complete = false;
   };
   const unread = listing.files.filter(({ digest, stamp }) => !digest && sizes.has(stamp.size));
   await mapAll(unread, READS_IN_FLIGHT, read, signal);
@@ -146,13 +144,15 @@ export async function planSync(
   entries: Entries,
   setAside: readonly SetAside[],
   folders: readonly string[],
+  survey: Survey,
   signal?: AbortSignal,
 ): Promise<SyncPlan> {
-  const listing = await listFiles(folders, signal);
+  const listing = await listFiles(folders, survey, signal);
   const roots = await Promise.all(folders.map(resolveReal));
   // A folder may have moved and left a link, so that its images are known by the path as given.
   const bases = [...new Set([...roots, ...folders.map((folder) => path.resolve(folder))])];
-  const covers = (id: string): boolean => bases.some((base) => isInside(id, base));
+  const covers = (id: string): boolean =>
+    bases.some((base) => isInside(id, base) && !survey.excludes?.(base, path.relative(base, id)));
   const aliases = await findAliases(listing, entries);
   listing.files = listing.files.filter(({ id }) => !aliases.has(id));
   await addDigests(listing, entries, setAside, signal);
@@ -206,6 +206,7 @@ export async function planSync(
     absent: missing.filter((each) => !isGone(each)),
     elsewhere: unfound.filter((each) => !isOurs(each)),
     failed: listing.failed,
+    skipped: listing.skipped,
     complete: listing.complete,
     covers,
   };

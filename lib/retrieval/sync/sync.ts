@@ -1,10 +1,12 @@
 import path from 'node:path';
+import { EXCLUDE_OPTIONS, type ExcludeOptions, exclusionOf } from '../../image/exclude.js';
 import { isImageFault } from '../../image/faults.js';
+import type { PassedOver } from '../../image/folder.js';
 import { IMAGE_OPTIONS, type ImageOptions, quietly } from '../../image/options.js';
 import { flag, type Checked } from '../../runtime/options.js';
 import { collect } from '../../runtime/streams.js';
 import type { Context } from '../context.js';
-import { addItems, prepare, putRecord, toRecord } from '../ingest.js';
+import { type AddCounts, addItems, faultStatus, prepare, putRecord, toRecord } from '../ingest.js';
 import { forgetSetAside } from '../remove.js';
 import {
   allEntries,
@@ -17,8 +19,9 @@ import {
 import { fillIn, lacksVectors } from './fill-in.js';
 import { Inheritance } from './inheritance.js';
 import { type Entries, type Found, planSync, type SyncPlan } from './plan.js';
+import { withoutSkipped } from './skipped.js';
 
-export interface SyncOptions extends ImageOptions {
+export interface SyncOptions extends ExcludeOptions, ImageOptions {
   /**
    * Forget the missing files of these folders: those whose drive may only be unplugged, and the
    * metadata that has been set aside.
@@ -26,7 +29,7 @@ export interface SyncOptions extends ImageOptions {
   prune?: boolean;
 }
 
-export interface SyncCounts {
+export interface SyncCounts extends AddCounts {
   /** New and changed files. */
   added: number;
   unchanged: number;
@@ -35,13 +38,25 @@ export interface SyncCounts {
   removed: number;
   /** Missing but kept, because their drive may only be unplugged, or a folder could not be read. */
   absent: number;
-  failed: number;
+}
+
+export function emptyCounts(): SyncCounts {
+  return {
+    added: 0,
+    unchanged: 0,
+    moved: 0,
+    removed: 0,
+    absent: 0,
+    failed: 0,
+    unsupported: 0,
+    passedOver: {},
+  };
 }
 
 /** What became of one file. */
 export interface SyncResult {
   id: string;
-  status: keyof SyncCounts;
+  status: Exclude<keyof SyncCounts, 'passedOver'>;
   /** The earlier id of a moved file. */
   from?: string;
   error?: Error;
@@ -52,6 +67,7 @@ export const SYNC_OPTIONS = {
     false,
     'forget missing files and their metadata, even if their drive may only be unplugged',
   ),
+  ...EXCLUDE_OPTIONS,
   ...IMAGE_OPTIONS,
 };
 
@@ -99,12 +115,14 @@ export async function* sync(
   context: Context,
   folders: readonly string[],
   options: Checked<typeof SYNC_OPTIONS>,
+  passedOver: PassedOver,
 ): AsyncGenerator<SyncResult, void, undefined> {
   const { store } = context;
   const { signal } = options;
   // The index is read before the folders, so that each later write is known as later.
   const entries = await entriesWithPaths(store, signal);
-  const plan = await planSync(entries, await collect(allSetAside(store)), folders, signal);
+  const survey = { excludes: exclusionOf(options.exclude), passedOver };
+  const plan = await planSync(entries, await collect(allSetAside(store)), folders, survey, signal);
   const prune = options.prune && plan.complete;
   const [leaving, absent] = prune ? [[...plan.gone, ...plan.absent], []] : [plan.gone, plan.absent];
   const fresh = new Map(plan.fresh.map(({ file, replaces }) => [file.id, replaces]));
@@ -141,7 +159,7 @@ export async function* sync(
     ];
     for await (const { id, error } of addItems(context, items, options, put))
       yield error
-        ? { id, status: 'failed', error }
+        ? { id, status: faultStatus(error), error }
         : { id, status: pending.has(id) ? 'unchanged' : 'added' };
   } finally {
     await inheritance.finish(pending);
@@ -149,17 +167,20 @@ export async function* sync(
 
   const incomplete = plan.found.flatMap(({ file, entry }) => (lacksVectors(entry) ? file.id : []));
   for (const fault of await fillIn(context, new Set(incomplete), options))
-    yield { ...fault, status: 'failed' };
+    yield { ...fault, status: faultStatus(fault.error) };
 
   if (prune) {
     // What a file that could not be added would have taken is kept for it.
     const waiting = new Set(
       plan.fresh.flatMap(({ file }) => (pending.has(file.id) && file.digest) || []),
     );
-    await forgetSetAside(
-      store,
+    const missing = (await collect(allSetAside(store))).filter(
       ({ id, digest = '' }) => plan.covers(id) && !pending.has(id) && !waiting.has(digest),
     );
+    const lost = new Set(
+      (await withoutSkipped(missing, plan.skipped, signal)).map(({ key }) => key),
+    );
+    await forgetSetAside(store, ({ key }) => lost.has(key));
   }
   for (const id of removed) yield { id, status: 'removed' };
   for (const { entry } of absent) yield { id: entry.id, status: 'absent' };

@@ -1,29 +1,25 @@
 // The files that belong to a picture by their names: RAW twins, sidecars and live photos' videos.
-import { readdir } from 'node:fs/promises';
 import path from 'node:path';
-import { isImageName } from '../../image/folder.js';
+import { isImageName, isRawName } from '../../image/names.js';
 import { onFile } from '../../runtime/errors.js';
+import { readFolder } from '../../runtime/file-system.js';
 import { memoized } from '../../runtime/memoized.js';
 import { MultiMap } from '../../runtime/multi-map.js';
 import { Objection } from './outcome.js';
 import { areOneFile, foldName, lookAt, witness, type Witnessed } from './witness.js';
 
-const RAW =
-  /\.(3fr|arw|cr[23w]|dcr|dng|erf|fff|gpr|iiq|kdc|mef|mos|mrw|nef|nrw|orf|pef|raf|raw|rw[2l]|sr[2fw]|x3f)$/i;
 const VIDEO = /\.(mov|mp4)$/;
 const SIDECAR = /\.(xmp|aae|json|pp3|dop)$/;
 /** Google Takeout cuts "supplemental-metadata" short, and describes `a(1).jpg` in `a.jpg(1).json`. */
 const TAKEOUT = /^(.+)(\.[a-z]\w{2,3})(?:\.s[a-z-]*)?(\(\d+\))?\.json$/;
 const APPLE_DOUBLE = '._';
 
-export const isRawName = (name: string): boolean => RAW.test(name);
-
 const stemOf = (name: string): string => path.parse(name).name;
 
 /** The names or stems of the files that a file of this folded name would accompany. */
 function claimsOf(name: string): string[] {
   if (name.startsWith(APPLE_DOUBLE)) return [];
-  if (![RAW, VIDEO, SIDECAR].some((kind) => kind.test(name))) return [];
+  if (!(isRawName(name) || VIDEO.test(name) || SIDECAR.test(name))) return [];
   return [stemOf(name), name.replace(TAKEOUT, '$1$3$2')];
 }
 
@@ -32,7 +28,7 @@ const keysOf = (name: string): string[] => [name, stemOf(name)];
 interface Listing {
   /** By what they claim. */
   companions: MultiMap<string, string>;
-  /** By their names and their stems. */
+  /** By their names and their stems. A RAW file is not among them, as it goes with its twin. */
   pictures: MultiMap<string, string>;
   /** By the name of the file whose attributes they hold. */
   appleDoubles: MultiMap<string, string>;
@@ -44,13 +40,13 @@ async function list(folder: string): Promise<Listing> {
     pictures: new MultiMap(),
     appleDoubles: new MultiMap(),
   };
-  for (const entry of await onFile(folder, readdir(folder, { withFileTypes: true }))) {
-    if (entry.isDirectory()) continue;
+  for (const entry of await onFile(folder, readFolder(folder))) {
+    if (entry.kind.isDirectory()) continue;
     const [file, name] = [path.join(folder, entry.name), foldName(entry.name)];
     for (const claim of claimsOf(name)) listing.companions.add(claim, file);
     if (name.startsWith(APPLE_DOUBLE))
       listing.appleDoubles.add(name.slice(APPLE_DOUBLE.length), file);
-    else if (entry.isFile() && isImageName(name))
+    else if (entry.kind.isFile() && isImageName(name) && !isRawName(name))
       for (const key of keysOf(name)) listing.pictures.add(key, file);
   }
   return listing;

@@ -1,10 +1,19 @@
 // Moves one file so that it is whole under at least one of its two names at every moment.
 import { createHash } from 'node:crypto';
 import { constants } from 'node:fs';
-import { chmod, chown, copyFile, link, open, rename, unlink, utimes } from 'node:fs/promises';
 import path from 'node:path';
 import { makeFolders, syncFolder, unless, withHandle } from '../../formats/files.js';
 import { codeOf, onFile, VisualWordsError } from '../../runtime/errors.js';
+import {
+  chmod,
+  chown,
+  copyFile,
+  link,
+  open,
+  rename,
+  unlink,
+  utimes,
+} from '../../runtime/file-system.js';
 import { lookAt, witness, type Witnessed } from './witness.js';
 
 /** How drives without owners or modes refuse to set them. */

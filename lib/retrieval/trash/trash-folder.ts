@@ -1,9 +1,11 @@
 // A trash folder: where files go in it, and how they come back.
-import { mkdtemp, open, readdir, realpath, rmdir } from 'node:fs/promises';
+import { mkdtemp } from 'node:fs/promises';
 import path from 'node:path';
 import { makeFolders, syncFolder } from '../../formats/files.js';
-import { isHidden, isInside, resolveReal, TRASH_MANIFEST } from '../../image/folder.js';
+import { isInside, resolveReal, TRASH_MANIFEST } from '../../image/folder.js';
+import { isHidden } from '../../image/names.js';
 import { onFile, VisualWordsError } from '../../runtime/errors.js';
+import { open, readFolder, realpath, rmdir } from '../../runtime/file-system.js';
 import type { JobOptions } from '../../runtime/jobs.js';
 import { withLock } from './lock.js';
 import { appendEntry, type ManifestEntry, openManifest, writeManifest } from './manifest.js';
@@ -20,9 +22,9 @@ const refusal = (file: string, reason: string): VisualWordsError =>
 /** Searches pass over a trash folder, so one that holds other things must not become one. */
 export async function makeTrashFolder(folder: string): Promise<void> {
   await makeFolders(folder);
-  const names = await onFile(folder, readdir(folder));
+  const names = (await onFile(folder, readFolder(folder))).map(({ name }) => name);
   if (names.includes(TRASH_MANIFEST)) return;
-  if (!names.every(isHidden))
+  if (!names.every((name) => isHidden(name, folder)))
     throw refusal(folder, 'it holds other files; give a new or empty folder for the trash');
   await (await onFile(folder, open(path.join(folder, TRASH_MANIFEST), 'a'))).close();
 }

@@ -1,9 +1,10 @@
 // What a file is at the moment, as opposed to when it was judged.
 import { createHash } from 'node:crypto';
 import { createReadStream, type Stats } from 'node:fs';
-import { lstat } from 'node:fs/promises';
 import { unless } from '../../formats/files.js';
 import { fileError } from '../../runtime/errors.js';
+import { systemPath } from '../../runtime/file-names.js';
+import { lstat } from '../../runtime/file-system.js';
 import { identityOf } from '../stamps.js';
 
 export interface Witnessed {
@@ -24,7 +25,8 @@ export async function witness(file: string, signal?: AbortSignal): Promise<Witne
   if (!stats?.isFile()) return undefined;
   const hash = createHash('sha256');
   try {
-    for await (const piece of createReadStream(file, { signal })) hash.update(piece as Buffer);
+    for await (const piece of createReadStream(systemPath(file), { signal }))
+      hash.update(piece as Buffer);
   } catch (cause) {
     signal?.throwIfAborted();
     throw fileError(cause, file);
