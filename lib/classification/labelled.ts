@@ -53,20 +53,15 @@ async function fromFolders(root: string): Promise<LabelledItem[]> {
 /** An image that is on several lines has several labels. */
 async function fromTable(table: string): Promise<LabelledItem[]> {
   const items = new Map<string, LabelledItem>();
-  const spellings = new Map<string, string>();
   for (const { image, value, line } of await readTable(table, ['label', 'class', 'category'])) {
     const fail = (reason: string): Error =>
       new VisualWordsError('INVALID_TABLE', `line ${line}: ${reason}`, { file: table });
     if (value === '') throw fail(`"${image}" has no label`);
-    const label = nameOf(value);
-    const known = spellings.get(label.toLowerCase()) ?? label;
-    if (known !== label) throw fail(`the labels "${known}" and "${label}" differ only in case`);
-    spellings.set(label.toLowerCase(), label);
     const { file } = await locate(image, table);
     items.set(file, {
       id: file,
       image: file,
-      labels: [...new Set([...(items.get(file)?.labels ?? []), label])],
+      labels: [...new Set([...(items.get(file)?.labels ?? []), value])],
     });
   }
   return [...items.values()];

@@ -1,5 +1,6 @@
+import { isUtf8 } from 'node:buffer';
 import path from 'node:path';
-import { codeOf, fileError, onFile, VisualWordsError } from '../runtime/errors.js';
+import { codeOf, onFile, VisualWordsError } from '../runtime/errors.js';
 import { access, readFile } from '../runtime/file-system.js';
 
 /** A line of a CSV file that pairs an image with a value. */
@@ -14,9 +15,28 @@ const DELIMITERS = [',', ';', '\t'];
 // A table may hold ids, which need not be possible as paths.
 const NO_SUCH_FILE = ['ENOENT', 'ENOTDIR', 'ENAMETOOLONG', 'EINVAL', 'ERR_INVALID_ARG_VALUE'];
 
+/** What the parser puts for bytes that are not text, unlike those that a file's id spells out. */
+const UNDECODED = /\uFFFD(?!%)/;
+const LINE_BREAK = /[\r\n]/;
+
 interface Line {
   record: string[];
   info: { lines: number };
+}
+
+/** Values that are so alike may be one or two, which only their author knows. */
+function checkSpellings(rows: readonly TableRow[], fail: (reason: string) => Error): void {
+  const firsts = new Map<string, TableRow>();
+  for (const row of rows) {
+    const folded = row.value.normalize('NFKC').toUpperCase().toLowerCase().normalize();
+    const first = firsts.get(folded) ?? row;
+    if (first.value !== row.value) {
+      throw fail(
+        `line ${row.line}: "${row.value}" and "${first.value}" of line ${first.line} differ only in case or in the form of their letters; spell them alike, or rename one`,
+      );
+    }
+    firsts.set(folded, first);
+  }
 }
 
 /**
@@ -31,21 +51,17 @@ export async function readTable(
     new VisualWordsError('INVALID_TABLE', reason, { file });
   const { CsvError, parse } = await import('csv-parse/sync');
   const bytes = await onFile(file, readFile(file));
-  let text: string;
-  try {
-    text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
-  } catch (cause) {
-    if (codeOf(cause) !== 'ERR_ENCODING_INVALID_ENCODED_DATA') throw fileError(cause, file);
-    throw fail('the text is not UTF-8; save it as "CSV UTF-8"');
-  }
+  const utf8 = isUtf8(bytes);
   const split = (delimiter: string, to?: number): Line[] =>
     (
-      parse(text, {
+      parse(bytes, {
+        bom: true,
         delimiter,
         to,
         record_delimiter: ['\r\n', '\n', '\r'],
         info: true,
-        trim: true,
+        // The parser trims byte by byte, which spoils letters of UTF-16.
+        trim: utf8,
         relax_column_count: true,
         relax_quotes: true,
         skip_records_with_empty_values: true,
@@ -64,6 +80,9 @@ export async function readTable(
     throw cause instanceof CsvError ? fail(cause.message) : cause;
   }
 
+  if (!utf8 && lines.some(({ record }) => record.some((cell) => UNDECODED.test(cell))))
+    throw fail('the text is not UTF-8; save it as "CSV UTF-8"');
+
   const columnOf = (record: string[], names: readonly string[]): number =>
     names
       .map((name) => record.findIndex((cell) => cell.toLowerCase() === name))
@@ -77,6 +96,20 @@ export async function readTable(
     : [0, 1];
   const expected = `image,${valueColumns[0] ?? ''}`;
 
+  for (const { record, info } of lines.slice(Math.max(headerAt, 0))) {
+    // A note may have several lines. The parser leaves the opening quote on one that was not closed.
+    const open = record.find(
+      (cell, at) =>
+        LINE_BREAK.test(cell) && (at === imageAt || at === valueAt || cell.startsWith('"')),
+    );
+    if (open !== undefined) {
+      const [start = ''] = open.replace(/^"/, '').split(LINE_BREAK);
+      throw fail(
+        `the quote before "${start}" is left open, and runs on to line ${info.lines}; close it`,
+      );
+    }
+  }
+
   const rows = lines
     .slice(headerAt + 1)
     .filter((line) => !isHeader(line))
@@ -88,9 +121,11 @@ export async function readTable(
         );
       }
       if (image === '') throw fail(`line ${info.lines} names no image`);
-      return { image, value, line: info.lines };
+      // macOS and Windows spell accents differently.
+      return { image, value: value.normalize(), line: info.lines };
     });
   if (rows.length === 0) throw fail(`there are no rows of ${expected}`);
+  checkSpellings(rows, fail);
   return rows;
 }
 
