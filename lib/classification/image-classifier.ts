@@ -13,7 +13,7 @@ import {
   type Skipped,
 } from '../image/source.js';
 import type { LocalKindName } from '../features/features.js';
-import type { Stored } from '../formats/container.js';
+import type { ModelSource, Stored } from '../formats/container.js';
 import { loadSaved, SavedModel } from '../vocabulary/saved-model.js';
 import { checkOptions } from '../runtime/options.js';
 import type { AnyIterable } from '../runtime/streams.js';
@@ -131,8 +131,8 @@ export class ImageClassifier extends SavedModel {
     );
   }
 
-  static load(file: string | URL): Promise<ImageClassifier> {
-    return loadSaved(ImageClassifier, file);
+  static load(source: ModelSource): Promise<ImageClassifier> {
+    return loadSaved(ImageClassifier, source);
   }
 
   /** @internal */

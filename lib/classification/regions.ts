@@ -5,7 +5,7 @@ import { mapParked, withParkedImages } from '../image/parked.js';
 import type { GreyImage } from '../image/picture.js';
 import { processItems, type Skipped, type SourceItem } from '../image/source.js';
 import type { LocalKindName } from '../features/features.js';
-import type { Stored } from '../formats/container.js';
+import type { ModelSource, Stored } from '../formats/container.js';
 import { loadSaved, SavedModel } from '../vocabulary/saved-model.js';
 import { invalid, VisualWordsError } from '../runtime/errors.js';
 import { type JobOptions, runJob } from '../runtime/jobs.js';
@@ -194,8 +194,8 @@ export class RegionClassifier extends SavedModel {
     );
   }
 
-  static load(file: string | URL): Promise<RegionClassifier> {
-    return loadSaved(RegionClassifier, file);
+  static load(source: ModelSource): Promise<RegionClassifier> {
+    return loadSaved(RegionClassifier, source);
   }
 
   /** @internal */

@@ -1,7 +1,7 @@
 import { type Features, isFeatures, type LocalKindName } from '../features/features.js';
 import { checkFeatures, LOCAL_KINDS } from '../features/kinds.js';
 import type { Handle } from '../runtime/addon.js';
-import type { Stored } from '../formats/container.js';
+import type { ModelSource, Stored } from '../formats/container.js';
 import { checkKinds, loadSaved, SavedModel } from '../vocabulary/saved-model.js';
 import { invalid } from '../runtime/errors.js';
 import { interruptible } from '../runtime/interruptible.js';
@@ -196,8 +196,8 @@ export class FisherEncoder extends Aggregator {
     return new FisherEncoder(stored);
   }
 
-  static load(file: string | URL): Promise<FisherEncoder> {
-    return loadSaved(FisherEncoder, file);
+  static load(source: ModelSource): Promise<FisherEncoder> {
+    return loadSaved(FisherEncoder, source);
   }
 }
 
@@ -215,7 +215,7 @@ export class VladEncoder extends Aggregator {
     return new VladEncoder(stored);
   }
 
-  static load(file: string | URL): Promise<VladEncoder> {
-    return loadSaved(VladEncoder, file);
+  static load(source: ModelSource): Promise<VladEncoder> {
+    return loadSaved(VladEncoder, source);
   }
 }

@@ -1,4 +1,4 @@
-import type { Stored } from '../formats/container.js';
+import type { ModelSource, Stored } from '../formats/container.js';
 import { loadSaved, SavedModel } from '../vocabulary/saved-model.js';
 import { invalid, VisualWordsError } from '../runtime/errors.js';
 import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
@@ -44,8 +44,8 @@ export class TfIdf extends SavedModel {
     );
   }
 
-  static load(file: string | URL): Promise<TfIdf> {
-    return loadSaved(TfIdf, file);
+  static load(source: ModelSource): Promise<TfIdf> {
+    return loadSaved(TfIdf, source);
   }
 
   /** @internal */

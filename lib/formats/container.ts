@@ -1,17 +1,20 @@
 // The one file format of all models; docs/file-formats.md gives the layout.
 import { readFile } from 'node:fs/promises';
+import { types } from 'node:util';
 import { crc32 } from 'node:zlib';
-import { type ErrorCode, onFile, VisualWordsError } from '../runtime/errors.js';
+import { type ErrorCode, invalid, onFile, VisualWordsError } from '../runtime/errors.js';
 import { checkReplaceable, readStart, writeAtomically } from './files.js';
 import { stringifySettings } from './json.js';
 import { FORMAT_VERSIONS, type Migrations, stepsFrom } from './versions.js';
-import { eachPiece } from '../runtime/matrix.js';
-import { isPlainObject, toPath } from '../runtime/options.js';
+import { bytesOf, eachPiece, isBytes } from '../runtime/matrix.js';
+import { isPath, isPlainObject, toPath } from '../runtime/options.js';
 
 const MAGIC = Buffer.from('VISWORDS');
 // The magic, the version, the header's length, the file's length, and a checksum of those four.
 const PREAMBLE_BYTES = 28;
 const ALIGNMENT = 8;
+/** Stands for the file while bytes are loaded, since a verdict is known by its naming one. */
+const NO_FILE = 'bytes';
 
 const ARRAY_TYPES = { u8: Uint8Array, i32: Int32Array, f32: Float32Array, f64: Float64Array };
 type ArrayType = keyof typeof ARRAY_TYPES;
@@ -21,6 +24,9 @@ type StoredArray = Uint8Array | Int32Array | Float32Array | Float64Array;
 export interface Stored {
   [name: string]: unknown;
 }
+
+/** A model's file, or the bytes that it holds. */
+export type ModelSource = string | URL | Uint8Array | ArrayBuffer;
 
 type Step = (kind: string, model: Stored) => Stored;
 
@@ -175,13 +181,26 @@ export async function restoreModel<T>(
   }
 }
 
+/** `build` is also given the name by which its own errors are to call the source. */
 export async function loadModel<T>(
-  location: string | URL,
+  source: ModelSource,
   kind: string,
-  build: (model: Stored) => T | Promise<T>,
+  build: (model: Stored, file: string) => T | Promise<T>,
 ): Promise<T> {
-  const file = toPath(location);
-  return restoreModel(await onFile(file, readFile(file)), file, kind, build);
+  const restore = (bytes: Uint8Array, file: string): Promise<T> =>
+    restoreModel(bytes, file, kind, (model) => build(model, file));
+  if (isPath(source)) {
+    const file = toPath(source);
+    return restore(await onFile(file, readFile(file)), file);
+  }
+  if (!isBytes(source) && !types.isAnyArrayBuffer(source))
+    throw invalid('source', 'a path, a file URL or bytes', source);
+  // A model's arrays are views of its bytes, which the caller must not be able to change.
+  const copy = new Uint8Array(isBytes(source) ? bytesOf(source) : new Uint8Array(source));
+  return restore(copy, NO_FILE).catch((cause: unknown) => {
+    if (!(cause instanceof VisualWordsError) || cause.file !== NO_FILE) throw cause;
+    throw new VisualWordsError(cause.code, cause.reason, { cause });
+  });
 }
 
 export async function isModelFile(file: string): Promise<boolean> {

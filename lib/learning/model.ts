@@ -1,5 +1,6 @@
 // The one shape of every trained model. Classes have it structurally, as most lie in lower layers.
 // classification/models.ts lists them, and there the compiler checks each against it.
+import type { ModelSource } from '../formats/container.js';
 import type { JobOptions } from '../runtime/jobs.js';
 import type { SavedClass, SavedModel } from '../vocabulary/saved-model.js';
 
@@ -13,7 +14,7 @@ export type Model<Verb extends string> = SavedModel &
 /** `Maker` takes the data, if any, and then the options. It is `train` where there are data. */
 export type ModelClass<M, Maker extends string> = SavedClass<M> &
   Record<Maker, (...dataAndOptions: never[]) => Promise<M>> & {
-    load(file: string | URL): Promise<M>;
+    load(source: ModelSource): Promise<M>;
   };
 
 /** An entry in the table of models. */

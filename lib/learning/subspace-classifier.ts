@@ -1,6 +1,6 @@
 import { checkClasses, indexOfLargest, type Label, Labelling } from './labels.js';
 import type { Handle } from '../runtime/addon.js';
-import type { Stored } from '../formats/container.js';
+import type { ModelSource, Stored } from '../formats/container.js';
 import { loadSaved, SavedModel } from '../vocabulary/saved-model.js';
 import { invalid, misuse } from '../runtime/errors.js';
 import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
@@ -185,8 +185,8 @@ export class SubspaceClassifier<L extends Label = Label> extends SavedModel {
     );
   }
 
-  static load<L extends Label = Label>(file: string | URL): Promise<SubspaceClassifier<L>> {
-    return loadSaved<SubspaceClassifier<L>>(SubspaceClassifier, file);
+  static load<L extends Label = Label>(source: ModelSource): Promise<SubspaceClassifier<L>> {
+    return loadSaved<SubspaceClassifier<L>>(SubspaceClassifier, source);
   }
 
   /** @internal */

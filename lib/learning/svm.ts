@@ -1,5 +1,5 @@
 import type { Handle } from '../runtime/addon.js';
-import type { Stored } from '../formats/container.js';
+import type { ModelSource, Stored } from '../formats/container.js';
 import { loadSaved, SavedModel } from '../vocabulary/saved-model.js';
 import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
 import { LIMITS } from '../runtime/limits.js';
@@ -224,8 +224,8 @@ export class Svm<L extends Label = Label> extends SavedModel {
     );
   }
 
-  static load<L extends Label = Label>(file: string | URL): Promise<Svm<L>> {
-    return loadSaved<Svm<L>>(Svm, file);
+  static load<L extends Label = Label>(source: ModelSource): Promise<Svm<L>> {
+    return loadSaved<Svm<L>>(Svm, source);
   }
 
   /** @internal */

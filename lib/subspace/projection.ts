@@ -11,7 +11,7 @@ import {
   processItems,
 } from '../image/source.js';
 import type { NativeMatrix } from '../runtime/addon.js';
-import type { Stored } from '../formats/container.js';
+import type { ModelSource, Stored } from '../formats/container.js';
 import { loadSaved, SavedModel } from '../vocabulary/saved-model.js';
 import { invalid, misuse } from '../runtime/errors.js';
 import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
@@ -150,8 +150,8 @@ export class RandomProjection2D extends SavedModel {
     );
   }
 
-  static load(file: string | URL): Promise<RandomProjection2D> {
-    return loadSaved(RandomProjection2D, file);
+  static load(source: ModelSource): Promise<RandomProjection2D> {
+    return loadSaved(RandomProjection2D, source);
   }
 
   /** @internal */

@@ -7,7 +7,7 @@ import { mapParked, withParkedImages } from '../image/parked.js';
 import { type GreyImage, readGrey } from '../image/picture.js';
 import { type ImageSource, listSource } from '../image/source.js';
 import type { Handle } from '../runtime/addon.js';
-import type { Stored } from '../formats/container.js';
+import type { ModelSource, Stored } from '../formats/container.js';
 import { loadSaved, SavedModel } from '../vocabulary/saved-model.js';
 import { invalid, misuse } from '../runtime/errors.js';
 import { type JobOptions, runJob } from '../runtime/jobs.js';
@@ -181,8 +181,8 @@ export class TopicModel extends SavedModel {
       : TopicModel.#create(trained, { vocabulary, grid });
   }
 
-  static load(file: string | URL): Promise<TopicModel> {
-    return loadSaved(TopicModel, file);
+  static load(source: ModelSource): Promise<TopicModel> {
+    return loadSaved(TopicModel, source);
   }
 
   /** @internal */

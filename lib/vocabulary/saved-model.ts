@@ -1,9 +1,8 @@
 // Saving and loading, for every model. This is the lowest layer that has one.
 import type { LocalKindName } from '../features/features.js';
 import { checkRevision, currentRevisions, LOCAL_KINDS } from '../features/kinds.js';
-import { loadModel, saveModel, type Stored } from '../formats/container.js';
+import { loadModel, type ModelSource, saveModel, type Stored } from '../formats/container.js';
 import { invalid } from '../runtime/errors.js';
-import { toPath } from '../runtime/options.js';
 
 /** The static side of a model that has a file. */
 export interface SavedClass<M> {
@@ -30,10 +29,10 @@ export abstract class SavedModel {
 }
 
 /** Only the outermost model of a file checks revisions, since it knows what its parts are fed. */
-export function loadSaved<M>(Class: SavedClass<M>, file: string | URL): Promise<M> {
-  return loadModel(file, Class.KIND, (stored) => {
+export function loadSaved<M>(Class: SavedClass<M>, source: ModelSource): Promise<M> {
+  return loadModel(source, Class.KIND, (stored, file) => {
     for (const kind of Class.featureKinds?.(stored) ?? [])
-      checkRevision(kind, stored.revisions, toPath(file));
+      checkRevision(kind, stored.revisions, file);
     return Class.restore(stored);
   });
 }

@@ -10,7 +10,7 @@ import type { ImageInput } from '../image/input.js';
 import { IMAGE_OPTIONS, type ImageOptions, quietly } from '../image/options.js';
 import { type ImageSource, listSource, processItems } from '../image/source.js';
 import type { Handle, NativeMatrix } from '../runtime/addon.js';
-import type { Stored } from '../formats/container.js';
+import type { ModelSource, Stored } from '../formats/container.js';
 import { checkKinds, loadSaved, SavedModel } from './saved-model.js';
 import { invalid } from '../runtime/errors.js';
 import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
@@ -233,8 +233,8 @@ export class Vocabulary extends SavedModel {
     return builtin;
   }
 
-  static load(file: string | URL): Promise<Vocabulary> {
-    return loadSaved(Vocabulary, file);
+  static load(source: ModelSource): Promise<Vocabulary> {
+    return loadSaved(Vocabulary, source);
   }
 
   /** @internal */

@@ -173,6 +173,20 @@ for (const {
       });
     });
 
+    test('it loads from bytes, which may then change', async () => {
+      const { model, file } = await trainAndSave();
+      const saved = readFileSync(file);
+      const expected = await use(model, input);
+      const unaligned = Buffer.concat([Buffer.alloc(1), saved]).subarray(1);
+      for (const bytes of [new Uint8Array(saved), unaligned, new Uint8Array(saved).buffer]) {
+        const loading = Kind.load(bytes);
+        (bytes instanceof ArrayBuffer ? new Uint8Array(bytes) : bytes).fill(0);
+        assert.deepEqual(await use(await loading, input), expected);
+      }
+      await assert.rejects(Kind.load(saved.subarray(0, -1)), { code: 'DAMAGED', file: undefined });
+      await assert.rejects(Kind.load(42), TypeError);
+    });
+
     test('it loads only with the revisions of the features that it is made from', async () => {
       const { file } = await trainAndSave();
       const { model: stored } = await unpackModel(readFileSync(file), file);
@@ -189,6 +203,8 @@ for (const {
         await withNextRevision(kind, async () => {
           await expect(loadWith(stored.revisions), 'SETTINGS_MISMATCH');
           await expect(loadWith(undefined), 'SETTINGS_MISMATCH');
+          if (used)
+            await assert.rejects(Kind.load(readFileSync(file)), { code: 'SETTINGS_MISMATCH' });
         });
       }
     });
