@@ -31,8 +31,9 @@ export function onRun<F>(
       if (typeof flags.threads === 'number') setThreads(flags.threads);
       if (typeof flags.html === 'string') await checkPageTarget(flags.html);
       process.stdout.on('error', (error) => {
-        // The reader, such as `head`, has seen enough. A file that was asked for is still finished.
-        if (codeOf(error) === 'EPIPE' && (flags.html ?? flags.out) === undefined) process.exit(0);
+        // The reader, such as `head`, has seen enough. A file or a status that is wanted is finished.
+        if (codeOf(error) === 'EPIPE' && (flags.html ?? flags.out ?? flags.exitCode) === undefined)
+          process.exit(0);
       });
       const terminal = new Terminal(flags.json === true, interruption.signal);
       try {

@@ -9,6 +9,7 @@ import {
 } from '../retrieval/identify.js';
 import { checkOptions, pick } from '../runtime/options.js';
 import { answered, type Invocation, listImages, onRun, writePage } from './command.js';
+import { type ExitCodeFlag, exitCodeOption, notingAnswers } from './exit-code.js';
 import { addSettings, parseRectangle, whereOption } from './flags.js';
 import { addClusterSettings, INDEX_FLAG, READING, withIndex } from './with-index.js';
 
@@ -26,7 +27,7 @@ async function identify({
   args,
   flags,
   terminal,
-}: Invocation<IdentifyOptions & { index: string; html?: string }>): Promise<void> {
+}: Invocation<IdentifyOptions & ExitCodeFlag & { index: string; html?: string }>): Promise<void> {
   const options = { ...pick(IDENTIFY_OPTIONS, flags), signal: terminal.job.signal };
   const settings = checkOptions(IDENTIFY_OPTIONS, options);
   const results: (Identification & { query: string })[] = [];
@@ -34,7 +35,8 @@ async function identify({
     const outcomes = processItems(await listImages(args), terminal.job, 'identifying', ({ id }) =>
       index.identify(id, options),
     );
-    for await (const { id: query, ...answer } of answered(outcomes, terminal)) {
+    const noted = notingAnswers(outcomes, flags, ({ status }) => status === 'match');
+    for await (const { id: query, ...answer } of answered(noted, terminal)) {
       terminal.print(
         { query, ...answer, item: answer.item ?? null, hit: answer.hit ?? null },
         lineOf(query, answer),
@@ -53,6 +55,7 @@ export function addIdentifyingCommand(program: Command): void {
     .requiredOption(...INDEX_FLAG)
     .option('--region <x,y,w,h>', 'look at this part of the image only', parseRectangle)
     .addOption(whereOption())
+    .addOption(exitCodeOption())
     .option('--html <file>', 'write a page of each image and its candidates');
   onRun(
     addClusterSettings(addSettings(command, 'Settings', IDENTIFY_OPTIONS), 'rescore'),

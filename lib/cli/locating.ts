@@ -20,11 +20,14 @@ import {
 import { misuse } from '../runtime/errors.js';
 import { checkOptions, pick, type Schema } from '../runtime/options.js';
 import { answered, type Invocation, listImages, onRun, writePage } from './command.js';
+import { type ExitCodeFlag, exitCodeOption, notingAnswers } from './exit-code.js';
 import { addSettings, whereOption } from './flags.js';
 import { addClusterSettings, INDEX_FLAG, READING, withIndex } from './with-index.js';
 
 type Run = Invocation<
-  LocateOptions & LocateItemsOptions & { template?: string; index?: string; html?: string }
+  LocateOptions &
+    LocateItemsOptions &
+    ExitCodeFlag & { template?: string; index?: string; html?: string }
 >;
 
 /** A place as it is printed, and its label. */
@@ -51,7 +54,8 @@ async function report(
     'locating',
     async ({ id }) => ({ found: await find(id) }),
   );
-  for await (const { id: scene, found } of answered(outcomes, terminal)) {
+  const noted = notingAnswers(outcomes, flags, ({ found }) => found.length > 0);
+  for await (const { id: scene, found } of answered(noted, terminal)) {
     terminal.print({ scene, places: found.map(({ place }) => place) }, placeLines(scene, found));
     if (flags.html === undefined) continue;
     const places = found.map(({ place: { region }, sureness, name = '' }) => ({
@@ -103,6 +107,7 @@ export function addLocatingCommand(program: Command): void {
     .option('--template <image>', 'the picture to look for')
     .option(...INDEX_FLAG)
     .addOption(whereOption())
+    .addOption(exitCodeOption())
     .option('--html <file>', 'write a page that draws the outlines');
   addSettings(command, 'With --template', LOCATE_OPTIONS);
   addSettings(command, 'With --index', LOCATE_ITEMS_OPTIONS);

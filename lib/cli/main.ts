@@ -12,6 +12,7 @@ import { addClassifyingCommands } from './classifying.js';
 import { interruption } from './command.js';
 import { addDuplicatesCommand } from './duplicates.js';
 import { addEvaluatingCommand } from './evaluating.js';
+import { ANSWER, EXIT } from './exit-code.js';
 import { addExportingCommands } from './exporting.js';
 import { addIdentifyingCommand } from './identifying.js';
 import { addIndexingCommands } from './indexing.js';
@@ -22,22 +23,22 @@ import { printable } from './terminal.js';
 import { addTopicsCommand } from './topics.js';
 import { addTrashCommands } from './trash.js';
 
-const EXIT = { failed: 1, wrongUsage: 2, interrupted: 130 };
 const STOP_WITHIN_MS = 900;
 
 let keepsFinishedWork = false;
+let failureCode = EXIT.failed;
 let outputFault: VisualWordsError | undefined;
 
 function exitCodeFor(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : EXIT.wrongUsage;
   if (interruption.signal.aborted && toError(error).name === 'AbortError') {
-    if (outputFault) return EXIT.failed;
+    if (outputFault) return failureCode;
     console.error(keepsFinishedWork ? 'stopped; finished work is kept' : 'stopped');
     return EXIT.interrupted;
   }
   const known = error instanceof VisualWordsError || codeOf(error) === MISUSE;
   console.error(known ? `error: ${printable(toError(error).message)}` : error);
-  return codeOf(error) === MISUSE ? EXIT.wrongUsage : EXIT.failed;
+  return codeOf(error) === MISUSE ? EXIT.wrongUsage : failureCode;
 }
 
 const { version } = require('../../package.json') as { version: string };
@@ -54,6 +55,11 @@ const program = new Command('visual-words')
     keepsFinishedWork =
       ['trash', 'restore'].includes(command.name()) ||
       (command.name() === 'index' && command.opts().words === undefined);
+    if (command.opts().exitCode === true) {
+      failureCode = ANSWER.failed;
+      // Node's own status for a crash would read as "no match".
+      process.once('uncaughtException', (error) => process.exit(exitCodeFor(error)));
+    }
   })
   .exitOverride();
 addIndexingCommands(program);
@@ -82,5 +88,5 @@ process.once('SIGINT', () => {
 });
 program.parseAsync().catch((error: unknown) => {
   const code = exitCodeFor(error);
-  process.exitCode ??= code;
+  process.exitCode = outputFault ? failureCode : code;
 });

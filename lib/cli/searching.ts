@@ -14,6 +14,7 @@ import { type Hit, SEARCH_OPTIONS, type SearchOptions } from '../retrieval/searc
 import { VERIFY_SETTINGS } from '../matching/verdict.js';
 import { pick, checkOptions } from '../runtime/options.js';
 import { answered, type Invocation, listImages, onRun, writePage } from './command.js';
+import { type ExitCodeFlag, exitCodeOption, noteAnswer } from './exit-code.js';
 import { addSettings, parseRectangle, whereOption } from './flags.js';
 import { addClusterSettings, INDEX_FLAG, READING, withIndex } from './with-index.js';
 
@@ -74,7 +75,7 @@ async function match({
   args: [a = '', b = ''],
   flags,
   terminal,
-}: Invocation<PageFlags & MatchOptions>): Promise<void> {
+}: Invocation<PageFlags & MatchOptions & ExitCodeFlag>): Promise<void> {
   const options = pick(MATCH_OPTIONS, flags);
   const result = await matchImages(a, b, { ...options, signal: terminal.job.signal });
   const { verified, inliers, homography, coverage, region, mirrored, tentative } = result;
@@ -92,6 +93,7 @@ async function match({
     describeVerdict(result),
     ...(verified ? rows : []),
   ]);
+  noteAnswer(flags, verified ? 'found' : 'notFound');
   await writePage(flags.html, () => matchPage(a, b, result, checkOptions(MATCH_OPTIONS, options)));
 }
 
@@ -112,6 +114,7 @@ export function addSearchingCommands(program: Command): void {
     .description('find the map between two images')
     .argument('<a>')
     .argument('<b>')
+    .addOption(exitCodeOption())
     .option('--html <file>', 'write a page that draws the matches');
   onRun(addSettings(matching, 'Settings', MATCH_OPTIONS), match);
 }
