@@ -3,7 +3,7 @@ import path from 'node:path';
 import picomatch from 'picomatch';
 import { texts } from '../runtime/options.js';
 
-export interface ExcludeOptions {
+export interface FolderFilter {
   /**
    * Globs of files and folders to leave out, in any letter case. Each is compared with the name and
    * with the path below the given folder, or with the whole path if it is absolute.

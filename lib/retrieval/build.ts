@@ -1,5 +1,5 @@
 import { RETRIEVAL_SETTINGS } from '../features/sift.js';
-import { EXCLUDE_OPTIONS, type ExcludeOptions, exclusionOf } from '../image/exclude.js';
+import { EXCLUDE_OPTIONS, type FolderFilter, exclusionOf } from '../image/exclude.js';
 import type { PassedOver } from '../image/folder.js';
 import { IMAGE_OPTIONS, quietly } from '../image/options.js';
 import { listSource, processItems, type Skipped } from '../image/source.js';
@@ -15,7 +15,7 @@ import { openContext } from './open.js';
 import type { IndexSettings, IndexLocation } from './store/store.js';
 
 export interface BuildOptions
-  extends VocabularyOptions, ExcludeOptions, Partial<Pick<IndexSettings, 'scoring' | 'quantizer'>> {
+  extends VocabularyOptions, FolderFilter, Partial<Pick<IndexSettings, 'scoring' | 'quantizer'>> {
   /** Where to create the index. Without it, the index is in memory. */
   path?: string | URL;
 }

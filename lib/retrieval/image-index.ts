@@ -2,7 +2,7 @@ import path from 'node:path';
 import { describe } from '../features/describe.js';
 import type { Features } from '../features/features.js';
 import type { SiftSettings } from '../features/sift.js';
-import { EXCLUDE_OPTIONS, type ExcludeOptions, exclusionOf } from '../image/exclude.js';
+import { EXCLUDE_OPTIONS, type FolderFilter, exclusionOf } from '../image/exclude.js';
 import { type PassedOver, resolveReal } from '../image/folder.js';
 import { RECTANGLE, type Rectangle } from '../image/geometry.js';
 import { type ImageInput, loadImage } from '../image/input.js';
@@ -84,7 +84,7 @@ export interface AddOptions extends ImageOptions {
   mask?: ImageInput;
 }
 
-export interface AddAllOptions extends ExcludeOptions, ImageOptions {}
+export interface AddAllOptions extends FolderFilter, ImageOptions {}
 
 /** Images or their features, each of which may have an id and the other options of `add`. */
 export type IndexSource = ImageSource<

@@ -32,18 +32,18 @@ const NASTY = '<script>alert("x")&=1+1\u001b[2J.jpg';
 cpSync(PHOTO_FOLDER, at('photos'), { recursive: true });
 copyFileSync(QUERY, at('query.jpg'));
 copyFileSync(photo('astronaut'), at(`photos/${NASTY}`));
-writeFileSync(at('photos/broken.jpg'), 'no picture');
+writeFileSync(at('photos/broken.jpg'), '');
 const first = await run('index photos --index main.vwi --json');
 
 test('index counts and names what it skips, and a second run has nothing to do', async () => {
   assert.deepEqual(first.json, [
-    { added: PHOTOS.length + 1, unchanged: 0, moved: 0, removed: 0, absent: 0, failed: 1 },
+    { added: PHOTOS.length + 1, unchanged: 0, moved: 0, removed: 0, absent: 0, failed: 1, unsupported: 0, passedOver: {} },
   ]);
   assert.equal(first.code, 0);
   assert.match(first.stderr, /^skipped .*broken\.jpg: [^\n]*\n$/);
   assert.equal(
     (await run('index photos --index main.vwi')).stdout,
-    `0 added, ${PHOTOS.length + 1} unchanged, 0 removed, 1 failed\n`,
+    `0 added, ${PHOTOS.length + 1} unchanged, 0 removed, 1 failed, 0 passed over\n`,
   );
 });
 

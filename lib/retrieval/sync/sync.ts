@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { EXCLUDE_OPTIONS, type ExcludeOptions, exclusionOf } from '../../image/exclude.js';
+import { EXCLUDE_OPTIONS, type FolderFilter, exclusionOf } from '../../image/exclude.js';
 import { isImageFault } from '../../image/faults.js';
 import type { PassedOver } from '../../image/folder.js';
 import { IMAGE_OPTIONS, type ImageOptions, quietly } from '../../image/options.js';
@@ -21,7 +21,7 @@ import { Inheritance } from './inheritance.js';
 import { type Entries, type Found, planSync, type SyncPlan } from './plan.js';
 import { withoutSkipped } from './skipped.js';
 
-export interface SyncOptions extends ExcludeOptions, ImageOptions {
+export interface SyncOptions extends FolderFilter, ImageOptions {
   /**
    * Forget the missing files of these folders: those whose drive may only be unplugged, and the
    * metadata that has been set aside.

@@ -125,7 +125,8 @@ test('addAll runs whether it is awaited, iterated or left alone', async (t) => {
     { id: 'bad', image: Buffer.from('junk') },
     cat,
   ];
-  assert.deepEqual(await index.addAll(source('awaited')), { added: 1, failed: 2 });
+  const counts = { added: 1, failed: 1, unsupported: 1, passedOver: {} };
+  assert.deepEqual(await index.addAll(source('awaited')), counts);
   const batch = index.addAll(source('iterated'));
   assert.deepEqual(
     (await collect(batch)).map(({ id, error }) => [id, error?.name]),
@@ -135,7 +136,7 @@ test('addAll runs whether it is awaited, iterated or left alone', async (t) => {
       ['2', 'TypeError'],
     ],
   );
-  assert.deepEqual(await batch, { added: 1, failed: 2 });
+  assert.deepEqual(await batch, counts);
   const unwatched = index.addAll(source('left'));
   while (!(await index.has('left'))) await sleep(5);
   assert.equal((await collect(unwatched)).length, 3);

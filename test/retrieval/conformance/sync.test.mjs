@@ -89,7 +89,7 @@ test('files may swap names, and a whole folder may be renamed', async (t) => {
 
 test('a file that has become unreadable keeps its entry', async (t) => {
   const { at, sync, state } = await library(t, { 'a.jpg': 'cat' });
-  writeFileSync(at('a.jpg'), 'half written');
+  writeFileSync(at('a.jpg'), Buffer.from('ffd8ffe0', 'hex'));
   assert.deepEqual([await sync(), await state()], [{ failed: 1 }, { 'a.jpg': 'a.jpg' }]);
 });
 

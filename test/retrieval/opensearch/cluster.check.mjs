@@ -210,7 +210,12 @@ test('each write to a blocked index is reported, and it works again afterwards',
     );
     await ask('PUT', `${location}/_settings`, { [`index.blocks.${block}`]: null });
   }
-  assert.deepEqual(await index.addAll(cats(3)), { added: 3, failed: 0 });
+  assert.deepEqual(await index.addAll(cats(3)), {
+    added: 3,
+    failed: 0,
+    unsupported: 0,
+    passedOver: {},
+  });
 });
 
 test('writes outlast rejections and lost replies, and hold their source back meanwhile', async (t) => {
@@ -245,7 +250,12 @@ test('writes outlast rejections and lost replies, and hold their source back mea
   function* source() {
     while (given < 400) yield { id: `${given++}`, image: few };
   }
-  assert.deepEqual(await index.addAll(source()), { added: 400, failed: 0 });
+  assert.deepEqual(await index.addAll(source()), {
+    added: 400,
+    failed: 0,
+    unsupported: 0,
+    passedOver: {},
+  });
   assert.deepEqual([troubles, (await index.info()).images, heldAt < 200], [[], 400, true]);
 });
 

@@ -248,6 +248,8 @@ test('upkeep that fails is reported, and the change itself succeeds', async () =
   assert.deepEqual(await using(file, (index) => index.addAll([{ id: 'a', image: cat }])), {
     added: 1,
     failed: 0,
+    unsupported: 0,
+    passedOver: {},
   });
   const [{ name, message }] = await warned;
   assert.equal(name, 'VisualWordsWarning');

@@ -169,7 +169,12 @@ test('an index works on where its files of lists cannot be written', async () =>
   fs.rmSync(folderOf(file), { recursive: true });
   fs.writeFileSync(folderOf(file), 'in the way');
   await using(file, {}, async (index) => {
-    assert.deepEqual(await index.addAll(items([IMAGES - 1])), { added: 1, failed: 0 });
+    assert.deepEqual(await index.addAll(items([IMAGES - 1])), {
+      added: 1,
+      failed: 0,
+      unsupported: 0,
+      passedOver: {},
+    });
     assert.deepEqual(await rankings(index), expected);
   });
   assert.equal(fs.readFileSync(folderOf(file), 'utf8'), 'in the way');
