@@ -3,6 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { RegionClassifier } from 'visual-words';
+import { readMasked } from '../../dist/classification/masks.js';
 import { cli, paint, scratch } from '../support/helpers.mjs';
 import { savePng, texel, TEXTURES } from '../support/textures.mjs';
 
@@ -101,4 +102,13 @@ test('the command line trains, labels, evaluates and draws', async () => {
       ['r.vwm', 8, 43 * 28],
     ],
   );
+});
+
+test("an editor's file beside a mask is not a second mask", async () => {
+  const [images, masks] = [scratch(), scratch()];
+  const [image, mask] = [path.join(images, 'a.jpg'), path.join(masks, 'a.png')];
+  for (const file of [image, mask, path.join(masks, 'a.xcf')]) writeFileSync(file, '');
+  assert.deepEqual(await readMasked({ images, masks }), [
+    { id: image, image, given: { mask }, error: undefined },
+  ]);
 });
