@@ -37,7 +37,16 @@ const first = await run('index photos --index main.vwi --json');
 
 test('index counts and names what it skips, and a second run has nothing to do', async () => {
   assert.deepEqual(first.json, [
-    { added: PHOTOS.length + 1, unchanged: 0, moved: 0, removed: 0, absent: 0, failed: 1, unsupported: 0, passedOver: {} },
+    {
+      added: PHOTOS.length + 1,
+      unchanged: 0,
+      moved: 0,
+      removed: 0,
+      absent: 0,
+      failed: 1,
+      unsupported: 0,
+      passedOver: {},
+    },
   ]);
   assert.equal(first.code, 0);
   assert.match(first.stderr, /^skipped .*broken\.jpg: [^\n]*\n$/);
@@ -221,7 +230,9 @@ test(
 
 test('identify and locate name what they find, and draw its outline', async () => {
   await run('index photos/astronaut.jpg photos/cat.jpg --index named.vwi');
-  const { json } = await run('identify query.jpg photos/coffee.jpg --index named.vwi --json --html named.html');
+  const { json } = await run(
+    'identify query.jpg photos/coffee.jpg --index named.vwi --json --html named.html',
+  );
   assert.deepEqual(
     json.map(({ query, status, item, hit }) => [query, status, item, hit?.id]),
     [
@@ -229,9 +240,19 @@ test('identify and locate name what they find, and draw its outline', async () =
       ['photos/coffee.jpg', 'unknown', null, undefined],
     ],
   );
-  const [{ scene, places }] = (await run('locate query.jpg --index named.vwi --json --html places.html')).json;
-  assert.deepEqual([scene, places.map(({ id }) => id)], ['query.jpg', [at('photos/astronaut.jpg')]]);
-  for (const page of ['named.html', 'places.html']) assert.match(readFileSync(at(page), 'utf8'), /<polygon/);
-  for (const wrong of ['', ' --index named.vwi --template query.jpg', ' --index named.vwi --upright'])
+  const [{ scene, places }] = (
+    await run('locate query.jpg --index named.vwi --json --html places.html')
+  ).json;
+  assert.deepEqual(
+    [scene, places.map(({ id }) => id)],
+    ['query.jpg', [at('photos/astronaut.jpg')]],
+  );
+  for (const page of ['named.html', 'places.html'])
+    assert.match(readFileSync(at(page), 'utf8'), /<polygon/);
+  for (const wrong of [
+    '',
+    ' --index named.vwi --template query.jpg',
+    ' --index named.vwi --upright',
+  ])
     assert.equal((await run(`locate query.jpg${wrong}`)).code, 2);
 });
