@@ -31,8 +31,9 @@ export function onRun<F>(
       if (typeof flags.threads === 'number') setThreads(flags.threads);
       if (typeof flags.html === 'string') await checkPageTarget(flags.html);
       process.stdout.on('error', (error) => {
-        // The reader, such as `head`, has seen enough. A file that was asked for is still finished.
-        if (codeOf(error) === 'EPIPE' && (flags.html ?? flags.out) === undefined) process.exit(0);
+        // The reader, such as `head`, has seen enough. A file or a status that is wanted is finished.
+        if (codeOf(error) === 'EPIPE' && (flags.html ?? flags.out ?? flags.exitCode) === undefined)
+          process.exit(0);
       });
       const terminal = new Terminal(flags.json === true, interruption.signal);
       try {
@@ -65,6 +66,10 @@ export async function listImages(paths: readonly string[]): Promise<SourceItem[]
   return items;
 }
 
+export function noUsableImage(): VisualWordsError {
+  return new VisualWordsError('INVALID_IMAGE', 'there was no image that could be used');
+}
+
 /** The outcomes that are results. The others are named, and it is a failure if there are no results. */
 export async function* answered<Result>(
   outcomes: AsyncIterable<Outcome<Result>>,
@@ -79,6 +84,5 @@ export async function* answered<Result>(
       yield outcome;
     }
   }
-  if (count === 0)
-    throw new VisualWordsError('INVALID_IMAGE', 'there was no image that could be used');
+  if (count === 0) throw noUsableImage();
 }
