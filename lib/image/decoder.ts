@@ -16,6 +16,8 @@ export interface FileHeader {
   pages?: number;
   bitsPerSample?: number;
   isPalette?: boolean;
+  /** Whether its samples are measurements, which have been stretched to make a picture. */
+  isStretched?: boolean;
   exif?: Buffer;
   /** A colour profile that has not been applied. */
   icc?: Buffer;

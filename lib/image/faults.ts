@@ -19,6 +19,8 @@ const NO_MEMORY =
 /** And so of the limits that they set themselves. */
 const OWN_LIMIT =
   /security limit|beyond the \d+ .*limit|exceeds user limit|tile size out of range/i;
+/** And of a kind of file that libtiff or LibRaw cannot read. */
+const NOT_BUILT_IN = /compression support is not configured|unsupported file format/i;
 
 /** The caller's own errors, such as a stream's. They go back as they are, so they carry no mark. */
 const ofInput = new WeakSet<Error>();
@@ -46,6 +48,18 @@ export function blameInput(thrown: unknown): Error {
   return error;
 }
 
+/** What it means that the decoder in an optional package cannot be loaded or run. */
+export function loadingFault(format: string, name: string, cause: unknown): VisualWordsError {
+  const { message } = toError(cause);
+  if (codeOf(cause) === 'MODULE_NOT_FOUND')
+    return new VisualWordsError(
+      'UNSUPPORTED_FORMAT',
+      `${format} needs the optional package ${name}, which is not installed`,
+    );
+  if (NO_MEMORY.test(message)) return noMemory(cause);
+  return new VisualWordsError('NO_BINARY', `the ${format} decoder does not work: ${message}`);
+}
+
 /** What a decoder means by an error of its own. */
 export function decoderFault(format: string, cause: unknown): VisualWordsError {
   const { message } = toError(cause);
@@ -55,6 +69,8 @@ export function decoderFault(format: string, cause: unknown): VisualWordsError {
   const precision = /JPEG data precision (\d+)/.exec(message)?.[1];
   if (precision !== undefined)
     return fault('UNSUPPORTED_FORMAT', `${precision}-bit JPEG is not supported`);
+  if (NOT_BUILT_IN.test(message))
+    return fault('UNSUPPORTED_FORMAT', `this kind of ${format} is not supported (${detail})`);
   if (OWN_LIMIT.test(message))
     return fault('LIMIT', `the ${format} image is over its decoder's limits (${detail})`);
   if (NO_MEMORY.test(message)) return noMemory(cause);

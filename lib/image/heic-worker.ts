@@ -1,8 +1,9 @@
 // The entry point of a thread that decodes HEIC. The decoder is WebAssembly, and blocks while it works.
 import { createRequire } from 'node:module';
-import { codeOf, toError, VisualWordsError } from '../runtime/errors.js';
+import { toError, VisualWordsError } from '../runtime/errors.js';
 import { serve } from '../runtime/remote.js';
-import { decoderFault } from './faults.js';
+import { movablePixels } from './decoder-threads.js';
+import { decoderFault, loadingFault } from './faults.js';
 import type { Rectangle } from './geometry.js';
 import type { HeicService, Rgba } from './heic.js';
 
@@ -17,6 +18,7 @@ interface HeifImage {
   handle: unknown;
   get_width(): number;
   get_height(): number;
+  is_primary(): boolean;
   free(): void;
 }
 
@@ -47,11 +49,7 @@ async function loadLibheif(): Promise<Libheif> {
     await libheif.ready;
     return libheif;
   } catch (cause) {
-    if (codeOf(cause) !== 'MODULE_NOT_FOUND') throw cause;
-    throw new VisualWordsError(
-      'UNSUPPORTED_FORMAT',
-      'HEIC needs the optional package heic-decode, which is not installed',
-    );
+    throw loadingFault('HEIC', 'heic-decode', cause);
   }
 }
 
@@ -87,20 +85,21 @@ let library: Promise<Libheif> | undefined;
 /** It frees each file when it is given the next. */
 let reader: InstanceType<Libheif['HeifDecoder']> | undefined;
 let images: HeifImage[] = [];
+let primary: HeifImage | undefined;
 
 const service: HeicService = {
   async open(bytes) {
     const libheif = await (library ??= loadLibheif());
     for (const image of images) image.free();
     images = (reader ??= new libheif.HeifDecoder()).decode(bytes);
-    const [first] = images;
-    if (first === undefined) throw decoderFault('HEIC', complaint || 'it holds no picture');
-    return { width: first.get_width(), height: first.get_height() };
+    primary = images.find((image) => image.is_primary()) ?? images[0];
+    if (primary === undefined) throw decoderFault('HEIC', complaint || 'it holds no picture');
+    return { width: primary.get_width(), height: primary.get_height() };
   },
   async decode(crop, step) {
     const libheif = await (library ??= loadLibheif());
     const { image, channels, message } = await libheif.heif_js_decode_image2(
-      images[0]?.handle,
+      primary?.handle,
       libheif.heif_colorspace.heif_colorspace_RGB,
       libheif.heif_chroma.heif_chroma_interleaved_RGBA,
     );
@@ -123,9 +122,7 @@ function explain(thrown: unknown): VisualWordsError {
   const fault = decoderFault('HEIC', error);
   // A trap is the decoder stumbling over the file. Any other error says nothing about the file.
   if (error.name === 'RuntimeError' || fault.code === 'OUT_OF_MEMORY') return fault;
-  return new VisualWordsError('NO_BINARY', `the HEIC decoder does not work: ${error.message}`);
+  return loadingFault('HEIC', 'heic-decode', error);
 }
 
-serve(service, explain, (value) =>
-  'data' in (Object(value) as object) ? [(value as Rgba).data.buffer as ArrayBuffer] : [],
-);
+serve(service, explain, movablePixels);

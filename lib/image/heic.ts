@@ -1,6 +1,4 @@
-import { workerScript } from '../runtime/package-root.js';
-import { connectWorker } from '../runtime/remote.js';
-import { withDecodeSlot } from '../runtime/threads.js';
+import { DecoderThreads, WORKER_BYTES } from './decoder-threads.js';
 import type { Decoded, Decoder, Plan, Planner } from './decoder.js';
 import { decoderFault } from './faults.js';
 import type { Rectangle, Size } from './geometry.js';
@@ -13,43 +11,17 @@ export interface Rgba extends Size {
 }
 
 export interface HeicService {
-  /** Reads a file's header, and gives the upright size of its first picture. */
+  /** Reads a file's header, and gives the upright size of its primary picture. */
   open(bytes: Uint8Array): Promise<Size>;
   /** A part of that picture, in which each square of `step` pixels a side has become one. */
   decode(crop: Rectangle, step: number): Promise<Rgba>;
   close(): Promise<void>;
 }
 
-/** WebAssembly never gives memory back, so an idle decoder is ended, and one that grew large at once. */
-const IDLE_MS = 2000;
-const MOST_KEPT_BYTES = 160 * 2 ** 20;
-/** Of a thread and its copy of the decoder. */
-const WORKER_BYTES = 32 * 2 ** 20;
 /** A larger picture is shrunk before it is handed over, where the working size allows. */
 const MOST_HANDED_OVER = 2 ** 24;
 
-const idle = new Map<HeicService, NodeJS.Timeout>();
-
-async function withService<T>(
-  keep: boolean,
-  work: (service: HeicService) => Promise<T>,
-): Promise<T> {
-  const [service = connectWorker(workerScript('image', 'heic-worker.js')) as HeicService] =
-    idle.keys();
-  clearTimeout(idle.get(service));
-  idle.delete(service);
-  const retire = (): void => {
-    idle.delete(service);
-    void service.close();
-  };
-  try {
-    const result = await work(service);
-    if (keep) idle.set(service, setTimeout(retire, IDLE_MS).unref());
-    return result;
-  } finally {
-    if (!idle.has(service)) await service.close();
-  }
-}
+const threads = new DecoderThreads<HeicService>('heic-worker.js');
 
 /** It leaves at least twice the working size, so that the core's finer filter has the last word. */
 function stepFor({ crop, working }: Plan): number {
@@ -82,12 +54,6 @@ export const heicDecoder: Decoder = (bytes, makePlan, signal) => {
   return Promise.resolve({
     cost: { memory, work: 15 * pixels * samples },
     asked: pixels <= MOST_HANDED_OVER ? 4 * pixels : 0,
-    decode: () =>
-      withDecodeSlot(() => {
-        signal?.throwIfAborted();
-        return withService(memory <= MOST_KEPT_BYTES, (service) =>
-          decodeOn(service, bytes, makePlan),
-        );
-      }),
+    decode: () => threads.run(memory, signal, (service) => decodeOn(service, bytes, makePlan)),
   });
 };

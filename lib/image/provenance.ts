@@ -4,7 +4,7 @@ import { type CameraData, cameraData } from './headers/exif.js';
 import { brandsOf } from './headers/heif.js';
 import { hasSeveralViews, quantisationOf } from './headers/jpeg.js';
 import { isAnimatedPng } from './headers/png.js';
-import { TiffDirectory, tiffLayout } from './headers/tiff.js';
+import { hasSpareChannel, isTiff, TiffDirectory, tiffLayout } from './headers/tiff.js';
 import { isLossyWebp } from './headers/webp.js';
 
 export interface Provenance extends Partial<CameraData> {
@@ -21,7 +21,7 @@ export interface Provenance extends Partial<CameraData> {
   extra?: 'frames' | 'raw data' | 'layers' | 'video';
 }
 
-const TIFF_TAGS = { subImages: 330, layers: 37724, dngVersion: 50706 };
+const TIFF_TAGS = { subImages: 330, layers: 37724 };
 /** None, the fax codings, LZW, Deflate, PackBits and Zstandard. */
 const LOSSLESS_TIFF = [1, 2, 3, 4, 5, 8, 32773, 32946, 50000];
 /** How Google's and Samsung's phones mark the clip that follows a picture. */
@@ -49,23 +49,23 @@ const PARTICULARS: Partial<Record<string, Particulars>> = {
   WebP: (bytes) => (isLossyWebp(bytes) ? { coding: 'lossy' } : {}),
   TIFF(bytes) {
     const page = new TiffDirectory(bytes);
-    const isRaw =
-      page.has(TIFF_TAGS.subImages) ||
-      page.has(TIFF_TAGS.dngVersion) ||
-      bytes.toString('latin1', 8, 10) === 'CR';
+    const hasLayers = page.has(TIFF_TAGS.layers) || hasSpareChannel(bytes);
     return {
       ...cameraData(bytes),
       ...(!LOSSLESS_TIFF.includes(tiffLayout(bytes).compression ?? 1) && { coding: 'lossy' }),
-      extra: isRaw ? 'raw data' : page.has(TIFF_TAGS.layers) ? 'layers' : undefined,
+      // The RAW file of a camera that is not known would have its sensor's data below the first page.
+      extra: page.has(TIFF_TAGS.subImages) ? 'raw data' : hasLayers ? 'layers' : undefined,
     };
   },
   AVIF: heif,
   HEIC: heif,
+  'JPEG XL': () => ({ coding: 'lossy' }),
+  RAW: (bytes) => ({ ...(isTiff(bytes) && cameraData(bytes)), coding: 'lossy', extra: 'raw data' }),
 };
 
 /** Pixels that came without a file have neither argument. */
 export function provenanceOf(bytes?: Buffer, header: Partial<FileHeader> = {}): Provenance {
-  const { format, exif, icc, isPalette, pages = 1, bitsPerSample = 8 } = header;
+  const { format, exif, icc, isPalette, isStretched, pages = 1, bitsPerSample = 8 } = header;
   const own = bytes && PARTICULARS[format ?? '']?.(bytes);
   return {
     format,
@@ -74,6 +74,6 @@ export function provenanceOf(bytes?: Buffer, header: Partial<FileHeader> = {}): 
     profiled: icc !== undefined,
     ...(exif && cameraData(exif)),
     ...own,
-    extra: own?.extra ?? (pages > 1 ? 'frames' : undefined),
+    extra: own?.extra ?? (isStretched ? 'raw data' : pages > 1 ? 'frames' : undefined),
   };
 }

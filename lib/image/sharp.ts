@@ -1,10 +1,11 @@
-import type { Sharp } from 'sharp';
+import type { Metadata, Sharp } from 'sharp';
 import { VisualWordsError } from '../runtime/errors.js';
 import { loadDependency, preloadFor } from '../runtime/package-root.js';
 import { withDecodeSlot } from '../runtime/threads.js';
 import { type Decoded, type Decoder, handOverBytes } from './decoder.js';
 import { decoderFault } from './faults.js';
 import { Pixels } from './input.js';
+import { stretchedTo16Bits } from './samples.js';
 import type { CostModel } from './sharp-costs.js';
 
 type SharpModule = typeof import('sharp');
@@ -54,8 +55,27 @@ const SAMPLE_BYTES: Partial<Record<string, number>> = {
   dpcomplex: 16,
 };
 
+/** Floats of RGB with a profile come from photo editors, and are linear light, which sharp converts. */
+const isLinearLight = ({ space, icc }: Metadata): boolean => space === 'scrgb' && icc !== undefined;
+
+const holdsMeasurements = (header: Metadata): boolean =>
+  !['uchar', 'ushort'].includes(header.depth) &&
+  ['b-w', 'grey16', 'srgb', 'rgb16', 'scrgb'].includes(header.space) &&
+  !isLinearLight(header);
+
+export interface Handling {
+  failOn?: 'error' | 'warning';
+  /** Whether what sharp takes for alpha is something else. */
+  opaque?: boolean;
+}
+
 /** Decodes the planned part, upright. Large JPEGs shrink as they load. `loader` is sharp's name for the format. */
-export function sharpDecoder(name: string, loader: string, costOf: CostModel): Decoder {
+export function sharpDecoder(
+  name: string,
+  loader: string,
+  costOf: CostModel,
+  { failOn = 'error', opaque = false }: Handling = {},
+): Decoder {
   const explain = (cause: unknown): never => {
     throw decoderFault(name, cause);
   };
@@ -65,7 +85,7 @@ export function sharpDecoder(name: string, loader: string, costOf: CostModel): D
     const sharp = sharpLibrary();
     signal?.throwIfAborted();
     const open = (ignoreIcc: boolean): Sharp =>
-      sharp(bytes, { autoOrient: true, failOn: 'error', ignoreIcc, limitInputPixels: false });
+      sharp(bytes, { autoOrient: true, failOn, ignoreIcc, limitInputPixels: false });
     // The core applies a profile of RGB, and only where colour is read. Inks mean nothing without theirs.
     let pipeline = open(true);
     const header = await pipeline.metadata().catch(explain);
@@ -82,10 +102,18 @@ export function sharpDecoder(name: string, loader: string, costOf: CostModel): D
     // The core resamples one channel faster than sharp does three, so sharp only shrinks what it
     // would take much memory to hand over.
     const area = crop.width * crop.height;
-    const shrinks = area > 2 ** 20 && area > 2 * working.width * working.height;
+    const isStretched = holdsMeasurements(header);
+    // sharp would weigh the pixels by a channel that is no alpha, and smear values that are missing.
+    const staysWhole = opaque || isStretched;
+    if (staysWhole) pipeline.removeAlpha();
+    const shrinks = !staysWhole && area > 2 ** 20 && area > 2 * working.width * working.height;
     if (shrinks) pipeline.resize(working.width, working.height, { fit: 'fill' });
-    const wide = depth === 'ushort' && (space === 'grey16' || space === 'rgb16');
+    const has16Bits = space === 'grey16' || space === 'rgb16';
+    const wide = has16Bits || isStretched;
     if (wide) pipeline.toColourspace(space);
+    // sharp cuts any 16-bit samples down to whole, unsigned numbers.
+    if (has16Bits && depth === 'short') pipeline.linear(1, 2 ** 15);
+    if (has16Bits && depth === 'float') pipeline.linear(2 ** 16 - 1, 0);
 
     const cost = costOf({
       bytes,
@@ -104,7 +132,7 @@ export function sharpDecoder(name: string, loader: string, costOf: CostModel): D
     const decode = async (): Promise<Decoded> => {
       const { data, info } = await withDecodeSlot(async () => {
         signal?.throwIfAborted();
-        pipeline.raw({ depth: wide ? 'ushort' : 'uchar' });
+        pipeline.raw({ depth: isStretched ? 'float' : wide ? 'ushort' : 'uchar' });
         try {
           return await pipeline.toBuffer({ resolveWithObject: true }).catch(explain);
         } finally {
@@ -112,17 +140,18 @@ export function sharpDecoder(name: string, loader: string, costOf: CostModel): D
         }
       });
       const { width, height, channels } = info;
-      const rowBytes = data.length / height;
+      const samples = isStretched ? await stretchedTo16Bits(data) : data;
+      const rowBytes = samples.length / height;
       return {
-        pixels: new Pixels(data, { width, height, channels, rowBytes, wide }),
+        pixels: new Pixels(samples, { width, height, channels, rowBytes, wide }),
         plan,
-        header,
+        header: { ...header, isStretched, ...(isLinearLight(header) && { icc: undefined }) },
       };
     };
-    const asked = handOverBytes(
-      shrinks ? working : crop,
-      (header.hasAlpha ? 4 : 3) * (wide ? 2 : 1),
-    );
+    // Floats are held beside what is made of them.
+    const pixelBytes = isStretched ? 4 * header.channels : (header.hasAlpha ? 4 : 3) * (wide ? 2 : 1);
+    const asked = handOverBytes(shrinks ? working : crop, pixelBytes);
+    if (staysWhole) return { cost: { ...cost, memory: cost.memory + asked }, decode };
     return { cost, asked, decode };
   };
 }

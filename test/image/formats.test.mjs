@@ -6,7 +6,8 @@ import { test } from 'node:test';
 import * as fc from 'fast-check';
 import { ImageIndex, readImage } from 'visual-words';
 import { makeThumbnails } from '../../dist/report/pictures.js';
-import { cosine, mean, needs, photo, PHOTO_FOLDER, scratch } from '../support/helpers.mjs';
+import { needs, photo, PHOTO_FOLDER, scratch } from '../support/helpers.mjs';
+import { correlation } from '../support/likeness.mjs';
 
 const magick = (...args) =>
   execFileSync('convert', args, { maxBuffer: 2 ** 28, stdio: ['ignore', 'pipe', 'ignore'] });
@@ -161,9 +162,8 @@ test(
       // CMYK has no one conversion, floats no one curve, and narrow 16-bit data is stretched on purpose.
       if (/cmyk|cymk|four_components|32f|16bit\..*tif/.test(name)) {
         const [ours, theirs] = await readBoth(file, '-colorspace', 'sRGB', '-auto-level');
-        const centred = (data) => ((average) => data.map((value) => value - average))(mean(data));
-        const correlation = cosine(centred([...ours]), centred([...theirs]));
-        assert.ok(correlation > 0.9, `${name} correlates by ${correlation}`);
+        const likeness = correlation(ours, theirs);
+        assert.ok(likeness > 0.9, `${name} correlates by ${likeness}`);
       } else {
         // Gamma is left alone, as sharp leaves it.
         const gap = await gapFromMagick(

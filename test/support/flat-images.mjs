@@ -1,18 +1,8 @@
 // Valid files of one colour and any size, written byte by byte, as encoders would take minutes.
 import { buffer } from 'node:stream/consumers';
 import { Readable } from 'node:stream';
-import { crc32, createDeflate, deflateSync } from 'node:zlib';
-
-const numbers =
-  (method, size) =>
-  (...values) => {
-    const bytes = Buffer.alloc(size * values.length);
-    values.forEach((value, i) => bytes[method](value, size * i));
-    return bytes;
-  };
-const [be16, be32] = [numbers('writeUInt16BE', 2), numbers('writeUInt32BE', 4)];
-const [le16, le32] = [numbers('writeUInt16LE', 2), numbers('writeUInt32LE', 4)];
-const join = (...parts) => Buffer.concat(parts.map((part) => Buffer.from(part, 'latin1')));
+import { createDeflate, deflateSync } from 'node:zlib';
+import { be16, be32, box, join, le16, le32, pngChunk } from './bytes.mjs';
 
 function deflatedZeros(count) {
   const piece = Buffer.alloc(2 ** 22);
@@ -39,10 +29,6 @@ export async function png(
   height,
   { channels = 3, depth = 8, interlaced = false, texts = [] } = {},
 ) {
-  const chunk = (...parts) => {
-    const body = join(...parts);
-    return join(be32(body.length - 4), body, be32(crc32(body)));
-  };
   const packed = new Map(
     [...new Set(texts)].map((length) => [length, deflateSync(Buffer.alloc(length, 'a'))]),
   );
@@ -53,10 +39,10 @@ export async function png(
   }
   return join(
     '\x89PNG\r\n\x1a\n',
-    chunk('IHDR', be32(width, height), [depth, [0, 4, 2, 6][channels - 1], 0, 0, +interlaced]),
-    ...texts.map((length) => chunk('zTXt', 'Comment\0\0', packed.get(length))),
-    chunk('IDAT', await deflatedZeros(size)),
-    chunk('IEND'),
+    pngChunk('IHDR', be32(width, height), [depth, [0, 4, 2, 6][channels - 1], 0, 0, +interlaced]),
+    ...texts.map((length) => pngChunk('zTXt', 'Comment\0\0', packed.get(length))),
+    pngChunk('IDAT', await deflatedZeros(size)),
+    pngChunk('IEND'),
   );
 }
 
@@ -213,10 +199,6 @@ function boxesOf(bytes) {
  * `declared` is the size that the grid's header claims.
  */
 export function heifGrid(file, side, columns, rows, declared = [side * columns, side * rows]) {
-  const box = (name, ...parts) => {
-    const body = join(...parts);
-    return join(be32(body.length + 8), name, body);
-  };
   const { ftyp, meta, mdat } = boxesOf(file);
   const { hdlr, iprp } = boxesOf(meta.subarray(12));
   const { hvcC, av1C } = boxesOf(boxesOf(iprp.subarray(8)).ipco.subarray(8));

@@ -55,6 +55,18 @@ export function brandsOf(bytes: Buffer): string[] {
   return (bytes.toString('latin1', 8, size).match(/.{4}/gs) ?? []).filter((_, i) => i !== 1);
 }
 
+/** The decoder refuses an animated AVIF by its major brand, though it has a still picture to show. */
+export function asStillAvif(bytes: Buffer): Buffer {
+  if (brandsOf(bytes)[0] !== 'avis') return bytes;
+  return Buffer.concat([bytes.subarray(0, 8), Buffer.from('avif'), bytes.subarray(12)]);
+}
+
+/** Whether it has only a track of frames, and no still picture beside that. */
+export function isBareSequence(bytes: Buffer): boolean {
+  const has = (type: string): boolean => !bodiesOf(bytes, type).next().done;
+  return has('moov') && !has('meta');
+}
+
 /** The area that each item declares. */
 function areasOf(iprp: Buffer, properties: readonly Box[]): Map<number, number> {
   const areas = new Map<number, number>();

@@ -1,7 +1,8 @@
 // What a JPEG's markers say (ITU-T T.81, annex B).
+import type { Size } from '../geometry.js';
 import { TiffDirectory } from './tiff.js';
 
-export interface JpegLayout {
+export interface JpegLayout extends Size {
   /** For each pixel, over all channels: 1.5 if the colour is halved both ways. */
   samples: number;
   /** Of a file whose channels or bits come in turn, so that all of it is held. Otherwise 0. */
@@ -10,6 +11,7 @@ export interface JpegLayout {
 
 const START_OF_SCAN = 0xda;
 const TABLES = 0xdb;
+const APP1 = 0xe1;
 const APP2 = 0xe2;
 const END_OF_IMAGE = 0xd9;
 
@@ -37,9 +39,11 @@ export function jpegLayout(bytes: Buffer): JpegLayout {
   let factors: number[] = [];
   let progressive = false;
   let scans = 0;
+  let size = { width: 0, height: 0 };
   for (const [marker, body] of segmentsOf(bytes)) {
     if (isFrame(marker) && factors.length === 0) {
       progressive = marker % 4 === 2;
+      if (body.length >= 5) size = { width: body.readUInt16BE(3), height: body.readUInt16BE(1) };
       factors = Array.from({ length: body[5] ?? 0 }, (_, i) => body[7 + 3 * i] ?? 0x11);
     } else if (marker === START_OF_SCAN) {
       if (scans === 0 && !progressive && body[0] === factors.length) break;
@@ -48,7 +52,45 @@ export function jpegLayout(bytes: Buffer): JpegLayout {
   }
   const [across, down] = [factors.map((both) => both >> 4), factors.map((both) => both & 15)];
   const blocks = across.reduce((sum, each, i) => sum + each * (down[i] ?? 1), 0);
-  return { samples: blocks / (Math.max(1, ...across) * Math.max(1, ...down)), scans };
+  const samples = blocks / (Math.max(1, ...across) * Math.max(1, ...down));
+  return { ...size, samples, scans };
+}
+
+/** The decoder of any later kind of frame, which is arithmetic, cannot tell that its data ends early. */
+const LAST_HUFFMAN_FRAME = 0xc2;
+
+/** Whether a scan has begun for the last bit of every frequency of every channel. */
+export function hasEveryScan(bytes: Buffer): boolean {
+  let missing: Map<number | undefined, boolean[]> | undefined;
+  for (const [marker, body] of segmentsOf(bytes)) {
+    if (isFrame(marker)) {
+      if (marker > LAST_HUFFMAN_FRAME) return false;
+      const ids = Array.from({ length: body[5] ?? 0 }, (_, i) => body[6 + 3 * i]);
+      missing ??= new Map(ids.map((id) => [id, Array<boolean>(64).fill(true)]));
+    } else if (marker === START_OF_SCAN) {
+      const count = body[0] ?? 0;
+      const [first = 0, last = 0, bits = 1] = body.subarray(1 + 2 * count);
+      if ((bits & 15) !== 0) continue;
+      for (let i = 0; i < count; i++) missing?.get(body[1 + 2 * i])?.fill(false, first, last + 1);
+    }
+  }
+  return missing !== undefined && ![...missing.values()].flat().includes(true);
+}
+
+export function exifOf(bytes: Buffer): Buffer | undefined {
+  for (const [marker, body] of segmentsOf(bytes)) {
+    if (marker === START_OF_SCAN) break;
+    if (marker === APP1 && body.toString('latin1', 0, 4) === 'Exif') return body;
+  }
+  return undefined;
+}
+
+/** The same file behind EXIF data of one tag, which the decoder takes in place of any that follows. */
+export function withOrientation(bytes: Buffer, orientation: number): Buffer {
+  const entry = [0x01, 0x12, 0, 3, 0, 0, 0, 1, 0, orientation, 0, 0];
+  const exif = [...Buffer.from('Exif\0\0MM\0*'), 0, 0, 0, 8, 0, 1, ...entry, 0, 0, 0, 0];
+  const segment = Buffer.of(0xff, APP1, 0, exif.length + 2, ...exif);
+  return Buffer.concat([bytes.subarray(0, 2), segment, bytes.subarray(2)]);
 }
 
 /** The place of each of a table's values, which are stored along the diagonals, back and forth. */

@@ -4,7 +4,7 @@ import { crc32, deflateSync } from 'node:zlib';
 const SIGNATURE_BYTES = 8;
 const HEADER_END = SIGNATURE_BYTES + 25;
 const codeOf = (name: string): number => Buffer.from(name).readUInt32BE();
-const [PROFILE, ANIMATION, PIXELS] = ['iCCP', 'acTL', 'IDAT'].map(codeOf);
+const [PROFILE, ANIMATION, PIXELS, EXIF] = ['iCCP', 'acTL', 'IDAT', 'eXIf'].map(codeOf);
 const TEXTS = ['zTXt', 'iTXt'].map(codeOf);
 const HARMLESS_BYTES = 8192;
 
@@ -31,6 +31,23 @@ export function withoutPackedChunks(bytes: Buffer): Buffer {
     from = end;
   }
   return packed <= HARMLESS_BYTES ? bytes : Buffer.concat([...kept, bytes.subarray(from)]);
+}
+
+/** The decoder sees only EXIF data that comes before the pixels. This is the same file with it there. */
+export function withExifFirst(bytes: Buffer): Buffer {
+  let pixelsAt: number | undefined;
+  for (const [type, at, end] of chunksOf(bytes)) {
+    if (type === PIXELS) pixelsAt ??= at;
+    if (type !== EXIF) continue;
+    if (pixelsAt === undefined || end > bytes.length) break;
+    return Buffer.concat([
+      bytes.subarray(0, pixelsAt),
+      bytes.subarray(at, end),
+      bytes.subarray(pixelsAt, at),
+      bytes.subarray(end),
+    ]);
+  }
+  return bytes;
 }
 
 export function isAnimatedPng(bytes: Buffer): boolean {

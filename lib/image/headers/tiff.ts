@@ -19,6 +19,9 @@ const TYPE_BYTES: Partial<Record<number, number>> = {
 const MOST_ENTRIES = 2 ** 16;
 const MOST_VALUES = 256;
 
+export const isTiff = (bytes: Buffer): boolean =>
+  /^(II[*+]\0|MM\0[*+])/.test(bytes.toString('latin1', 0, 4));
+
 /** One directory. Whatever lies past the end of the bytes reads as zero. */
 export class TiffDirectory {
   readonly #little: boolean;
@@ -98,4 +101,12 @@ export function tiffLayout(bytes: Buffer): TiffLayout {
   return Object.fromEntries(
     Object.entries(LAYOUT_TAGS).map(([name, tag]) => [name, page.number(tag)]),
   );
+}
+
+const EXTRA_SAMPLES = 338;
+const UNSPECIFIED = 0;
+
+/** Whether the first page has a channel that is neither colour nor alpha, such as a saved selection. */
+export function hasSpareChannel(bytes: Buffer): boolean {
+  return new TiffDirectory(bytes).numbers(EXTRA_SAMPLES).includes(UNSPECIFIED);
 }

@@ -101,10 +101,11 @@ const byCompression: Rule = (a, b, typical) => {
   const isUntold = ({ traits }: Copy): boolean => ['lossy', 'palette'].includes(traits.coding);
   const [untold, jpeg] = isUntold(a) ? [a, b] : [b, a];
   if (isUntold(untold) && jpeg.traits.coding === 'jpeg') {
-    // Phones take HEIC and export JPEG, while WebP and AVIF are nearly always made of something else.
+    // Phones take HEIC and export JPEG, and JPEG XL may have lost nothing, while WebP and AVIF are
+    // nearly always made of something else.
     const share = typical / (MEDIAN * noise(jpeg));
     const cameFirst =
-      untold.traits.format === 'HEIC' ? share < 2.5 : noise(jpeg) > COARSE && share > 0.7;
+      ['HEIC', 'JPEG XL'].includes(untold.traits.format ?? '') ? share < 2.5 : noise(jpeg) > COARSE && share > 0.7;
     return [(untold === a) === cameFirst ? 1 : -1, 'compression'];
   }
   if (isUntold(a) && isUntold(b))
