@@ -8,6 +8,7 @@ import { type Bar, drawChart } from './speed/chart.mjs';
 import { commandBenchmark } from './speed/commands.mjs';
 import { duplicateBenchmarks } from './speed/duplicates.mjs';
 import { featureBenchmarks } from './speed/features.mjs';
+import { formatBenchmark } from './speed/formats.mjs';
 import { growthBenchmark } from './speed/growth.mjs';
 import { kernelBenchmark } from './speed/kernels.mjs';
 import { locatingBenchmark } from './speed/locating.mjs';
@@ -31,7 +32,7 @@ const isLarge = ({ name }: Benchmark): boolean =>
 const GROUPS = {
   peers: main.filter((benchmark) => !isLarge(benchmark)),
   large: main.filter(isLarge),
-  wide: [...wideBenchmarks, growthBenchmark, commandBenchmark, kernelBenchmark],
+  wide: [...wideBenchmarks, growthBenchmark, formatBenchmark, commandBenchmark, kernelBenchmark],
 };
 
 const { values, positionals } = parseArgs({

@@ -64,6 +64,7 @@ const UNSUPPORTED: [name: string, recognise: Recogniser][] = [
     'TIFF with old-style JPEG compression',
     (bytes) => isTiff(bytes) && tiffLayout(bytes).compression === OLD_STYLE_JPEG && !isRaw(bytes),
   ],
+  ['TIFF with 64-bit samples', (bytes) => isTiff(bytes) && tiffLayout(bytes).bitsPerSample === 64],
   ['a HEIF or AVIF sequence without a still picture', (bytes) => isHeif(bytes) && isBareSequence(bytes)],
 ];
 

@@ -18,6 +18,10 @@ const PACKAGE = '@imagemagick/magick-wasm';
 const CODERS = { 'JPEG XL': 'JXL', RAW: 'DNG' } as const;
 /** From this orientation on, width and height change places. */
 const FIRST_ON_ITS_SIDE = 5;
+/** Of a mirrored RAW file, ImageMagick gives LibRaw's number for the orientation, and not EXIF's. */
+const MIRRORED_RAW: Partial<Record<number, number>> = { 1: 2, 2: 4, 4: 5 };
+/** Its messages end in a temporary file's name and a place in its source. */
+const WHEREABOUTS = / [`'].*| @ .*/;
 
 // The codecs report damage on the console, which is the user's.
 console.log = console.warn = console.error = (): void => undefined;
@@ -58,7 +62,8 @@ async function withFrames<T>(
       return result;
     });
   } catch (cause) {
-    throw cause instanceof VisualWordsError ? cause : decoderFault(format, cause);
+    if (cause instanceof VisualWordsError) throw cause;
+    throw decoderFault(format, toError(cause).message.replace(WHEREABOUTS, ''));
   }
 }
 
@@ -69,7 +74,8 @@ const profileOf = (image: Library.IMagickImage, name: string): Uint8Array | unde
 const service: MagickService = {
   inspect: (file, expected) =>
     withFrames('ping', file, expected, (image) => {
-      const { width, height, orientation, depth, hasAlpha } = image;
+      const { width, height, depth, hasAlpha } = image;
+      const orientation = (file.format === 'RAW' ? MIRRORED_RAW[image.orientation] : undefined) ?? image.orientation;
       const isJpeg = image.getAttribute('dng:thumbnail.type') === 'jpeg';
       return {
         ...(orientation < FIRST_ON_ITS_SIDE ? { width, height } : { width: height, height: width }),
@@ -81,7 +87,8 @@ const service: MagickService = {
     }),
   decode: (file, expected, { x, y, width, height }) =>
     withFrames('read', file, expected, (image, pages) => {
-      if (image.orientation > 1) image.autoOrient();
+      // LibRaw has turned what it develops.
+      if (file.format !== 'RAW' && image.orientation > 1) image.autoOrient();
       const bands = image.hasAlpha ? 'RGBA' : 'RGB';
       const data = image.getPixels((pixels) => pixels.toByteArray(x, y, width, height, bands));
       if (data === null) throw new Error('its pixels cannot be read');

@@ -54,7 +54,7 @@ const SAMPLES = [
   [Float32Array, 0, 1],
   [Float32Array, 1e-7, 2e-7],
   [Float32Array, 300, 12_300],
-  [Float64Array, -5, 5],
+  [Float32Array, -5, 5],
 ];
 
 const inks = {
@@ -138,6 +138,7 @@ test('a picture in a format that is not read is named, and not called damaged', 
     [convert(picture, 'jp2:-'), /JPEG 2000/],
     [convert(picture, 'j2k:-'), /JPEG 2000/],
     [tiffOf({ ...tags, 259: 6, 262: 6, 513: { at: scan }, 514: scan.length }), /old-style JPEG/],
+    [tiffOf(pictureTags(new Float64Array(64), 8, 8)), /64-bit/],
     [tiffOf({ ...tags, 259: 34925 }), /LZMA/],
     [join(picture.subarray(0, 8), apple, picture.subarray(8)), /CgBI/],
     [join(box('ftyp', 'avis', be32(0), 'msf1'), box('moov')), /sequence/],

@@ -1,26 +1,14 @@
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { test } from 'node:test';
-import { initializeImageMagick, MagickImageCollection } from '@imagemagick/magick-wasm';
 import sharp from 'sharp';
 import { findDuplicates, readImage } from 'visual-words';
 import { withinCost } from '../../dist/image/confine.js';
 import { loadingFault } from '../../dist/image/faults.js';
 import { loadPixels } from '../../dist/image/picture.js';
 import { folderOf, namesOf, takenAt } from '../support/copies.mjs';
+import { jxl } from '../support/jpeg-xl.mjs';
 import { assertShows, sample, upright } from '../support/likeness.mjs';
-
-const require = createRequire(import.meta.url);
-await initializeImageMagick(readFileSync(require.resolve('@imagemagick/magick-wasm/magick.wasm')));
-
-/** A quality of 100 is lossless. */
-const jxl = (file, settings = {}) =>
-  MagickImageCollection.use((frames) => {
-    frames.read(file);
-    for (const frame of frames) Object.assign(frame, { quality: 100, ...settings });
-    return frames.write('JXL', (bytes) => Buffer.from(bytes));
-  });
 
 const picture = await sample();
 
@@ -66,7 +54,7 @@ test('a decoder cannot take far more memory than was expected', () => {
 
 test('a missing package is named', () => {
   assert.throws(
-    () => require('./absent'),
+    () => createRequire(import.meta.url)('./absent'),
     (cause) => {
       const { code, message } = loadingFault('RAW', 'absent', cause);
       return code === 'UNSUPPORTED_FORMAT' && /RAW needs the optional package absent/.test(message);

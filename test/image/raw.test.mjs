@@ -33,6 +33,8 @@ test('a RAW file with only a thumbnail is developed at its full size', async () 
     [0, 1],
     [160, 6],
     [0, 3],
+    [0, 4],
+    [0, 5],
   ]) {
     const file = await rawFile('dng', picture, { previewWidth, orientation });
     await assertResembles(file, await upright(picture, orientation));

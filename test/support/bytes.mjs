@@ -44,12 +44,15 @@ export function tiffOf(first, { magic = 'II*\0', afterHeader = '' } = {}) {
     return Math.max(...list) < 2 ** 16 ? [3, 2, le16(...list)] : [4, 4, le32(...list)];
   };
   function directory({ next, ...tags }) {
+    const table = Buffer.alloc(6 + 12 * Object.keys(tags).length);
+    const at = place(table);
     const entries = Object.entries(tags).map(([tag, value]) => {
       const [type, unit, bytes] = typed(value);
       const field = bytes.length > 4 ? le32(place(bytes)) : Buffer.concat([bytes], 4);
       return join(le16(Number(tag), type), le32(bytes.length / unit), field);
     });
-    return place(join(le16(entries.length), ...entries, le32(next ? directory(next) : 0)));
+    join(le16(entries.length), ...entries, le32(next ? directory(next) : 0)).copy(table);
+    return at;
   }
   const start = directory(first);
   return join(magic, le32(start), afterHeader, ...parts);

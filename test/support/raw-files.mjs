@@ -94,7 +94,7 @@ function cr3(shot) {
   const movie = (at) =>
     box(
       'moov',
-      box('uuid', canon, box('CMT1', tiffOf(camera('Canon', 'Canon EOS R', shot)))),
+      box('uuid', canon, box('CMT1', tiffOf({ 256: width, 257: height, ...camera('Canon', 'Canon EOS R', shot) }))),
       track(box('JPEG', be32(0)), at, preview),
       track(sensorCoding, at + preview.length, sensor),
     );

@@ -85,6 +85,7 @@ export class TiffDirectory {
 }
 
 const LAYOUT_TAGS = {
+  bitsPerSample: 258,
   compression: 259,
   photometric: 262,
   rowsPerStrip: 278,
