@@ -23,7 +23,10 @@ export function withinCost<T>(format: string, { memory, work }: Cost, decode: ()
   const { prototype } = WebAssembly.Memory;
   const { grow } = prototype;
   const tooCostly = (need: string): VisualWordsError =>
-    new VisualWordsError('LIMIT', `the ${format} image takes far more ${need} than its size explains`);
+    new VisualWordsError(
+      'LIMIT',
+      `the ${format} image takes far more ${need} than its size explains`,
+    );
   const mostBytes = Math.min(MEMORY_SLACK * memory, LIMITS.decodeBytes);
   let refusal: VisualWordsError | undefined;
   // The decoder sees an allocation that fails.

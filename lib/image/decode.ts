@@ -65,7 +65,10 @@ const UNSUPPORTED: [name: string, recognise: Recogniser][] = [
     (bytes) => isTiff(bytes) && tiffLayout(bytes).compression === OLD_STYLE_JPEG && !isRaw(bytes),
   ],
   ['TIFF with 64-bit samples', (bytes) => isTiff(bytes) && tiffLayout(bytes).bitsPerSample === 64],
-  ['a HEIF or AVIF sequence without a still picture', (bytes) => isHeif(bytes) && isBareSequence(bytes)],
+  [
+    'a HEIF or AVIF sequence without a still picture',
+    (bytes) => isHeif(bytes) && isBareSequence(bytes),
+  ],
 ];
 
 function formatOf(bytes: Buffer): (typeof FORMATS)[number] {

@@ -19,7 +19,7 @@ const CODERS = { 'JPEG XL': 'JXL', RAW: 'DNG' } as const;
 /** From this orientation on, width and height change places. */
 const FIRST_ON_ITS_SIDE = 5;
 /** Of a mirrored RAW file, ImageMagick gives LibRaw's number for the orientation, and not EXIF's. */
-const MIRRORED_RAW: Partial<Record<number, number>> = { 1: 2, 2: 4, 4: 5 };
+const MIRRORED_RAW: Partial<Record<number, Library.Orientation>> = { 1: 2, 2: 4, 4: 5 };
 /** Its messages end in a temporary file's name and a place in its source. */
 const WHEREABOUTS = / [`'].*| @ .*/;
 
@@ -71,11 +71,16 @@ async function withFrames<T>(
 const profileOf = (image: Library.IMagickImage, name: string): Uint8Array | undefined =>
   image.getProfile(name)?.data.slice();
 
+const orientationOf = (
+  { orientation }: Library.IMagickImage,
+  { format }: MagickFile,
+): Library.Orientation => (format === 'RAW' ? MIRRORED_RAW[orientation] : undefined) ?? orientation;
+
 const service: MagickService = {
   inspect: (file, expected) =>
     withFrames('ping', file, expected, (image) => {
       const { width, height, depth, hasAlpha } = image;
-      const orientation = (file.format === 'RAW' ? MIRRORED_RAW[image.orientation] : undefined) ?? image.orientation;
+      const orientation = orientationOf(image, file);
       const isJpeg = image.getAttribute('dng:thumbnail.type') === 'jpeg';
       return {
         ...(orientation < FIRST_ON_ITS_SIDE ? { width, height } : { width: height, height: width }),
@@ -87,8 +92,8 @@ const service: MagickService = {
     }),
   decode: (file, expected, { x, y, width, height }) =>
     withFrames('read', file, expected, (image, pages) => {
-      // LibRaw has turned what it develops.
-      if (file.format !== 'RAW' && image.orientation > 1) image.autoOrient();
+      image.orientation = orientationOf(image, file);
+      image.autoOrient();
       const bands = image.hasAlpha ? 'RGBA' : 'RGB';
       const data = image.getPixels((pixels) => pixels.toByteArray(x, y, width, height, bands));
       if (data === null) throw new Error('its pixels cannot be read');

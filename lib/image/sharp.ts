@@ -149,7 +149,9 @@ export function sharpDecoder(
       };
     };
     // Floats are held beside what is made of them.
-    const pixelBytes = isStretched ? 4 * header.channels : (header.hasAlpha ? 4 : 3) * (wide ? 2 : 1);
+    const pixelBytes = isStretched
+      ? 4 * header.channels
+      : (header.hasAlpha ? 4 : 3) * (wide ? 2 : 1);
     const asked = handOverBytes(shrinks ? working : crop, pixelBytes);
     if (staysWhole) return { cost: { ...cost, memory: cost.memory + asked }, decode };
     return { cost, asked, decode };

@@ -17,19 +17,23 @@ const [WIDTH, HEIGHT] = [320, 240];
 const picture = await sample('astronaut', WIDTH, HEIGHT);
 const convert = (input, ...args) => execFileSync('convert', ['-', ...args], { input });
 
-test('of a HEIC or AVIF with several pictures, the primary one is read', needs('convert'), async () => {
-  const second = await sample('coffee', 256, 320);
-  const root = await folderOf({ 'second.png': second });
-  for (const format of ['heic', 'avif']) {
-    const file = path.join(root, `both.${format}`);
-    convert(picture, path.join(root, 'second.png'), '-quality', '90', file);
-    const bytes = readFileSync(file);
-    await assertShows(bytes, picture, { tolerance: 6 });
-    const lastEntry = bytes.lastIndexOf('infe', bytes.indexOf('iprp'));
-    bytes.writeUInt16BE(bytes.readUInt16BE(lastEntry + 8), bytes.indexOf('pitm') + 8);
-    await assertShows(bytes, second, { tolerance: 6 });
-  }
-});
+test(
+  'of a HEIC or AVIF with several pictures, the primary one is read',
+  needs('convert'),
+  async () => {
+    const second = await sample('coffee', 256, 320);
+    const root = await folderOf({ 'second.png': second });
+    for (const format of ['heic', 'avif']) {
+      const file = path.join(root, `both.${format}`);
+      convert(picture, path.join(root, 'second.png'), '-quality', '90', file);
+      const bytes = readFileSync(file);
+      await assertShows(bytes, picture, { tolerance: 6 });
+      const lastEntry = bytes.lastIndexOf('infe', bytes.indexOf('iprp'));
+      bytes.writeUInt16BE(bytes.readUInt16BE(lastEntry + 8), bytes.indexOf('pitm') + 8);
+      await assertShows(bytes, second, { tolerance: 6 });
+    }
+  },
+);
 
 test('an AVIF that is branded as animated is read', async () => {
   const file = await sharp(picture).avif({ effort: 0, quality: 90 }).toBuffer();
@@ -96,7 +100,13 @@ test("a TIFF's saved selection hides nothing, while its alpha does", async () =>
 
 test('a TIFF with a selection or with measurements is no copy of what it looks like', async () => {
   const heights = (offset) =>
-    tiffOf(pictureTags(Float32Array.from(inks.grey, (value) => offset + value), WIDTH, HEIGHT));
+    tiffOf(
+      pictureTags(
+        Float32Array.from(inks.grey, (value) => offset + value),
+        WIDTH,
+        HEIGHT,
+      ),
+    );
   const root = await folderOf({
     'flat.png': picture,
     'selection.tif': await withFourthChannel(picture, 0),
@@ -122,29 +132,36 @@ for (const progressive of [false, true]) {
 }
 
 test('a JPEG that ends between two scans is damaged', async () => {
-  const files = [await sharp(picture).jpeg({ progressive: true }).toBuffer(), jpeg(64, 64, { layout: 'planar' })];
+  const files = [
+    await sharp(picture).jpeg({ progressive: true }).toBuffer(),
+    jpeg(64, 64, { layout: 'planar' }),
+  ];
   for (const file of files) {
     const lastScan = file.lastIndexOf(Buffer.of(0xff, 0xda));
     await assert.rejects(readImage(file.subarray(0, lastScan)), DAMAGED);
   }
 });
 
-test('a picture in a format that is not read is named, and not called damaged', needs('convert'), async () => {
-  const scan = await sharp(picture).jpeg().toBuffer();
-  const tags = pictureTags(new Uint8Array(inks.colour), WIDTH, HEIGHT);
-  const apple = pngChunk('CgBI', be32(0x50002006));
-  for (const [file, message] of [
-    [convert(picture, 'psd:-'), /PSD/],
-    [convert(picture, 'jp2:-'), /JPEG 2000/],
-    [convert(picture, 'j2k:-'), /JPEG 2000/],
-    [tiffOf({ ...tags, 259: 6, 262: 6, 513: { at: scan }, 514: scan.length }), /old-style JPEG/],
-    [tiffOf(pictureTags(new Float64Array(64), 8, 8)), /64-bit/],
-    [tiffOf({ ...tags, 259: 34925 }), /LZMA/],
-    [join(picture.subarray(0, 8), apple, picture.subarray(8)), /CgBI/],
-    [join(box('ftyp', 'avis', be32(0), 'msf1'), box('moov')), /sequence/],
-  ])
-    await assert.rejects(readImage(file), { code: 'UNSUPPORTED_FORMAT', message });
-});
+test(
+  'a picture in a format that is not read is named, and not called damaged',
+  needs('convert'),
+  async () => {
+    const scan = await sharp(picture).jpeg().toBuffer();
+    const tags = pictureTags(new Uint8Array(inks.colour), WIDTH, HEIGHT);
+    const apple = pngChunk('CgBI', be32(0x50002006));
+    for (const [file, message] of [
+      [convert(picture, 'psd:-'), /PSD/],
+      [convert(picture, 'jp2:-'), /JPEG 2000/],
+      [convert(picture, 'j2k:-'), /JPEG 2000/],
+      [tiffOf({ ...tags, 259: 6, 262: 6, 513: { at: scan }, 514: scan.length }), /old-style JPEG/],
+      [tiffOf(pictureTags(new Float64Array(64), 8, 8)), /64-bit/],
+      [tiffOf({ ...tags, 259: 34925 }), /LZMA/],
+      [join(picture.subarray(0, 8), apple, picture.subarray(8)), /CgBI/],
+      [join(box('ftyp', 'avis', be32(0), 'msf1'), box('moov')), /sequence/],
+    ])
+      await assert.rejects(readImage(file), { code: 'UNSUPPORTED_FORMAT', message });
+  },
+);
 
 const collection = path.join(process.env.VISUAL_WORDS_DATA ?? '', 'ordinary');
 

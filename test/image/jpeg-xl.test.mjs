@@ -15,7 +15,11 @@ const picture = await sample();
 test('JPEG XL is read: lossy, lossless, grey, deep and transparent', async () => {
   await assertShows(jxl(picture, { quality: 90 }), picture);
   await assertShows(jxl(picture, { depth: 16 }), picture);
-  for (const image of [sharp(picture), sharp(picture).toColourspace('b-w'), sharp(picture).ensureAlpha(0.5)]) {
+  for (const image of [
+    sharp(picture),
+    sharp(picture).toColourspace('b-w'),
+    sharp(picture).ensureAlpha(0.5),
+  ]) {
     const png = await image.toBuffer();
     await assertShows(jxl(png), png, { tolerance: 0 });
   }
@@ -26,7 +30,9 @@ test('JPEG XL is turned upright, and a region is of the upright picture', async 
   for (const orientation of [3, 5, 6]) {
     const [file, expected] = [jxl(picture, { orientation }), await upright(picture, orientation)];
     await assertShows(file, expected, { tolerance: 0 });
-    const [ours, theirs] = await Promise.all([file, expected].map((image) => loadPixels(image, { region, workingSize: (size) => size })));
+    const [ours, theirs] = await Promise.all(
+      [file, expected].map((image) => loadPixels(image, { region, workingSize: (size) => size })),
+    );
     assert.deepEqual(Buffer.from(ours.pixels.data), theirs.pixels.data);
   }
 });
@@ -46,7 +52,8 @@ test('JPEG XL that is cut short is damaged, and one that is too large is refused
 
 test('a decoder cannot take far more memory than was expected', () => {
   const memory = new WebAssembly.Memory({ initial: 1 });
-  const grow = (pages) => withinCost('JPEG XL', { memory: 2 ** 20, work: 0 }, () => memory.grow(pages));
+  const grow = (pages) =>
+    withinCost('JPEG XL', { memory: 2 ** 20, work: 0 }, () => memory.grow(pages));
   assert.equal(grow(15), 1);
   assert.throws(() => grow(100), { code: 'LIMIT', message: /more memory/ });
   assert.equal(memory.grow(100), 16);

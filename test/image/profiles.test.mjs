@@ -13,7 +13,8 @@ import { jxl } from '../support/jpeg-xl.mjs';
 
 /** The primaries and the gamma of Adobe RGB (1998), adapted to D50. */
 function adobeRgb() {
-  const xyz = (...values) => join('XYZ ', be32(0, ...values.map((each) => Math.round(65536 * each))));
+  const xyz = (...values) =>
+    join('XYZ ', be32(0, ...values.map((each) => Math.round(65536 * each))));
   const [white, curve] = [xyz(0.9642, 1, 0.8249), join('curv', be32(0, 1), be16(563, 0))];
   const tags = Object.entries({
     wtpt: white,
@@ -25,9 +26,23 @@ function adobeRgb() {
     bTRC: curve,
   });
   let end = 132 + 12 * tags.length;
-  const table = tags.map(([name, { length }]) => join(name, be32((end += length) - length, length)));
-  const header = join(be32(end, 0, 0x02100000), 'mntrRGB XYZ ', Buffer.alloc(12), 'acsp', Buffer.alloc(28), white.subarray(8));
-  return join(Buffer.concat([header], 128), be32(tags.length), ...table, ...tags.map(([, body]) => body));
+  const table = tags.map(([name, { length }]) =>
+    join(name, be32((end += length) - length, length)),
+  );
+  const header = join(
+    be32(end, 0, 0x02100000),
+    'mntrRGB XYZ ',
+    Buffer.alloc(12),
+    'acsp',
+    Buffer.alloc(28),
+    white.subarray(8),
+  );
+  return join(
+    Buffer.concat([header], 128),
+    be32(tags.length),
+    ...table,
+    ...tags.map(([, body]) => body),
+  );
 }
 
 const ADOBE = path.join(await folderOf({ 'adobe.icc': adobeRgb() }), 'adobe.icc');
@@ -37,7 +52,9 @@ const fine = { quality: 95, chromaSubsampling: '4:4:4' };
 
 /** The colours that every colour feature is made from. */
 const coloursOf = (image) =>
-  withPicture(image, { workingSize: (size) => size, colour: true }, (picture) => viewOf(picture, {}));
+  withPicture(image, { workingSize: (size) => size, colour: true }, (picture) =>
+    viewOf(picture, {}),
+  );
 
 async function gapBetween(a, b) {
   const [first, second] = [await coloursOf(a), await coloursOf(b)];
@@ -53,24 +70,35 @@ const CONTAINERS = {
   'JPEG XL': async (image) => jxl(await image.png().toBuffer()),
   'lossy JPEG XL': async (image) => jxl(await image.png().toBuffer(), { quality: 95 }),
   HEIC: async (image) =>
-    execFileSync('convert', ['-', '-quality', '90', 'heic:-'], { input: await image.png().toBuffer() }),
+    execFileSync('convert', ['-', '-quality', '90', 'heic:-'], {
+      input: await image.png().toBuffer(),
+    }),
 };
 
 for (const [name, profile] of Object.entries({ 'Display P3': 'p3', 'Adobe RGB': ADOBE })) {
   for (const [format, save] of Object.entries(CONTAINERS)) {
-    test(`${format} in ${name} has the colours of sRGB`, format === 'HEIC' ? needs('convert') : {}, async (t) => {
-      const [file, plain] = [await save(under(profile)), await save(sharp(original))];
-      const stripped = await save(sharp(await under(profile).png().toBuffer(), { ignoreIcc: true }));
-      const [gap, ignored] = [await gapBetween(file, plain), await gapBetween(stripped, plain)];
-      t.diagnostic(`${gap} ${ignored}`);
-      assert.ok(gap < 1 && ignored > 3, `${gap} with the profile, and ${ignored} without`);
-    });
+    test(
+      `${format} in ${name} has the colours of sRGB`,
+      format === 'HEIC' ? needs('convert') : {},
+      async (t) => {
+        const [file, plain] = [await save(under(profile)), await save(sharp(original))];
+        const stripped = await save(
+          sharp(await under(profile).png().toBuffer(), { ignoreIcc: true }),
+        );
+        const [gap, ignored] = [await gapBetween(file, plain), await gapBetween(stripped, plain)];
+        t.diagnostic(`${gap} ${ignored}`);
+        assert.ok(gap < 1 && ignored > 3, `${gap} with the profile, and ${ignored} without`);
+      },
+    );
   }
 }
 
 test('CMYK has the colours of sRGB, as far as inks can', async (t) => {
   for (const format of ['JPEG', 'TIFF']) {
-    const gap = await gapBetween(await CONTAINERS[format](under('cmyk').toColourspace('cmyk')), original);
+    const gap = await gapBetween(
+      await CONTAINERS[format](under('cmyk').toColourspace('cmyk')),
+      original,
+    );
     t.diagnostic(`${gap}`);
     assert.ok(gap < 5, `${format} differs by ${gap}`);
   }
@@ -79,7 +107,12 @@ test('CMYK has the colours of sRGB, as far as inks can', async (t) => {
 test('a photo finds the same hit under any profile', async () => {
   const index = await ImageIndex.open();
   await index.addAll(PHOTO_FOLDER);
-  for (const image of [under('srgb'), under('p3'), under(ADOBE), under('cmyk').toColourspace('cmyk')])
+  for (const image of [
+    under('srgb'),
+    under('p3'),
+    under(ADOBE),
+    under('cmyk').toColourspace('cmyk'),
+  ])
     assert.equal((await index.identify(await CONTAINERS.JPEG(image))).hit?.id, original);
   await index.close();
 });

@@ -32,6 +32,7 @@ test('a RAW file with only a thumbnail is developed at its full size', async () 
   for (const [previewWidth, orientation] of [
     [0, 1],
     [160, 6],
+    [0, 2],
     [0, 3],
     [0, 4],
     [0, 5],

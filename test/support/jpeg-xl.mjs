@@ -1,7 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { initializeImageMagick, MagickImageCollection } from '@imagemagick/magick-wasm';
 
-await initializeImageMagick(readFileSync(new URL(import.meta.resolve('@imagemagick/magick-wasm/magick.wasm'))));
+await initializeImageMagick(
+  readFileSync(new URL(import.meta.resolve('@imagemagick/magick-wasm/magick.wasm'))),
+);
 
 /** An image file as JPEG XL. A quality of 100 is lossless. */
 export const jxl = (file, settings = {}) =>
@@ -10,4 +12,3 @@ export const jxl = (file, settings = {}) =>
     for (const frame of frames) Object.assign(frame, { quality: 100, ...settings });
     return frames.write('JXL', (bytes) => Buffer.from(bytes));
   });
-

@@ -94,7 +94,11 @@ function cr3(shot) {
   const movie = (at) =>
     box(
       'moov',
-      box('uuid', canon, box('CMT1', tiffOf({ 256: width, 257: height, ...camera('Canon', 'Canon EOS R', shot) }))),
+      box(
+        'uuid',
+        canon,
+        box('CMT1', tiffOf({ 256: width, 257: height, ...camera('Canon', 'Canon EOS R', shot) })),
+      ),
       track(box('JPEG', be32(0)), at, preview),
       track(sensorCoding, at + preview.length, sensor),
     );
@@ -193,5 +197,14 @@ export async function rawFile(kind, picture, { orientation = 1, previewWidth, ..
           .resize(previewWidth ?? width)
           .jpeg({ quality: 92 })
           .toBuffer({ resolveWithObject: true });
-  return LAYOUTS[kind]({ width, height, sensor, thumbnail, preview, previewSize, orientation, ...parts });
+  return LAYOUTS[kind]({
+    width,
+    height,
+    sensor,
+    thumbnail,
+    preview,
+    previewSize,
+    orientation,
+    ...parts,
+  });
 }

@@ -18,5 +18,7 @@ export function isRaw(bytes: Buffer): boolean {
   if (SIGNATURE.test(bytes.toString('latin1', 0, 16)) || brandsOf(bytes)[0] === 'crx ') return true;
   if (!isTiff(bytes)) return false;
   const first = new TiffDirectory(bytes);
-  return first.has(TAGS.dngVersion) || [first, ...first.below(TAGS.subImages)].some(holdsSensorData);
+  return (
+    first.has(TAGS.dngVersion) || [first, ...first.below(TAGS.subImages)].some(holdsSensorData)
+  );
 }

@@ -104,8 +104,9 @@ const byCompression: Rule = (a, b, typical) => {
     // Phones take HEIC and export JPEG, and JPEG XL may have lost nothing, while WebP and AVIF are
     // nearly always made of something else.
     const share = typical / (MEDIAN * noise(jpeg));
-    const cameFirst =
-      ['HEIC', 'JPEG XL'].includes(untold.traits.format ?? '') ? share < 2.5 : noise(jpeg) > COARSE && share > 0.7;
+    const cameFirst = ['HEIC', 'JPEG XL'].includes(untold.traits.format ?? '')
+      ? share < 2.5
+      : noise(jpeg) > COARSE && share > 0.7;
     return [(untold === a) === cameFirst ? 1 : -1, 'compression'];
   }
   if (isUntold(a) && isUntold(b))
