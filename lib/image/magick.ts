@@ -37,6 +37,9 @@ export interface MagickService {
   close(): Promise<void>;
 }
 
+/** ImageMagick, once it is compiled, is this much larger than other decoders. */
+const CODE_BYTES = 64 * 2 ** 20;
+
 const threads = new DecoderThreads<MagickService>('magick-worker.js');
 
 export const asBuffer = ({ buffer, byteOffset, length }: Uint8Array): Buffer =>
@@ -63,7 +66,7 @@ export function inspectedByMagick(
   const area = width * height;
   const cost = { memory: openingBytes(file) + area * perPixel.memory, work: area * perPixel.work };
   return {
-    cost: { ...cost, memory: cost.memory + handOverBytes(crop, channels) },
+    cost: { ...cost, memory: cost.memory + CODE_BYTES + handOverBytes(crop, channels) },
     async decode() {
       const { data, channels, pages, exif, icc } = await threads.run(
         cost.memory,

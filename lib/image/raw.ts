@@ -7,8 +7,8 @@ import { asBuffer, inspectedByMagick, type MagickFile, magickHeader } from './ma
 
 /** A preview with a shorter long side than this is a mere thumbnail, unless the photo is small too. */
 const LEAST_PREVIEW_SIDE = 640;
-/** The sensor's values, four 16-bit channels to interpolate in, and the result in 16 and 8 bits. */
-const DEVELOPING = { memory: 20, work: 250 };
+/** For each pixel. The memory is a measured peak, rounded up. */
+const DEVELOPING = { memory: 32, work: 250 };
 
 const longSide = ({ width, height }: Size): number => Math.max(width, height);
 

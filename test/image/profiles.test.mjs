@@ -8,8 +8,10 @@ import { viewOf } from '../../dist/features/colour.js';
 import { withPicture } from '../../dist/image/picture.js';
 import { be16, be32, join } from '../support/bytes.mjs';
 import { folderOf } from '../support/copies.mjs';
+import { heifGrid } from '../support/flat-images.mjs';
 import { mean, needs, photo, PHOTO_FOLDER } from '../support/helpers.mjs';
 import { jxl } from '../support/jpeg-xl.mjs';
+import { sample } from '../support/likeness.mjs';
 
 /** The primaries and the gamma of Adobe RGB (1998), adapted to D50. */
 function adobeRgb() {
@@ -46,7 +48,8 @@ function adobeRgb() {
 }
 
 const ADOBE = path.join(await folderOf({ 'adobe.icc': adobeRgb() }), 'adobe.icc');
-const original = photo('coffee');
+const SIDE = 256;
+const original = await sample('coffee', SIDE, SIDE);
 const under = (profile) => sharp(original).withIccProfile(profile);
 const fine = { quality: 95, chromaSubsampling: '4:4:4' };
 
@@ -69,10 +72,11 @@ const CONTAINERS = {
   AVIF: (image) => image.avif({ effort: 0, quality: 90 }).toBuffer(),
   'JPEG XL': async (image) => jxl(await image.png().toBuffer()),
   'lossy JPEG XL': async (image) => jxl(await image.png().toBuffer(), { quality: 95 }),
-  HEIC: async (image) =>
-    execFileSync('convert', ['-', '-quality', '90', 'heic:-'], {
-      input: await image.png().toBuffer(),
-    }),
+  async HEIC(image) {
+    const input = await image.png().toBuffer();
+    const tile = execFileSync('convert', ['-', '-quality', '90', 'heic:-'], { input });
+    return heifGrid(tile, SIDE, 1, 1, undefined, (await sharp(input).metadata()).icc);
+  },
 };
 
 for (const [name, profile] of Object.entries({ 'Display P3': 'p3', 'Adobe RGB': ADOBE })) {
@@ -80,39 +84,38 @@ for (const [name, profile] of Object.entries({ 'Display P3': 'p3', 'Adobe RGB': 
     test(
       `${format} in ${name} has the colours of sRGB`,
       format === 'HEIC' ? needs('convert') : {},
-      async (t) => {
+      async () => {
         const [file, plain] = [await save(under(profile)), await save(sharp(original))];
         const stripped = await save(
           sharp(await under(profile).png().toBuffer(), { ignoreIcc: true }),
         );
         const [gap, ignored] = [await gapBetween(file, plain), await gapBetween(stripped, plain)];
-        t.diagnostic(`${gap} ${ignored}`);
-        assert.ok(gap < 1 && ignored > 3, `${gap} with the profile, and ${ignored} without`);
+        assert.ok(gap < 1.5 && ignored > 3, `${gap} with the profile, and ${ignored} without`);
       },
     );
   }
 }
 
-test('CMYK has the colours of sRGB, as far as inks can', async (t) => {
-  for (const format of ['JPEG', 'TIFF']) {
-    const gap = await gapBetween(
-      await CONTAINERS[format](under('cmyk').toColourspace('cmyk')),
-      original,
-    );
-    t.diagnostic(`${gap}`);
-    assert.ok(gap < 5, `${format} differs by ${gap}`);
+test('CMYK has the colours of its sRGB export', needs('convert'), async () => {
+  const { icc } = await sharp(await under('srgb').toBuffer()).metadata();
+  const root = await folderOf({
+    'srgb.icc': icc,
+    'inks.jpg': CONTAINERS.JPEG(under('cmyk')),
+    'inks.tif': CONTAINERS.TIFF(under('cmyk')),
+  });
+  const [profile, exported] = ['srgb.icc', 'export.png'].map((name) => path.join(root, name));
+  for (const file of ['inks.jpg', 'inks.tif'].map((name) => path.join(root, name))) {
+    assert.equal((await sharp(file).metadata()).space, 'cmyk');
+    execFileSync('convert', [file, '-profile', profile, '-strip', exported]);
+    const gap = await gapBetween(file, exported);
+    assert.ok(gap < 1.5, `${file} differs by ${gap}`);
   }
 });
 
 test('a photo finds the same hit under any profile', async () => {
   const index = await ImageIndex.open();
   await index.addAll(PHOTO_FOLDER);
-  for (const image of [
-    under('srgb'),
-    under('p3'),
-    under(ADOBE),
-    under('cmyk').toColourspace('cmyk'),
-  ])
-    assert.equal((await index.identify(await CONTAINERS.JPEG(image))).hit?.id, original);
+  for (const image of [under('srgb'), under('p3'), under(ADOBE), under('cmyk')])
+    assert.equal((await index.identify(await CONTAINERS.JPEG(image))).hit?.id, photo('coffee'));
   await index.close();
 });

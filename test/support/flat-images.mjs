@@ -196,9 +196,9 @@ function boxesOf(bytes) {
 
 /**
  * A HEIC or AVIF grid, as phones write, whose tiles are all the one square picture in `file`.
- * `declared` is the size that the grid's header claims.
+ * `declared` is the size that the grid's header claims, and `icc` is its colour profile.
  */
-export function heifGrid(file, side, columns, rows, declared = [side * columns, side * rows]) {
+export function heifGrid(file, side, columns, rows, declared = [side * columns, side * rows], icc) {
   const { ftyp, meta, mdat } = boxesOf(file);
   const { hdlr, iprp } = boxesOf(meta.subarray(12));
   const { hvcC, av1C } = boxesOf(boxesOf(iprp.subarray(8)).ipco.subarray(8));
@@ -237,12 +237,13 @@ export function heifGrid(file, side, columns, rows, declared = [side * columns, 
           box('ispe', be32(0, ...declared)),
           box('ispe', be32(0, side, side)),
           hvcC ?? av1C,
+          icc ? box('colr', 'prof', icc) : '',
         ),
         box(
           'ipma',
           be32(0, tiles.length + 1),
           be16(1),
-          [1, 1],
+          icc ? [2, 1, 4] : [1, 1],
           ...tiles.map((id) => join(be16(id), [2, 2, 0x83])),
         ),
       ),
