@@ -153,7 +153,7 @@ test('a very long picture has a thumbnail, and an id that is no file has none', 
   writeFileSync(file, await png(80_000, 1));
   const thumbnails = await makeThumbnails([file, 'just an id']);
   assert.deepEqual(
-    [...thumbnails.values()].map((each) => each?.width),
+    [file, 'just an id'].map((id) => thumbnails.get(id)?.width),
     [80_000, undefined],
   );
 });
