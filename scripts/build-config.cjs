@@ -59,13 +59,12 @@ const lists = {
   // The threads outlive any worker that loaded the addon, so its code must never be unmapped.
   ldflags: () => [...(linux ? ['-Wl,-z,nodelete'] : []), ...shared],
   // Hidden visibility leaves the standard library's templates exported, so the linker has the last word.
-  exports: (project = '.') => [
-    {
-      darwin: `-Wl,-exported_symbols_list,${project}/native/bindings/exports.txt`,
-      // Node-API's header marks the entry points with dllexport, which this flag leaves alone.
-      win32: '-Wl,--exclude-all-symbols',
-    }[platform] ?? `-Wl,--version-script=${project}/native/bindings/exports.map`,
-  ],
+  // On Windows, only what is marked with dllexport is exported.
+  exports: (project = '.') =>
+    ({
+      darwin: [`-Wl,-exported_symbols_list,${project}/native/bindings/exports.txt`],
+      win32: [],
+    })[platform] ?? [`-Wl,--version-script=${project}/native/bindings/exports.map`],
 };
 
 console.log(lists[process.argv[2]](process.argv[3]).join(' ').replaceAll('\\', '/'));

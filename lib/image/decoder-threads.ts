@@ -1,6 +1,6 @@
 // Threads for the decoders that are WebAssembly, which block while they work.
 import { workerScript } from '../runtime/package-root.js';
-import { connectWorker } from '../runtime/remote.js';
+import { Thread } from '../runtime/remote.js';
 import { withDecodeSlot } from '../runtime/threads.js';
 
 /** Of a thread and its copy of the decoder. */
@@ -24,7 +24,7 @@ export class DecoderThreads<Service extends { close(): Promise<void> }> {
     const idle = this.#idle;
     return withDecodeSlot(async () => {
       signal?.throwIfAborted();
-      const [service = connectWorker(workerScript('image', this.script)) as Service] = idle.keys();
+      const [service = new Thread(workerScript('image', this.script)).connect() as Service] = idle.keys();
       clearTimeout(idle.get(service));
       idle.delete(service);
       const retire = (): void => {

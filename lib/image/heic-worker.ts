@@ -125,4 +125,4 @@ function explain(thrown: unknown): VisualWordsError {
   return loadingFault('HEIC', 'heic-decode', error);
 }
 
-serve(service, explain, movablePixels);
+serve(() => service, explain, movablePixels);

@@ -104,7 +104,7 @@ const service: MagickService = {
 };
 
 serve(
-  service,
+  () => service,
   (error) =>
     error instanceof VisualWordsError ? error : new VisualWordsError('IO', toError(error).message),
   movablePixels,

@@ -1,6 +1,6 @@
 import type { Metadata, Sharp } from 'sharp';
-import { VisualWordsError } from '../runtime/errors.js';
-import { loadDependency, preloadFor } from '../runtime/package-root.js';
+import { codeOf, VisualWordsError } from '../runtime/errors.js';
+import { loadDependency, preloadFor, withholdFrom } from '../runtime/package-root.js';
 import { withDecodeSlot } from '../runtime/threads.js';
 import { type Decoded, type Decoder, handOverBytes } from './decoder.js';
 import { decoderFault } from './faults.js';
@@ -12,9 +12,24 @@ type SharpModule = typeof import('sharp');
 let loaded: SharpModule | undefined;
 let preloaded: Promise<void> | undefined;
 
+/**
+ * On Linux, Electron loads the system's GLib, which sharp's binary then mixes up with its own and
+ * may crash. Without that binary, sharp turns to its WebAssembly build.
+ */
+function load(): SharpModule {
+  if (process.platform === 'linux' && 'electron' in process.versions) {
+    try {
+      withholdFrom('sharp', `@img/sharp-linux-${process.arch}/sharp.node`);
+    } catch (error) {
+      if (codeOf(error) !== 'MODULE_NOT_FOUND') throw error;
+    }
+  }
+  return loadDependency('sharp') as SharpModule;
+}
+
 export function sharpLibrary(): SharpModule {
   try {
-    return (loaded ??= loadDependency('sharp') as SharpModule);
+    return (loaded ??= load());
   } catch (cause) {
     throw new VisualWordsError(
       'NO_BINARY',

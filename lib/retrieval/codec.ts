@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { DESCRIPTOR_DIMS, type Features, workingPixel } from '../features/features.js';
 import { checkRevision, currentRevisions } from '../features/kinds.js';
 import { RETRIEVAL_SETTINGS, type SiftSettings } from '../features/sift.js';
@@ -7,6 +8,7 @@ import { invalid, VisualWordsError } from '../runtime/errors.js';
 import { type JobOptions, runJob } from '../runtime/jobs.js';
 import { takeFloats, toMatrix, withMatrix } from '../runtime/matrix.js';
 import { choice, pick, checkOptions } from '../runtime/options.js';
+import { type Lease, Shared } from '../runtime/shared.js';
 import { QUANTIZER, Vocabulary } from '../vocabulary/vocabulary.js';
 import { calls } from './calls.js';
 import type { Encoded, Header, IndexSettings } from './store/store.js';
@@ -54,19 +56,13 @@ export async function makeHeader(
   };
 }
 
-/** Turns features into what one index stores and is queried with. */
-export class Codec {
-  readonly features: SiftSettings;
+interface Parts {
+  settings: Readonly<IndexSettings>;
+  vocabulary: Vocabulary;
+  encoder: Handle<'encoder'>;
+}
 
-  private constructor(
-    readonly settings: Readonly<IndexSettings>,
-    readonly vocabulary: Vocabulary,
-    private readonly encoder: Handle<'encoder'>,
-  ) {
-    this.features = pick(RETRIEVAL_SETTINGS, settings);
-  }
-
-  static open({ settings, model }: Header, name: string): Promise<Codec> {
+function loadParts({ settings, model }: Header, name: string): Promise<Parts> {
     return restoreModel(model, name, MODEL_KIND, async (stored) => {
       const { words, signatureBits = SIGNATURE_BITS, ...rest } = settings as Partial<IndexSettings>;
       checkRevision('sift', stored.revisions, name);
@@ -82,8 +78,38 @@ export class Codec {
           calls().createEncoder({ quantizer: vocabulary.quantizer, method, axes, scoring }),
         ),
       );
-      return new Codec(Object.freeze({ ...settings, signatureBits }), vocabulary, encoder);
+      return { settings: Object.freeze({ ...settings, signatureBits }), vocabulary, encoder };
     });
+}
+
+/** Indexes with equal headers need only one copy of the vocabulary and its search structure. */
+const parts = new Shared<Parts>(({ encoder }) => {
+  release(encoder);
+});
+
+/** Turns features into what one index stores and is queried with. */
+export class Codec {
+  readonly settings: Readonly<IndexSettings>;
+  readonly vocabulary: Vocabulary;
+  readonly features: SiftSettings;
+  #lease: Lease<Parts> | undefined;
+
+  private constructor(lease: Lease<Parts>) {
+    this.#lease = lease;
+    this.settings = lease.value.settings;
+    this.vocabulary = lease.value.vocabulary;
+    this.features = pick(RETRIEVAL_SETTINGS, this.settings);
+  }
+
+  static async open(header: Header, name: string): Promise<Codec> {
+    const key = hash('sha256', header.model) + JSON.stringify(header.settings);
+    const lease = await parts.lease(key, () => loadParts(header, name));
+    return new Codec(lease);
+  }
+
+  private get encoder(): Handle<'encoder'> {
+    if (this.#lease === undefined) throw new VisualWordsError('CLOSED', 'the index is closed');
+    return this.#lease.value.encoder;
   }
 
   #encode(
@@ -120,6 +146,7 @@ export class Codec {
   }
 
   close(): void {
-    release(this.encoder);
+    this.#lease?.giveBack();
+    this.#lease = undefined;
   }
 }

@@ -110,7 +110,7 @@ export function identify(
         item: itemOf(hit, groupBy),
         confidence,
       }));
-    const [{ finding, confidence = 0 } = {}] = weighed;
+    const [finding, confidence] = [weighed[0]?.finding, weighed[0]?.confidence ?? 0];
     const anyOfThem = weighed.reduce((sum, each) => sum + each.confidence, 0);
     if (finding === undefined || anyOfThem < minConfidence) {
       const status = prepared.features < minInliers ? 'too-few-features' : 'unknown';

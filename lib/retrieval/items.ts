@@ -4,7 +4,7 @@ import { custom, type Setting } from '../runtime/options.js';
 import type { Entry } from './store/store.js';
 
 /** Any value that JSON can hold. Usually it is a text or a number. */
-export type Item = NonNullable<unknown>;
+export type Item = string | number | boolean | object;
 
 type Image = Pick<Entry, 'id' | 'metadata'>;
 
@@ -20,7 +20,7 @@ export const GROUP_BY: Setting<string | undefined> = {
 /** An empty field names nothing, so that images which lack a value are not all one item. */
 function valueOf({ metadata }: Image, field: string | undefined): Item | undefined {
   const value = field !== undefined && Object.hasOwn(metadata, field) ? metadata[field] : undefined;
-  return value === '' ? undefined : (value ?? undefined);
+  return value === '' ? undefined : ((value ?? undefined) as Item | undefined);
 }
 
 export const itemOf = (image: Image, field: string | undefined): Item =>

@@ -68,14 +68,13 @@ export async function openContext(location: IndexLocation, options: OpenOptions)
       : undefined,
     signal,
   );
+  const opening = Codec.open(header, location.name ?? 'the index');
   try {
-    const [codec] = await abortable(
-      Promise.all([Codec.open(header, location.name ?? 'the index'), preload && store.preload()]),
-      signal,
-    );
+    const [codec] = await abortable(Promise.all([opening, preload && store.preload()]), signal);
     await checkAgreement(codec, location.name, options, wanted);
     return { store, codec };
   } catch (error) {
+    opening.then((codec) => { codec.close(); }, () => undefined);
     await store.close();
     throw error;
   }

@@ -14,7 +14,8 @@ export const LIMITS = {
   classes: 10_000,
   neighbours: 1024,
   neighboursInAll: 2 ** 30,
-  indexPathBytes: 500,
+  /** SQLite's own limit, less the endings of its other files. */
+  indexPathBytes: process.platform === 'win32' ? 16_000 : 500,
   idBytes: 4096,
   metadataBytes: 2 ** 16,
 } as const;

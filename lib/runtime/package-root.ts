@@ -43,6 +43,12 @@ export async function preloadFor(name: string, needs: readonly string[]): Promis
   }
 }
 
+/** Makes a dependency find one of its own dependencies empty, unless that is loaded already. */
+export function withholdFrom(name: string, unwanted: string): void {
+  const itsRequire = createRequire(ownRequire().resolve(name));
+  itsRequire.cache[itsRequire.resolve(unwanted)] ??= { loaded: true } as NodeJS.Module;
+}
+
 /** The script of a worker. It stays in any archive, where its dependencies are. */
 export function workerScript(...parts: string[]): string {
   return path.join((root ??= findRoot()), 'dist', ...parts);

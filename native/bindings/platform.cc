@@ -3,21 +3,8 @@
 
 #if defined(_WIN32)
 #include <windows.h>
-
-#include <delayimp.h>
-#include <cstring>
 #elif defined(__APPLE__)
 #include <dlfcn.h>
-#endif
-
-#ifdef __MINGW32__
-// Node-API comes from the program that loaded the addon, which under Electron is not node.exe.
-static FARPROC WINAPI find_host(unsigned event, DelayLoadInfo* info) {
-  const bool wanted = event == dliNotePreLoadLibrary && _stricmp(info->szDll, "node.exe") == 0;
-  return wanted ? reinterpret_cast<FARPROC>(GetModuleHandleW(nullptr)) : nullptr;
-}
-
-PfnDliHook __pfnDliNotifyHook2 = find_host;
 #endif
 
 namespace vw::bindings {

@@ -21,7 +21,7 @@ export interface Target {
 
 const NODE_API = createRequire(import.meta.url)('node-api-headers') as {
   include_dir: string;
-  def_paths: { node_api_def: string };
+  symbols: { v8: Record<string, string[]> };
 };
 
 export const NODE_HEADERS = NODE_API.include_dir;
@@ -37,7 +37,10 @@ export function run([command = '', ...args]: readonly string[], env?: NodeJS.Pro
 /** A program from conda-forge, kept in out/. */
 function fromConda(name: string, program: string, ...packages: string[]): string {
   const prefix = path.resolve('out', name);
-  const file = path.join(prefix, 'bin', program);
+  const file =
+    process.platform === 'win32'
+      ? path.join(prefix, 'Library', 'bin', `${program}.exe`)
+      : path.join(prefix, 'bin', program);
   if (!existsSync(file))
     run([
       'micromamba',
@@ -83,7 +86,7 @@ function withZig(folder: string, triple: string, libc?: string): Target {
     folder,
     libc,
     openmp: false,
-    compiler: () => [fromConda('zig', 'zig', 'zig=0.15'), 'c++', '-target', triple],
+    compiler: () => [process.env.ZIG ?? fromConda('zig', 'zig', 'zig=0.15'), 'c++', '-target', triple],
     cflags: ['-g0'],
   };
 }
@@ -120,8 +123,24 @@ function forMac(folder: string, cpu: string, arch: string): Target {
   };
 }
 
-const mingw = (tool: string, suffix = ''): string =>
-  process.platform === 'win32' ? tool : `x86_64-w64-mingw32-${tool}${suffix}`;
+/**
+ * Node-API comes from the program that loads the addon, which under Electron is not node.exe. So the
+ * binary imports none of it, and looks each function up as it is loaded.
+ */
+function writeHostImports(workFolder: string): string {
+  const names = Object.values(NODE_API.symbols.v8).flat();
+  const file = path.join(workFolder, 'host.c');
+  const lines = [
+    '#include <windows.h>',
+    ...names.map((name) => `FARPROC __imp_${name};`),
+    ...names.map((name) => `__asm__(".text\\n.globl ${name}\\n${name}: jmp *__imp_${name}(%rip)");`),
+    '__attribute__((constructor)) static void find_in_host(void) {',
+    ...names.map((name) => `__imp_${name} = GetProcAddress(GetModuleHandleW(NULL), "${name}");`),
+    '}',
+  ];
+  writeFileSync(file, lines.join('\n'));
+  return file;
+}
 
 export const TARGETS: Record<string, Target> = {
   'linux-x64': {
@@ -138,23 +157,12 @@ export const TARGETS: Record<string, Target> = {
   'darwin-arm64': forMac('darwin-arm64', 'aarch64', 'arm64'),
   'darwin-x64': forMac('darwin-x64', 'x86_64', 'x86_64'),
   'win32-x64': {
-    folder: 'win32-x64',
-    openmp: true,
-    compiler: () => [mingw('g++', '-posix')],
-    // GCC does not align the stack for wide vectors on Windows.
-    cflags: ['-Wa,-muse-unaligned-vector-move'],
-    ldflags(workFolder) {
-      const imports = path.join(workFolder, 'node.a');
-      run([
-        mingw('dlltool'),
-        '--input-def',
-        NODE_API.def_paths.node_api_def,
-        '--dllname',
-        'node.exe',
-        '--output-delaylib',
-        imports,
-      ]);
-      return ['-static', imports];
+    ...withZig('win32-x64', 'x86_64-windows-gnu'),
+    ldflags: (workFolder) => ['-x', 'c', writeHostImports(workFolder)],
+    finish(binary) {
+      // The linker leaves an import library beside it.
+      for (const name of readdirSync(path.dirname(binary)).filter((each) => !each.endsWith('.node')))
+        rmSync(path.join(path.dirname(binary), name));
     },
   },
 };

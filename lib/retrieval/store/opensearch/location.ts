@@ -12,6 +12,7 @@ import { loadDependency } from '../../../runtime/package-root.js';
 import { type IndexSettings, noSuchIndex, type IndexLocation } from '../store.js';
 import { checkIndexName, type Credentials, parseAddress } from './address.js';
 import { Cluster } from './cluster.js';
+import { SERVERLESS } from './faults.js';
 import {
   createIndex,
   type HeaderDocument,
@@ -68,15 +69,22 @@ interface Route {
   open(): Cluster;
 }
 
+function checkNodes(nodes: readonly (string | URL)[], file: string): void {
+  if (nodes.some((node) => new URL(node).hostname.endsWith('.aoss.amazonaws.com')))
+    throw new VisualWordsError('WRONG_KIND', SERVERLESS, { file });
+}
+
 function routeTo(location: unknown, { client, auth, timeout }: Options): Route {
   if (client) {
     if (auth) throw misuse(TypeError, 'a client has its own credentials, so leave out auth');
     const name = checkIndexName(location);
+    checkNodes(client.connectionPool.connections.map(({ url }) => url), name);
     const firstAttempts = client.connectionPool.size + 1;
     return { shown: name, firstAttempts, open: () => new Cluster(client, name, name, timeout) };
   }
   const address = parseAddress(String(location));
   const { nodes, index, shown } = address;
+  checkNodes(nodes, shown);
   return {
     shown,
     firstAttempts: nodes.length + 1,

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { isTaken } from '../../../formats/files.js';
 import { workerScript } from '../../../runtime/package-root.js';
-import { connectWorker } from '../../../runtime/remote.js';
+import { Thread } from '../../../runtime/remote.js';
 import { type Header, noSuchIndex, type IndexLocation, type Store } from '../store.js';
 
 /** What the index's thread does. */
@@ -16,6 +16,17 @@ export interface Service extends Store {
   create(header: Header): Promise<Header>;
 }
 
+/** A thread costs about 15 MB, so any further indexes share these. */
+const MOST_THREADS = 4;
+let threads: Thread[] = [];
+
+function leastBusyThread(): Thread {
+  threads = threads.filter(({ isUsable }) => isUsable);
+  if (threads.length < MOST_THREADS)
+    threads.push(new Thread(workerScript('retrieval', 'store', 'sqlite', 'worker.js')));
+  return threads.reduce((best, each) => (each.objects < best.objects ? each : best));
+}
+
 /** A file, or memory if there is none. */
 export function sqliteLocation(
   file: string | undefined,
@@ -27,10 +38,7 @@ export function sqliteLocation(
     folder: file && path.dirname(file),
     exists: async () => file !== undefined && isTaken(file),
     async connect(readOnly, makeHeader) {
-      const service = connectWorker(
-        workerScript('retrieval', 'store', 'sqlite', 'worker.js'),
-        file,
-      ) as Service;
+      const service = leastBusyThread().connect(file) as Service;
       try {
         let header = await service.open(file, readOnly, storesLists);
         if (header === undefined && makeHeader) header = await service.create(await makeHeader());

@@ -1,5 +1,5 @@
 // The SQLite connection.
-import { pathToFileURL } from 'node:url';
+import { toNamespacedPath } from 'node:path';
 import { callsOf, type Handle, release, type Started } from '../../../runtime/addon.js';
 import { type ErrorCode, toError, VisualWordsError } from '../../../runtime/errors.js';
 import { runJob } from '../../../runtime/jobs.js';
@@ -49,17 +49,19 @@ export function explain(error: unknown, file: string | undefined): VisualWordsEr
   return new VisualWordsError(...faultOf(error), { file });
 }
 
+/** Long paths need Windows' prefix. With its slashes escaped, a share's server is not taken for a URI's host. */
+const uriOf = (file: string): string => `file:${encodeURIComponent(toNamespacedPath(file).toWellFormed())}`;
+
 export class Database {
   readonly #name: string;
   readonly #connection: Connection;
 
   /**
-   * `file` is absolute, and so never taken for ":memory:" or a URI. With `frozen`, SQLite is
-   * promised that nothing changes the file, and so needs no log beside it. Nothing is read yet.
+   * With `frozen`, SQLite is promised that nothing changes the file, and so needs no log beside it.
+   * Nothing is read yet.
    */
   constructor(file: string | undefined, readOnly: boolean, frozen = false) {
-    this.#name =
-      file === undefined ? IN_MEMORY : frozen ? `${pathToFileURL(file).href}?immutable=1` : file;
+    this.#name = file === undefined ? IN_MEMORY : uriOf(file) + (frozen ? '?immutable=1' : '');
     this.#connection = calls().openDatabase({ name: this.#name });
     // A connection that was opened read-only could not clear the log's files away when it closes.
     this.exec(`${WAIT}; PRAGMA query_only = ${Number(readOnly)}`);
@@ -165,9 +167,9 @@ export class Database {
 
   /** Writes the present state into an empty file. A file is copied off this thread. */
   async copyTo(to: string, signal: AbortSignal): Promise<void> {
-    if (this.#name === IN_MEMORY) this.run('VACUUM INTO ?', to);
+    if (this.#name === IN_MEMORY) this.run('VACUUM INTO ?', uriOf(to));
     else
-      await runJob(() => calls().copyDatabase({ name: this.#name, setup: WAIT, to }), { signal });
+      await runJob(() => calls().copyDatabase({ name: this.#name, setup: WAIT, to: uriOf(to) }), { signal });
   }
 
   close(): void {

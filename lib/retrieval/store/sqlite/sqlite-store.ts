@@ -46,7 +46,7 @@ interface Open {
   settings: IndexSettings;
 }
 
-/** An index in an SQLite file. It runs on its own thread, so its calls are free to block. */
+/** An index in an SQLite file. It runs on a worker, so its calls may block, but never hold a lock while they wait. */
 export class SqliteStore implements Service {
   readonly #copies = new Map<string, AbortController>();
   readonly #reported = new Set<string>();
@@ -79,6 +79,8 @@ export class SqliteStore implements Service {
   }
 
   #start(database: Database, writer: Writer, { settings }: Header, readOnly: boolean): void {
+    // The vocabulary has filled the cache of pages, and is not read again.
+    database.exec('PRAGMA shrink_memory');
     const rows = new Rows(database);
     const selector = new Selector(rows);
     const stored = this.#opened && new StoredLists(this.#opened.file.path, rows, settings);

@@ -1,6 +1,5 @@
-// The entry point of an index's thread.
+// The entry point of a thread that serves indexes.
 import { serve } from '../../../runtime/remote.js';
 import { SqliteStore } from './sqlite-store.js';
 
-const store = new SqliteStore();
-serve(store, (error) => store.explain(error));
+serve(() => new SqliteStore(), (error, store) => store.explain(error));
