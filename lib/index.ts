@@ -66,6 +66,7 @@ export type { Identification, IdentifyOptions, Possibility } from './retrieval/i
 export type { LocatedItem, LocateItemsOptions } from './retrieval/locate.js';
 export type { OpenSetScores } from './retrieval/open-set.js';
 export type { Item } from './retrieval/items.js';
+export type { RankingScores } from './retrieval/ranking-scores.js';
 export type { Hit, Query, QueryOptions, SearchOptions } from './retrieval/search.js';
 export type { Entry, IndexSettings, Scoring, StoreStatistics } from './retrieval/store/store.js';
 export type { ModelSource } from './formats/container.js';

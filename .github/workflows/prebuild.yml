@@ -31,7 +31,7 @@ jobs:
         with:
           node-version-file: .node-version
       - uses: mamba-org/setup-micromamba@v2
-        if: runner.os == 'Linux'
+        if: runner.os != 'macOS'
         with:
           init-shell: none
       - run: npm ci --ignore-scripts

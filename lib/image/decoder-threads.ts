@@ -24,7 +24,8 @@ export class DecoderThreads<Service extends { close(): Promise<void> }> {
     const idle = this.#idle;
     return withDecodeSlot(async () => {
       signal?.throwIfAborted();
-      const [service = new Thread(workerScript('image', this.script)).connect() as Service] = idle.keys();
+      const [service = new Thread(workerScript('image', this.script)).connect() as Service] =
+        idle.keys();
       clearTimeout(idle.get(service));
       idle.delete(service);
       const retire = (): void => {

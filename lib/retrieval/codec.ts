@@ -27,6 +27,17 @@ const MODEL_KIND = 'index model';
 /** A query's features go to several words, since a match may have fallen just across a border. */
 const QUERY_ASSIGNMENTS = 5;
 
+const models = new WeakMap<Vocabulary, Uint8Array>();
+
+async function modelOf(vocabulary: Vocabulary): Promise<Uint8Array> {
+  const axes = await takeFloats(await runJob(() => calls().signatureAxes({ seed: 1 })));
+  return packModel(MODEL_KIND, {
+    vocabulary: await vocabulary.store(),
+    axes,
+    revisions: currentRevisions(),
+  });
+}
+
 /** The header of a new index. Features are extracted as the vocabulary's were, unless `given`. */
 export async function makeHeader(
   vocabulary: Vocabulary,
@@ -44,12 +55,8 @@ export async function makeHeader(
       `the vocabulary is for rootSift: ${String(!settings.rootSift)}; learn one from your images to use the other kind`,
     );
   }
-  const axes = await takeFloats(await runJob(() => calls().signatureAxes({ seed: 1 })));
-  const model = await packModel(MODEL_KIND, {
-    vocabulary: await vocabulary.store(),
-    axes,
-    revisions: currentRevisions(),
-  });
+  const model = models.get(vocabulary) ?? (await modelOf(vocabulary));
+  models.set(vocabulary, model);
   return {
     settings: { ...settings, words: vocabulary.size, signatureBits: SIGNATURE_BITS },
     model,
@@ -63,23 +70,23 @@ interface Parts {
 }
 
 function loadParts({ settings, model }: Header, name: string): Promise<Parts> {
-    return restoreModel(model, name, MODEL_KIND, async (stored) => {
-      const { words, signatureBits = SIGNATURE_BITS, ...rest } = settings as Partial<IndexSettings>;
-      checkRevision('sift', stored.revisions, name);
-      if (signatureBits !== SIGNATURE_BITS) {
-        const reason = `the index has signatures of ${signatureBits} bits, from a later release`;
-        throw new VisualWordsError('NEWER_VERSION', reason, { file: name });
-      }
-      const { scoring, quantizer: method } = checkOptions(INDEX_SETTINGS, rest);
-      const vocabulary = await Vocabulary.restore(stored.vocabulary as Stored);
-      if (vocabulary.size !== words) throw invalid('words', String(vocabulary.size), words);
-      const encoder = await withMatrix(toMatrix(stored.axes, 'axes'), (axes) =>
-        runJob(() =>
-          calls().createEncoder({ quantizer: vocabulary.quantizer, method, axes, scoring }),
-        ),
-      );
-      return { settings: Object.freeze({ ...settings, signatureBits }), vocabulary, encoder };
-    });
+  return restoreModel(model, name, MODEL_KIND, async (stored) => {
+    const { words, signatureBits = SIGNATURE_BITS, ...rest } = settings as Partial<IndexSettings>;
+    checkRevision('sift', stored.revisions, name);
+    if (signatureBits !== SIGNATURE_BITS) {
+      const reason = `the index has signatures of ${signatureBits} bits, from a later release`;
+      throw new VisualWordsError('NEWER_VERSION', reason, { file: name });
+    }
+    const { scoring, quantizer: method } = checkOptions(INDEX_SETTINGS, rest);
+    const vocabulary = await Vocabulary.restore(stored.vocabulary as Stored);
+    if (vocabulary.size !== words) throw invalid('words', String(vocabulary.size), words);
+    const encoder = await withMatrix(toMatrix(stored.axes, 'axes'), (axes) =>
+      runJob(() =>
+        calls().createEncoder({ quantizer: vocabulary.quantizer, method, axes, scoring }),
+      ),
+    );
+    return { settings: Object.freeze({ ...settings, signatureBits }), vocabulary, encoder };
+  });
 }
 
 /** Indexes with equal headers need only one copy of the vocabulary and its search structure. */

@@ -8,6 +8,7 @@ import { pipelineWidth } from '../runtime/threads.js';
 import type { ImageIndex } from './image-index.js';
 import { gather, weigh, type Weighed } from './identify.js';
 import { type Attempt, type OpenSetScores, openSetScores } from './open-set.js';
+import { type RankingScores, RankingTally } from './ranking-scores.js';
 import { hitsOf, type Query, SEARCH_OPTIONS, type SearchOptions, withPrepared } from './search.js';
 
 /** One query. The images of its group that are in the index are its answers. */
@@ -19,18 +20,7 @@ export interface TruthItem {
   id?: string;
 }
 
-export interface RetrievalScores {
-  /** Over the queries that have answers, as are the next two. */
-  meanAveragePrecision: number;
-  /** The N-S score: the mean number of answers among the first four hits. */
-  ns: number;
-  /** The share of queries whose first hit is an answer. */
-  top1: number;
-  queries: number;
-  /** Queries with no answer in the index. */
-  unanswerable: number;
-  /** Those of them that got a verified hit. */
-  falseAccepts: number;
+export interface RetrievalScores extends RankingScores {
   /** What `identify` would answer, for each choice of `minConfidence`. */
   openSet: OpenSetScores[];
 }
@@ -75,15 +65,6 @@ async function idInIndex(index: ImageIndex, { image, id }: TruthItem): Promise<s
   return name === undefined ? undefined : (await index.get(name))?.id;
 }
 
-/** The mean of the precision at each answer; those that were not found count as 0. */
-function averagePrecision(correct: readonly boolean[], answers: number): number {
-  let found = 0;
-  return (
-    correct.reduce((sum, isAnswer, rank) => (isAnswer ? sum + ++found / (rank + 1) : sum), 0) /
-    answers
-  );
-}
-
 /**
  * Searches for every image of the truth, and scores the rankings. A query that is in the index is
  * an answer to itself in N-S, as usual for that score. For mAP and top-1 it is left out of its own
@@ -116,15 +97,7 @@ export async function evaluateRetrieval(
     if (id !== undefined && group !== '')
       members.set(group, (members.get(group) ?? new Set<string>()).add(id));
 
-  const sums = {
-    precision: 0,
-    ns: 0,
-    top1: 0,
-    nsQueries: 0,
-    answerable: 0,
-    falseAccepts: 0,
-    done: 0,
-  };
+  const tally = new RankingTally();
   const results = mapInOrder(
     queries,
     pipelineWidth(),
@@ -146,36 +119,17 @@ export async function evaluateRetrieval(
   const attempts: Attempt[] = [];
   for await (const { id, group, hits, findings } of results) {
     const answers = members.get(group) ?? new Set();
-    const others = hits.filter((hit) => hit.id !== id);
-    const otherAnswers = answers.size - Number(id !== undefined && answers.has(id));
+    const isKnown = tally.add({ id, answers, hits });
     const [[best], [stranger]] = [findings, findings.filter(({ hit }) => !answers.has(hit.id))].map(
       (some) => weigh(some, checked),
     ) as [Weighed[], Weighed[]];
     attempts.push({
-      isKnown: otherAnswers > 0,
+      isKnown,
       isRight: best !== undefined && answers.has(best.finding.hit.id),
       confidence: best?.confidence ?? 0,
       confidenceIfUnknown: stranger?.confidence ?? 0,
     });
-    sums.nsQueries += Number(answers.size > 0);
-    sums.ns += hits.slice(0, 4).filter((hit) => answers.has(hit.id)).length;
-    if (otherAnswers > 0) {
-      const correct = others.map((hit) => answers.has(hit.id));
-      sums.answerable++;
-      sums.precision += averagePrecision(correct, otherAnswers);
-      sums.top1 += Number(correct[0] === true);
-    } else {
-      sums.falseAccepts += Number(others.some(({ verified }) => verified));
-    }
-    onProgress?.({ stage: 'searching', done: ++sums.done, total: queries.length });
+    onProgress?.({ stage: 'searching', done: attempts.length, total: queries.length });
   }
-  return {
-    meanAveragePrecision: sums.precision / (sums.answerable || 1),
-    ns: sums.ns / (sums.nsQueries || 1),
-    top1: sums.top1 / (sums.answerable || 1),
-    queries: queries.length,
-    unanswerable: queries.length - sums.answerable,
-    falseAccepts: sums.falseAccepts,
-    openSet: openSetScores(attempts),
-  };
+  return { ...tally.scores, openSet: openSetScores(attempts) };
 }

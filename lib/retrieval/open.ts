@@ -1,3 +1,4 @@
+import { discard } from '../runtime/addon.js';
 import { invalid, VisualWordsError } from '../runtime/errors.js';
 import { abortable, JOB_OPTIONS, type JobOptions } from '../runtime/jobs.js';
 import { checkOptions, custom, flag, isPath, pick, toPath } from '../runtime/options.js';
@@ -71,10 +72,16 @@ export async function openContext(location: IndexLocation, options: OpenOptions)
   const opening = Codec.open(header, location.name ?? 'the index');
   try {
     const [codec] = await abortable(Promise.all([opening, preload && store.preload()]), signal);
+    discard([header.model]);
     await checkAgreement(codec, location.name, options, wanted);
     return { store, codec };
   } catch (error) {
-    opening.then((codec) => { codec.close(); }, () => undefined);
+    opening.then(
+      (codec) => {
+        codec.close();
+      },
+      () => undefined,
+    );
     await store.close();
     throw error;
   }

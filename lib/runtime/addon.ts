@@ -79,7 +79,7 @@ function load(): RuntimeCalls {
       'NO_BINARY',
       `visual-words has no binary that loads on ${process.platform}-${process.arch} (${message.split('\n')[0] ?? ''}). ` +
         'If node_modules came from another system, install again on this one. ' +
-        'To build from source, install GCC 16 or Clang 20 or later, make and Python, and run "npm run install" in the package\'s folder.',
+        `To build it, with GCC 16 or Clang 20, make and Python, run: npm run build:addon --prefix "${packagePath()}"`,
       { cause },
     );
   }

@@ -25,7 +25,8 @@ interface Closable {
 
 const LEAVE = null;
 
-const closed = (file?: string): Error => new VisualWordsError('CLOSED', 'it has been closed', { file });
+const closed = (file?: string): Error =>
+  new VisualWordsError('CLOSED', 'it has been closed', { file });
 
 interface Waiter {
   resolve: (value: unknown) => void;
@@ -120,7 +121,9 @@ export class Thread {
           : this.#call({ target, method, args }, file);
     return new Proxy({} as Closable, {
       get: (_, method: string) =>
-        method === 'then' ? undefined : (...args: unknown[]): Promise<unknown> => call(method, args),
+        method === 'then'
+          ? undefined
+          : (...args: unknown[]): Promise<unknown> => call(method, args),
     });
   }
 }

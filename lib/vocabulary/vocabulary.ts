@@ -251,7 +251,7 @@ export class Vocabulary extends SavedModel {
     return Vocabulary.#create({
       centres: await upload(toMatrix(centres, 'centres')),
       mirrored: mirrored === true,
-      cells,
+      cells: cells.slice(),
       features: features as Partial<SiftSettings>,
       kinds: Vocabulary.featureKinds(stored),
       seed: SEED.check(seed, 'seed'),

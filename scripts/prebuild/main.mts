@@ -1,4 +1,4 @@
-// Usage: npm run prebuild -- [target...]. With no target, it builds for this machine.
+// Usage: npm run prebuild -- [target...|--all]. With no target, it builds for this machine.
 import { execFile, spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
@@ -7,7 +7,7 @@ import { parseArgs, promisify } from 'node:util';
 import { NODE_HEADERS, run, type Target, TARGETS } from './targets.mjs';
 
 const { values, positionals } = parseArgs({
-  options: { 'if-missing': { type: 'boolean' } },
+  options: { 'if-missing': { type: 'boolean' }, all: { type: 'boolean' } },
   allowPositionals: true,
 });
 
@@ -100,8 +100,9 @@ async function buildForHost(): Promise<void> {
   else buildNatively();
 }
 
-if (positionals.length === 0) await buildForHost();
-for (const name of positionals) {
+const names = values.all ? Object.keys(TARGETS) : positionals;
+if (names.length === 0) await buildForHost();
+for (const name of names) {
   const target = TARGETS[name];
   if (target === undefined)
     throw new Error(

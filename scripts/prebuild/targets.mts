@@ -86,7 +86,12 @@ function withZig(folder: string, triple: string, libc?: string): Target {
     folder,
     libc,
     openmp: false,
-    compiler: () => [process.env.ZIG ?? fromConda('zig', 'zig', 'zig=0.15'), 'c++', '-target', triple],
+    compiler: () => [
+      process.env.ZIG ?? fromConda('zig', 'zig', 'zig=0.15'),
+      'c++',
+      '-target',
+      triple,
+    ],
     cflags: ['-g0'],
   };
 }
@@ -133,7 +138,9 @@ function writeHostImports(workFolder: string): string {
   const lines = [
     '#include <windows.h>',
     ...names.map((name) => `FARPROC __imp_${name};`),
-    ...names.map((name) => `__asm__(".text\\n.globl ${name}\\n${name}: jmp *__imp_${name}(%rip)");`),
+    ...names.map(
+      (name) => `__asm__(".text\\n.globl ${name}\\n${name}: jmp *__imp_${name}(%rip)");`,
+    ),
     '__attribute__((constructor)) static void find_in_host(void) {',
     ...names.map((name) => `__imp_${name} = GetProcAddress(GetModuleHandleW(NULL), "${name}");`),
     '}',
@@ -161,7 +168,9 @@ export const TARGETS: Record<string, Target> = {
     ldflags: (workFolder) => ['-x', 'c', writeHostImports(workFolder)],
     finish(binary) {
       // The linker leaves an import library beside it.
-      for (const name of readdirSync(path.dirname(binary)).filter((each) => !each.endsWith('.node')))
+      for (const name of readdirSync(path.dirname(binary)).filter(
+        (each) => !each.endsWith('.node'),
+      ))
         rmSync(path.join(path.dirname(binary), name));
     },
   },

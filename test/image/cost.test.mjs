@@ -6,10 +6,9 @@ import { test } from 'node:test';
 import sharp from 'sharp';
 import { readImage } from 'visual-words';
 import { bmp, gif, heifGrid, jpeg, png, tiff, webp } from '../support/flat-images.mjs';
-import { mean, needs, photo, runScript, scratch } from '../support/helpers.mjs';
+import { MAGICK, mean, needs, photo, runScript, scratch } from '../support/helpers.mjs';
 
-const heicTile = () =>
-  execFileSync('convert', [photo('astronaut'), '-resize', '512x512!', 'heic:-']);
+const heicTile = () => execFileSync(MAGICK, [photo('astronaut'), '-resize', '512x512!', 'heic:-']);
 const avifTile = () =>
   sharp({ create: { width: 512, height: 512, channels: 3, background: '#777' } })
     .avif({ effort: 0 })
@@ -78,17 +77,13 @@ for (const [expected, files] of Object.entries({ LIMIT: REFUSED, read: READ })) 
   }
 }
 
-test(
-  'a 50-megapixel HEIC is read, and a larger small file refused',
-  needs('convert'),
-  async (t) => {
-    const tile = heicTile();
-    const files = [heifGrid(tile, 512, 16, 12), heifGrid(tile, 512, 30, 30, [64, 64])];
-    assert.deepEqual(await addWithinBounds(t, files), ['read', 'LIMIT']);
-  },
-);
+test('a 50-megapixel HEIC is read, and a larger small file refused', needs(MAGICK), async (t) => {
+  const tile = heicTile();
+  const files = [heifGrid(tile, 512, 16, 12), heifGrid(tile, 512, 30, 30, [64, 64])];
+  assert.deepEqual(await addWithinBounds(t, files), ['read', 'LIMIT']);
+});
 
-test('a large HEIC that is shrunk early shows the same picture', needs('convert'), async () => {
+test('a large HEIC that is shrunk early shows the same picture', needs(MAGICK), async () => {
   const tile = heicTile();
   const one = await readImage(tile, { maxPixels: 64 * 64 });
   const all = await readImage(heifGrid(tile, 512, 9, 9), { maxPixels: 576 * 576 });

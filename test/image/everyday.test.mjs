@@ -10,16 +10,16 @@ import { findDuplicates, readImage } from 'visual-words';
 import { be32, box, join, pictureTags, pngChunk, tiffOf } from '../support/bytes.mjs';
 import { folderOf } from '../support/copies.mjs';
 import { jpeg } from '../support/flat-images.mjs';
-import { needs } from '../support/helpers.mjs';
+import { MAGICK, needs } from '../support/helpers.mjs';
 import { assertResembles, assertShows, sample, upright } from '../support/likeness.mjs';
 
 const [WIDTH, HEIGHT] = [320, 240];
 const picture = await sample('astronaut', WIDTH, HEIGHT);
-const convert = (input, ...args) => execFileSync('convert', ['-', ...args], { input });
+const convert = (input, ...args) => execFileSync(MAGICK, ['-', ...args], { input });
 
 test(
   'of a HEIC or AVIF with several pictures, the primary one is read',
-  needs('convert'),
+  needs(MAGICK),
   async () => {
     const second = await sample('coffee', 256, 320);
     const root = await folderOf({ 'second.png': second });
@@ -144,7 +144,7 @@ test('a JPEG that ends between two scans is damaged', async () => {
 
 test(
   'a picture in a format that is not read is named, and not called damaged',
-  needs('convert'),
+  needs(MAGICK),
   async () => {
     const scan = await sharp(picture).jpeg().toBuffer();
     const tags = pictureTags(new Uint8Array(inks.colour), WIDTH, HEIGHT);

@@ -6,11 +6,11 @@ import { test } from 'node:test';
 import * as fc from 'fast-check';
 import { ImageIndex, readImage } from 'visual-words';
 import { makeThumbnails } from '../../dist/report/pictures.js';
-import { needs, photo, PHOTO_FOLDER, scratch } from '../support/helpers.mjs';
+import { MAGICK, needs, photo, PHOTO_FOLDER, scratch } from '../support/helpers.mjs';
 import { correlation } from '../support/likeness.mjs';
 
 const magick = (...args) =>
-  execFileSync('convert', args, { maxBuffer: 2 ** 28, stdio: ['ignore', 'pipe', 'ignore'] });
+  execFileSync(MAGICK, args, { maxBuffer: 2 ** 28, stdio: ['ignore', 'pipe', 'ignore'] });
 
 /** Our pixels and ImageMagick's, both upright, grey and over white. */
 async function readBoth(file, ...steps) {
@@ -82,7 +82,7 @@ const make = ([name, options, format = ''], ...more) => {
 
 test(
   'every format is read as ImageMagick reads it, finds the same hit, and has a thumbnail',
-  needs('convert'),
+  needs(MAGICK),
   async (t) => {
     const index = await ImageIndex.open();
     await index.addAll(PHOTO_FOLDER);
@@ -106,7 +106,7 @@ test(
 
 test(
   'a damaged file of any format is read or refused, and a truncated one refused',
-  needs('convert'),
+  needs(MAGICK),
   async () => {
     const files = KINDS.map((kind) => readFileSync(make(kind, '-resize', '64x64!')));
     const isRefusal = ({ code }) => ['INVALID_IMAGE', 'UNSUPPORTED_FORMAT', 'LIMIT'].includes(code);
@@ -144,7 +144,7 @@ const collection = path.join(process.env.VISUAL_WORDS_DATA ?? '', 'formats');
 
 test(
   'a collection of awkward files is read as ImageMagick reads it',
-  { ...needs('convert'), ...(!existsSync(collection) && { skip: 'VISUAL_WORDS_DATA is not set' }) },
+  { ...needs(MAGICK), ...(!existsSync(collection) && { skip: 'VISUAL_WORDS_DATA is not set' }) },
   async () => {
     const names = readdirSync(collection, { recursive: true }).filter(
       (name) => /\.\w+$/.test(name) && !/\.(txt|md)$/.test(name),

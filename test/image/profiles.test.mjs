@@ -9,7 +9,7 @@ import { withPicture } from '../../dist/image/picture.js';
 import { be16, be32, join } from '../support/bytes.mjs';
 import { folderOf } from '../support/copies.mjs';
 import { heifGrid } from '../support/flat-images.mjs';
-import { mean, needs, photo, PHOTO_FOLDER } from '../support/helpers.mjs';
+import { MAGICK, mean, needs, photo, PHOTO_FOLDER } from '../support/helpers.mjs';
 import { jxl } from '../support/jpeg-xl.mjs';
 import { sample } from '../support/likeness.mjs';
 
@@ -74,7 +74,7 @@ const CONTAINERS = {
   'lossy JPEG XL': async (image) => jxl(await image.png().toBuffer(), { quality: 95 }),
   async HEIC(image) {
     const input = await image.png().toBuffer();
-    const tile = execFileSync('convert', ['-', '-quality', '90', 'heic:-'], { input });
+    const tile = execFileSync(MAGICK, ['-', '-quality', '90', 'heic:-'], { input });
     return heifGrid(tile, SIDE, 1, 1, undefined, (await sharp(input).metadata()).icc);
   },
 };
@@ -83,7 +83,7 @@ for (const [name, profile] of Object.entries({ 'Display P3': 'p3', 'Adobe RGB': 
   for (const [format, save] of Object.entries(CONTAINERS)) {
     test(
       `${format} in ${name} has the colours of sRGB`,
-      format === 'HEIC' ? needs('convert') : {},
+      format === 'HEIC' ? needs(MAGICK) : {},
       async () => {
         const [file, plain] = [await save(under(profile)), await save(sharp(original))];
         const stripped = await save(
@@ -96,7 +96,7 @@ for (const [name, profile] of Object.entries({ 'Display P3': 'p3', 'Adobe RGB': 
   }
 }
 
-test('CMYK has the colours of its sRGB export', needs('convert'), async () => {
+test('CMYK has the colours of its sRGB export', needs(MAGICK), async () => {
   const { icc } = await sharp(await under('srgb').toBuffer()).metadata();
   const root = await folderOf({
     'srgb.icc': icc,
@@ -106,7 +106,7 @@ test('CMYK has the colours of its sRGB export', needs('convert'), async () => {
   const [profile, exported] = ['srgb.icc', 'export.png'].map((name) => path.join(root, name));
   for (const file of ['inks.jpg', 'inks.tif'].map((name) => path.join(root, name))) {
     assert.equal((await sharp(file).metadata()).space, 'cmyk');
-    execFileSync('convert', [file, '-profile', profile, '-strip', exported]);
+    execFileSync(MAGICK, [file, '-profile', profile, '-strip', exported]);
     const gap = await gapBetween(file, exported);
     assert.ok(gap < 1.5, `${file} differs by ${gap}`);
   }

@@ -8,7 +8,16 @@ import * as vw from 'visual-words';
 import { processItems } from '../../dist/image/source.js';
 import { makeThumbnails } from '../../dist/report/pictures.js';
 import { bmp, png } from '../support/flat-images.mjs';
-import { collect, needs, paint, photo, PHOTOS, runScript, scratch } from '../support/helpers.mjs';
+import {
+  MAGICK,
+  collect,
+  needs,
+  paint,
+  photo,
+  PHOTOS,
+  runScript,
+  scratch,
+} from '../support/helpers.mjs';
 
 const OVER = { code: 'LIMIT', message: /pixels .* over the limit of 9,999/ };
 
@@ -24,8 +33,8 @@ test('pixelLimit refuses from the header, in every form of image', async () => {
   await assert.rejects(vw.readImage(file, { pixelLimit: 0 }), RangeError);
 });
 
-test('pixelLimit holds for HEIC', needs('convert'), async () => {
-  const file = execFileSync('convert', ['-size', '100x100', 'xc:gray', 'heic:-']);
+test('pixelLimit holds for HEIC', needs(MAGICK), async () => {
+  const file = execFileSync(MAGICK, ['-size', '100x100', 'xc:gray', 'heic:-']);
   await assert.rejects(vw.readImage(file, { pixelLimit: 9999 }), OVER);
 });
 

@@ -183,11 +183,10 @@ test('with the binaries of another platform, the error names this one and the cu
   const folder = copyOfInstall();
   renameSync(inPackage(folder, 'prebuilds', HOST), inPackage(folder, 'prebuilds', 'aix-ppc64'));
   const { stderr } = await finish(start(['-e', BY_REQUIRE], { cwd: folder }));
-  assert.match(
+  const [, cure] = new RegExp(`no binary that loads on ${HOST}.*install again.*run: (.*)`).exec(
     stderr,
-    new RegExp(`no binary that loads on ${HOST}.*install again.*npm run install`),
   );
-  run(inPackage(folder), 'npm', 'run', 'install');
+  run(folder, 'sh', '-c', cure);
   assertWorks(folder);
   assertExportsOnlyEntryPoints(inPackage(folder, 'build', 'Release', 'visual_words.node'));
   assertNoHeadersDownloaded();

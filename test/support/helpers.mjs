@@ -30,6 +30,9 @@ process.on('exit', () => rmSync(scratchRoot, { recursive: true, force: true }));
 /** A new empty folder. */
 export const scratch = () => mkdtempSync(path.join(scratchRoot, 'case-'));
 
+/** ImageMagick. On Windows, `convert` is the system's own program for converting drives. */
+export const MAGICK = process.platform === 'win32' ? 'magick' : 'convert';
+
 /** For a test against another program. CI installs them all, so there none is skipped. */
 export const needs = (tool, ...args) => ({
   skip: !process.env.CI && spawnSync(tool, args).error !== undefined && `${tool} is not installed`,

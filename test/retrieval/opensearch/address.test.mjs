@@ -82,3 +82,60 @@ test('the command line shows no password of a mistyped URL', async () => {
     );
   }
 });
+
+/** A server that gives these replies in turn, and then the last one for ever. */
+async function replying(t, ...replies) {
+  const server = createServer((_, response) => {
+    const [status, body] = replies.length > 1 ? replies.shift() : replies[0];
+    const isText = typeof body === 'string';
+    response.writeHead(status, { 'content-type': isText ? 'text/plain' : 'application/json' });
+    response.end(isText ? body : JSON.stringify(body));
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  t.after(() => server.close());
+  return `http://127.0.0.1:${server.address().port}/photos`;
+}
+
+test("Amazon's throttling is waited out, though it has the status of a refusal", async (t) => {
+  const words = '403 Request throttled due to too many requests /photos/_mapping';
+  const missing = [404, { error: { type: 'index_not_found_exception' } }];
+  for (const body of [words, { message: words }]) {
+    await assert.rejects(openIndex(await replying(t, [403, body], missing), { create: false }), {
+      code: 'NOT_FOUND',
+    });
+    await assert.rejects(openIndex(await replying(t, [403, body])), {
+      code: 'UNAVAILABLE',
+      message: /throttled/,
+    });
+  }
+});
+
+test("a refusal gives the server's reason, but not the request that it quotes", async (t) => {
+  const reason = 'no permissions for [indices:admin/mappings/get]';
+  for (const [body, expected] of [
+    [{ error: { type: 'security_exception', reason } }, reason],
+    [{ Message: 'User: ann is not authorized to perform: es:ESHttpGet' }, 'es:ESHttpGet'],
+    [{ message: 'The signature does not match.\n\nx-amz-security-token:s3cr3t' }, 'does not match'],
+  ])
+    await assert.rejects(
+      openIndex(await replying(t, [403, body])),
+      (error) =>
+        error.code === 'DENIED' &&
+        error.message.includes(expected) &&
+        !inspect(error).includes('s3cr3t'),
+    );
+});
+
+test('Serverless is refused by name', async (t) => {
+  const expected = { code: 'WRONG_KIND', message: /Serverless/ };
+  const client = {
+    connectionPool: {
+      size: 1,
+      connections: [{ url: new URL('https://a.eu-west-1.aoss.amazonaws.com') }],
+    },
+    transport: { request: () => assert.fail('nothing is to be sent') },
+  };
+  await assert.rejects(openIndex('photos', { client }), expected);
+  const error = { type: 'status_exception', reason: 'true refresh policy is not supported.' };
+  await assert.rejects(openIndex(await replying(t, [400, { error }])), expected);
+});

@@ -13,7 +13,8 @@ import {
 } from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
-import { evaluateRetrieval, ImageIndex, sift, Vocabulary } from 'visual-words';
+import { ImageIndex, sift, Vocabulary } from 'visual-words';
+import { RankingTally } from '../../../dist/retrieval/ranking-scores.js';
 import {
   finish,
   near,
@@ -144,7 +145,7 @@ test('removing gives the space back, on disk and in memory', async () => {
   assert.ok(statSync(file).size < 0.2 * size);
 });
 
-test('evaluateRetrieval scores known rankings', async () => {
+test('known rankings get their known scores', () => {
   const rankings = {
     a1: ['a1', 'b1', 'a2', 'b2', 'a3'],
     a2: ['a2', 'a1', 'a3'],
@@ -153,14 +154,13 @@ test('evaluateRetrieval scores known rankings', async () => {
     b2: ['b2', 'b1'],
     stranger: ['a1'],
   };
-  const index = {
-    get: async (id) => (id === 'stranger' ? undefined : { id }),
-    search: async (id) => rankings[id].map((hit) => ({ id: hit, verified: true })),
-  };
-  const { meanAveragePrecision, ...rest } = await evaluateRetrieval(
-    index,
-    Object.keys(rankings).map((image) => ({ image, group: image[0] })),
-  );
+  const tally = new RankingTally();
+  for (const [query, ids] of Object.entries(rankings)) {
+    const id = query === 'stranger' ? undefined : query;
+    const answers = new Set(Object.keys(rankings).filter((other) => id && other[0] === id[0]));
+    tally.add({ id, answers, hits: ids.map((hit) => ({ id: hit, verified: true })) });
+  }
+  const { meanAveragePrecision, ...rest } = tally.scores;
   near(meanAveragePrecision, ((1 / 2 + 2 / 4) / 2 + 1 + 0 + 1 + 1) / 5, 1e-12);
   assert.deepEqual(rest, {
     ns: (2 + 3 + 0 + 2 + 2) / 5,

@@ -69,8 +69,10 @@ function replyFault(status: number, body: unknown): Fault {
   const { error, message, Message } = Object(body) as Record<string, unknown>;
   const said = message ?? Message;
   // It also throttles with the status of a refusal.
-  if (THROTTLED.test(JSON.stringify([said ?? (error ? '' : body)]))) return serverFault(429, { type: 'throttled', reason: 'too many requests' });
-  const fromGateway = typeof said === 'string' ? { type: 'gateway', reason: said.split('\n')[0] } : undefined;
+  if (THROTTLED.test(JSON.stringify([said ?? (error ? '' : body)])))
+    return serverFault(429, { type: 'throttled', reason: 'too many requests' });
+  const fromGateway =
+    typeof said === 'string' ? { type: 'gateway', reason: said.split('\n')[0] } : undefined;
   return serverFault(status, (error as ServerError | undefined) ?? fromGateway);
 }
 

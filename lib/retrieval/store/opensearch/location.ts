@@ -78,7 +78,10 @@ function routeTo(location: unknown, { client, auth, timeout }: Options): Route {
   if (client) {
     if (auth) throw misuse(TypeError, 'a client has its own credentials, so leave out auth');
     const name = checkIndexName(location);
-    checkNodes(client.connectionPool.connections.map(({ url }) => url), name);
+    checkNodes(
+      client.connectionPool.connections.map(({ url }) => url),
+      name,
+    );
     const firstAttempts = client.connectionPool.size + 1;
     return { shown: name, firstAttempts, open: () => new Cluster(client, name, name, timeout) };
   }

@@ -50,7 +50,8 @@ export function explain(error: unknown, file: string | undefined): VisualWordsEr
 }
 
 /** Long paths need Windows' prefix. With its slashes escaped, a share's server is not taken for a URI's host. */
-const uriOf = (file: string): string => `file:${encodeURIComponent(toNamespacedPath(file).toWellFormed())}`;
+const uriOf = (file: string): string =>
+  `file:${encodeURIComponent(toNamespacedPath(file).toWellFormed())}`;
 
 export class Database {
   readonly #name: string;
@@ -150,6 +151,11 @@ export class Database {
     this.exec('PRAGMA wal_checkpoint(PASSIVE)');
   }
 
+  /** Empties the cache of pages, which adds up where many indexes are open. */
+  forgetPages(): void {
+    this.exec('PRAGMA shrink_memory');
+  }
+
   /** Moves the log's commits into the file. SQLite does so on closing, unless the file has moved. */
   emptyLog(): void {
     this.exec('PRAGMA wal_checkpoint(TRUNCATE)');
@@ -169,7 +175,9 @@ export class Database {
   async copyTo(to: string, signal: AbortSignal): Promise<void> {
     if (this.#name === IN_MEMORY) this.run('VACUUM INTO ?', uriOf(to));
     else
-      await runJob(() => calls().copyDatabase({ name: this.#name, setup: WAIT, to: uriOf(to) }), { signal });
+      await runJob(() => calls().copyDatabase({ name: this.#name, setup: WAIT, to: uriOf(to) }), {
+        signal,
+      });
   }
 
   close(): void {

@@ -80,7 +80,7 @@ export class SqliteStore implements Service {
 
   #start(database: Database, writer: Writer, { settings }: Header, readOnly: boolean): void {
     // The vocabulary has filled the cache of pages, and is not read again.
-    database.exec('PRAGMA shrink_memory');
+    database.forgetPages();
     const rows = new Rows(database);
     const selector = new Selector(rows);
     const stored = this.#opened && new StoredLists(this.#opened.file.path, rows, settings);

@@ -74,6 +74,7 @@ export class Writer {
     try {
       this.guard();
       this.#database.checkpoint();
+      this.#database.forgetPages();
     } catch (fault) {
       this.report(fault);
     }
