@@ -5,7 +5,7 @@ const { copyFileSync, existsSync } = require('node:fs');
 if (process.platform === 'win32') {
   console.error(
     'MSVC cannot build visual-words. In a checkout, with micromamba installed, run:\n' +
-      '  npm ci --ignore-scripts && npm run prebuild && npm pack',
+      '  npm ci --ignore-scripts && npm pack',
   );
   process.exit(1);
 }
