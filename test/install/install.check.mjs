@@ -194,7 +194,8 @@ test('with the binaries of another platform, the error names this one and the cu
 
 test("without sharp's binary, the error blames the install and not the image", async () => {
   const folder = copyOfInstall();
-  rmSync(path.join(folder, 'node_modules', '@img', `sharp-${HOST}`), { recursive: true });
+  for (const build of [HOST, 'wasm32'])
+    rmSync(path.join(folder, 'node_modules', '@img', `sharp-${build}`), { recursive: true });
   const script = `require('visual-words').sift(${JSON.stringify(QUERY)})`;
   const { stderr } = await finish(start(['-e', script], { cwd: folder }));
   assert.match(stderr, /sharp, does not load.*Install again/);
