@@ -7,6 +7,7 @@ import { locatingChecks } from './accuracy/locating.mjs';
 import { matchingChecks } from './accuracy/matching.mjs';
 import { recognitionChecks } from './accuracy/recognition.mjs';
 import { retrievalChecks } from './accuracy/retrieval.mjs';
+import { twoViewChecks } from './accuracy/two-views.mjs';
 import { Data } from './support/data.mjs';
 
 const { values, positionals } = parseArgs({
@@ -20,6 +21,7 @@ const data = new Data(folder);
 
 const checks = [
   ...matchingChecks,
+  ...twoViewChecks,
   ...locatingChecks,
   ...retrievalChecks,
   ...recognitionChecks,

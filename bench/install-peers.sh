@@ -1,6 +1,6 @@
 #!/bin/sh
-# Installs the peers that `npm run bench` runs beside visual-words, into out/peers. It needs Python,
-# Rust and micromamba. VLFeat and libheif's programs come from Debian, for which it needs root.
+# Installs the peers that `npm run bench` runs beside visual-words, into out/peers. It needs the
+# Python of .python-version, Rust and micromamba. VLFeat and libheif's programs come from Debian, for which it needs root.
 set -eu
 cd "$(dirname "$0")/.."
 python3 -m venv out/peers

@@ -19,6 +19,8 @@ from sklearn.cluster import MiniBatchKMeans
 from sklearn.svm import SVC, LinearSVC
 from threadpoolctl import threadpool_limits
 
+import two_view_peers
+
 
 def timed(work):
     start = time.perf_counter()
@@ -305,4 +307,5 @@ def locate_by_sift(pairs):
 
 for line in sys.stdin:
     request = json.loads(line)
-    print(json.dumps(globals()[request["call"]](**request["args"])), flush=True)
+    call = globals().get(request["call"]) or getattr(two_view_peers, request["call"])
+    print(json.dumps(call(**request["args"])), flush=True)

@@ -14,6 +14,7 @@ import { kernelBenchmark } from './speed/kernels.mjs';
 import { locatingBenchmark } from './speed/locating.mjs';
 import { modelBenchmarks } from './speed/models.mjs';
 import { retrievalBenchmarks } from './speed/retrieval.mjs';
+import { twoViewBenchmarks } from './speed/two-views.mjs';
 import { vocabularyBenchmarks } from './speed/vocabulary.mjs';
 import { wideBenchmarks } from './speed/wide.mjs';
 import { Data } from './support/data.mjs';
@@ -31,6 +32,7 @@ const isLarge = ({ name }: Benchmark): boolean =>
   ['stream', 'memory', 'stall', 'scale', 'duplicates-in-index'].includes(name);
 const GROUPS = {
   peers: main.filter((benchmark) => !isLarge(benchmark)),
+  views: twoViewBenchmarks,
   large: main.filter(isLarge),
   wide: [...wideBenchmarks, growthBenchmark, formatBenchmark, commandBenchmark, kernelBenchmark],
 };

@@ -33,7 +33,7 @@ export class Peer {
     const env = Object.fromEntries(
       Object.entries(process.env).filter(([name]) => !name.startsWith('OPENBLAS_')),
     );
-    this.#process = spawn(PYTHON, [fileURLToPath(new URL('../peers.py', import.meta.url))], {
+    this.#process = spawn(PYTHON, ['-B', fileURLToPath(new URL('../peers.py', import.meta.url))], {
       env,
       stdio: ['pipe', 'pipe', 'inherit'],
     });

@@ -9,6 +9,7 @@ import { DESCRIPTOR_DIMS } from '../features/features.js';
 import { sift, SIFT_SETTINGS } from '../features/sift.js';
 import { processItems, type SourceItem } from '../image/source.js';
 import { describeSettings } from '../report/html.js';
+import { COLMAP_OPTIONS, exportColmap } from '../retrieval/colmap/export.js';
 import { isModelFile } from '../formats/container.js';
 import { misuse } from '../runtime/errors.js';
 import { writeLibsvm, writeNpy } from '../formats/export.js';
@@ -19,6 +20,7 @@ import { Vocabulary } from '../vocabulary/vocabulary.js';
 import { answered, type Invocation, listImages, onRun } from './command.js';
 import { addSettings, type Flags } from './flags.js';
 import { kindOf, MODEL_FLAG } from './models.js';
+import { counted } from './terminal.js';
 import { namesCluster, READING, withIndex } from './with-index.js';
 
 type Export = Invocation<{ out: string; model?: string; dense?: boolean }>;
@@ -122,6 +124,20 @@ const EXPORTS = {
     };
     await writeLibsvm(flags.out, rowsOfImages(invocation, items, encode, note), labels);
   },
+
+  async colmap({ flags, terminal }: Export, [folder = '', ...others]: string[]): Promise<void> {
+    if (others.length > 0) throw misuse(TypeError, 'colmap takes one folder');
+    const options = pick({ ...DENSE_SETTINGS, ...COLMAP_OPTIONS }, flags as Flags);
+    const { skipped, ...counts } = await exportColmap(folder, flags.out, {
+      ...(options as object),
+      ...terminal.job,
+    });
+    for (const { id, error } of skipped) terminal.skipped(id, error);
+    terminal.print(
+      counts,
+      `${counts.images} images; ${counts.pairs} of ${counted(counts.tried, 'pair')} verified`,
+    );
+  },
 };
 
 export function addExportingCommands(program: Command): void {
@@ -131,16 +147,17 @@ export function addExportingCommands(program: Command): void {
   );
   const command = program
     .command('export')
-    .description("write descriptors, a vocabulary's centres or a model's vectors for other tools")
+    .description("write descriptors, centres, vectors or a COLMAP database for other tools")
     .addArgument(new Argument('<what>').choices(Object.keys(EXPORTS)))
     .argument('<path...>', 'images or folders; for centres, a vocabulary or an index')
     .requiredOption(
       '--out <file>',
-      "a .npy file; vectors of labelled images go to any other name in LIBSVM's format",
+      "a .npy file, or COLMAP's database; vectors of labelled images go to any other name in LIBSVM's format",
     )
     .option(...MODEL_FLAG)
     .option('--dense', 'dense SIFT, not keypoints');
   addSettings(command, 'Descriptors', { ...SIFT_SETTINGS, ...DENSE_SETTINGS });
+  addSettings(command, 'COLMAP', COLMAP_OPTIONS);
   onRun(command, (invocation: Export) =>
     EXPORTS[invocation.args[0] as keyof typeof EXPORTS](invocation, invocation.args.slice(1)),
   );

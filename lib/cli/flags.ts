@@ -1,6 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Rectangle } from '../image/geometry.js';
-import type { Where } from '../retrieval/store/metadata.js';
 import type { Schema, Setting } from '../runtime/options.js';
 
 /** What the user typed, by option name. Defaults are left to the library. */
@@ -74,15 +73,17 @@ export function parseRectangle(text: string): Rectangle {
   return { x, y, width, height };
 }
 
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw new InvalidArgumentError('It must be JSON.');
+  }
+}
+
 export function whereOption(): Option {
   return new Option(
     '--where <json>',
     'only images whose metadata fits, as {"album":"trips"}',
-  ).argParser((text) => {
-    try {
-      return JSON.parse(text) as Where;
-    } catch {
-      throw new InvalidArgumentError('It must be JSON.');
-    }
-  });
+  ).argParser(parseJson);
 }

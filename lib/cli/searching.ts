@@ -3,19 +3,16 @@ import type { Command } from 'commander';
 import { quietly } from '../image/options.js';
 import { processItems } from '../image/source.js';
 import {
-  describeVerdict,
-  matchPage,
   type SearchResult,
   searchPage,
 } from '../report/retrieval-pages.js';
 import type { ImageIndex } from '../retrieval/image-index.js';
-import { MATCH_OPTIONS, matchImages, type MatchOptions } from '../matching/match.js';
 import { type Hit, SEARCH_OPTIONS, type SearchOptions } from '../retrieval/search.js';
 import { VERIFY_SETTINGS } from '../matching/verdict.js';
 import { pick, checkOptions } from '../runtime/options.js';
 import { answered, type Invocation, listImages, onRun, writePage } from './command.js';
-import { type ExitCodeFlag, exitCodeOption, noteAnswer } from './exit-code.js';
 import { addSettings, parseRectangle, whereOption } from './flags.js';
+import { addMatchCommand } from './matching.js';
 import { addClusterSettings, INDEX_FLAG, READING, withIndex } from './with-index.js';
 
 interface PageFlags {
@@ -71,32 +68,6 @@ async function search({
   });
 }
 
-async function match({
-  args: [a = '', b = ''],
-  flags,
-  terminal,
-}: Invocation<PageFlags & MatchOptions & ExitCodeFlag>): Promise<void> {
-  const options = pick(MATCH_OPTIONS, flags);
-  const result = await matchImages(a, b, { ...options, signal: terminal.job.signal });
-  const { verified, inliers, homography, coverage, region, mirrored, tentative } = result;
-  const rows = [0, 3, 6].map(
-    (i) =>
-      homography
-        ?.slice(i, i + 3)
-        .map((value) => value.toPrecision(6).padStart(14))
-        .join('') ?? '',
-  );
-  const points = Array.from({ length: result.points.length / 4 }, (_, i) =>
-    [...result.points.subarray(4 * i, 4 * i + 4)].map((value) => Number(value.toFixed(2))),
-  );
-  terminal.print({ verified, inliers, homography, coverage, region, mirrored, tentative, points }, [
-    describeVerdict(result),
-    ...(verified ? rows : []),
-  ]);
-  noteAnswer(flags, verified ? 'found' : 'notFound');
-  await writePage(flags.html, () => matchPage(a, b, result, checkOptions(MATCH_OPTIONS, options)));
-}
-
 export function addSearchingCommands(program: Command): void {
   const searching = program
     .command('search')
@@ -108,13 +79,5 @@ export function addSearchingCommands(program: Command): void {
     .addOption(whereOption())
     .option('--html <file>', 'write a page of the query and its hits');
   onRun(addClusterSettings(addSettings(searching, 'Settings', SEARCH_OPTIONS), 'rescore'), search);
-
-  const matching = program
-    .command('match')
-    .description('find the map between two images')
-    .argument('<a>')
-    .argument('<b>')
-    .addOption(exitCodeOption())
-    .option('--html <file>', 'write a page that draws the matches');
-  onRun(addSettings(matching, 'Settings', MATCH_OPTIONS), match);
+  addMatchCommand(program);
 }

@@ -7,6 +7,11 @@ type NativeFeatures = Pick<Features, 'count' | 'keypoints' | 'descriptors'>;
 
 interface FeatureCalls {
   sift(args: DescriptorSettings & { picture: Picture }): Started<NativeFeatures>;
+  describeKeypoints(args: {
+    picture: Picture;
+    keypoints: Float32Array;
+    rootSift: boolean;
+  }): Started<NativeFeatures>;
   denseSift(args: {
     picture: Picture;
     patchSizes: Uint32Array;

@@ -19,6 +19,8 @@ export interface FileHeader {
   /** Whether its samples are measurements, which have been stretched to make a picture. */
   isStretched?: boolean;
   exif?: Buffer;
+  /** EXIF's number for how the stored pixels were turned upright. */
+  orientation?: number;
   /** A colour profile that has not been applied. */
   icc?: Buffer;
 }

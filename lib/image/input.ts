@@ -203,3 +203,9 @@ export function loadImage(
     return fail(error);
   }
 }
+
+/** `loadImage` for pixels that are used later, by when the caller may have reused their memory. */
+export async function takeImage(input: unknown, signal?: AbortSignal): Promise<LoadedImage> {
+  const image = loadImage(input, signal);
+  return image instanceof Pixels ? new Pixels(new Uint8Array(image.data), image.layout) : image;
+}

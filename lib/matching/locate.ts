@@ -1,5 +1,5 @@
 import { withinArea } from '../image/geometry.js';
-import { type ImageInput, type LoadedImage, loadImage, Pixels } from '../image/input.js';
+import { type ImageInput, type LoadedImage, takeImage } from '../image/input.js';
 import { IMAGE_OPTIONS, type ImageOptions, quietly } from '../image/options.js';
 import { type PictureOptions, withPicture } from '../image/picture.js';
 import { release } from '../runtime/addon.js';
@@ -85,11 +85,6 @@ export async function withTemplate<T>(
   } finally {
     release(handle);
   }
-}
-
-async function takeImage(input: ImageInput, signal?: AbortSignal): Promise<LoadedImage> {
-  const image = loadImage(input, signal);
-  return image instanceof Pixels ? new Pixels(new Uint8Array(image.data), image.layout) : image;
 }
 
 /**

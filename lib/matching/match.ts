@@ -1,76 +1,122 @@
 import { type Features, isFeatures, KEYPOINT_DIMS, workingPixel } from '../features/features.js';
+import { localFeatures, withWorkingPicture } from '../features/kind.js';
 import { checkFeatures, featuresOf } from '../features/kinds.js';
-import { SIFT_SETTINGS, type SiftOptions } from '../features/sift.js';
-import type { ImageInput } from '../image/input.js';
+import { SIFT, SIFT_SETTINGS, type SiftOptions, type SiftSettings } from '../features/sift.js';
+import { focalLengthOf } from '../image/focal-length.js';
+import type { Size } from '../image/geometry.js';
+import { type ImageInput, type LoadedImage, takeImage } from '../image/input.js';
 import { IMAGE_OPTIONS, quietly } from '../image/options.js';
+import { invalid, misuse } from '../runtime/errors.js';
 import { runJob } from '../runtime/jobs.js';
-import { flag, pick, real, checkOptions, withDefaults } from '../runtime/options.js';
-import { calls } from './calls.js';
 import {
-  isStronger,
-  toVerdict,
-  type Transform,
-  type Verdict,
-  VERIFY_SETTINGS,
-  type VerifySettings,
-} from './verdict.js';
+  type Checked,
+  checkOptions,
+  flag,
+  numbers,
+  pick,
+  real,
+  withDefaults,
+} from '../runtime/options.js';
+import { calls, type SceneArguments } from './calls.js';
+import { type Camera, centredCamera, noFocalLength } from './cameras.js';
+import {
+  estimateArguments,
+  GEOMETRY_SETTINGS,
+  type GeometryOptions,
+  isEpipolar,
+  toleranceOf,
+} from './geometry.js';
+import { comparable, fromOwn, fromSift, isOwn, type OwnFeatures } from './own-features.js';
+import { type MatchResult, matchScene, matchTilted } from './scene.js';
+import { isStronger, toVerdict, VERIFY_SETTINGS, type VerifySettings } from './verdict.js';
 
-export interface MatchOptions extends SiftOptions, Partial<VerifySettings> {
+export type { MatchResult };
+
+export interface MatchOptions
+  extends SiftOptions, GeometryOptions, Partial<Pick<VerifySettings, 'minCoverage'>> {
   /** A match must be nearer than this share of the distance to the next best. */
   ratio?: number;
   /** Also try `a` flipped left to right. */
   mirror?: boolean;
-}
-
-export interface MatchResult extends Verdict {
-  /** The same as `transform`: from `a`'s pixels to `b`'s. */
-  homography: Transform | null;
-  /** Matches that passed the ratio test. */
-  tentative: number;
-  /** For each match that agrees with the transform: x and y in `a`, then x and y in `b`. */
-  points: Float32Array;
-  /** For each of those matches: the feature's index in `a`, then in `b`. */
-  indices: Uint32Array;
+  /** If the images do not match as they are, also try them as seen from steep angles. */
+  wideBaseline?: boolean;
+  /** In pixels, for both images or for each, in place of `cameras`. Without either, EXIF gives it. */
+  focalLength?: number | readonly number[];
 }
 
 export const MATCH_OPTIONS = {
   ratio: real(0.8, 0, 1, "threshold of Lowe's ratio test"),
   mirror: flag(false, 'also try the first image mirrored'),
-  ...withDefaults(VERIFY_SETTINGS, { tolerance: 3 }),
+  wideBaseline: flag(false, 'also try simulated views from steep angles'),
+  ...GEOMETRY_SETTINGS,
+  focalLength: numbers(undefined, real(1, 1, 1e7), 'in pixels, for both images or for each'),
+  minCoverage: VERIFY_SETTINGS.minCoverage,
   ...withDefaults(SIFT_SETTINGS, { maxFeatures: 8000, minFeatures: 1000 }),
   ...IMAGE_OPTIONS,
 };
 
-/**
- * Finds the map between two images, or two sets of features. It needs no vocabulary or index.
- *
- * @example
- * const { verified, homography, points } = await matchImages('cover.jpg', 'shelf.jpg');
- */
-export async function matchImages(
-  first: ImageInput | Features,
-  second: ImageInput | Features,
-  options?: MatchOptions,
-): Promise<MatchResult> {
-  const all = checkOptions(MATCH_OPTIONS, options);
-  const given = [first, second].find(isFeatures);
-  const rootSift =
-    options?.rootSift ?? (given ? checkFeatures(given).settings.rootSift : all.rootSift);
-  const settings = { ...pick(SIFT_SETTINGS, all), rootSift };
-  const [a, b] = await Promise.all([
-    featuresOf(first, settings, quietly(all)),
-    featuresOf(second, settings, quietly(all)),
-  ]);
+type Options = Checked<typeof MATCH_OPTIONS>;
+type Input = ImageInput | Features | OwnFeatures;
 
+/** One image of the pair. It keeps its pixels only if they may be needed again. */
+interface Side {
+  features: Features;
+  image?: LoadedImage;
+  focalLength?: number;
+}
+
+function checkCombination(inputs: readonly Input[], all: Options): void {
+  const refuse = (message: string): never => {
+    throw misuse(TypeError, message);
+  };
+  if (all.focalLength && all.focalLength.length > 2)
+    throw invalid('focalLength', 'one number or two', all.focalLength, RangeError);
+  if (all.cameras && all.focalLength) refuse('give cameras or focalLength, but not both');
+  if (all.mirror && isEpipolar(all.model)) refuse(`mirror does not go with the ${all.model} model`);
+  if (all.wideBaseline && inputs.some(isFeatures))
+    refuse('wideBaseline needs the images, and not their features');
+  if (!inputs.some(isOwn)) return;
+  if (!inputs.every(isFeatures)) refuse('features of your own match only features, not an image');
+  if (all.mirror) refuse('features of your own cannot be mirrored');
+}
+
+function sceneArguments(all: Options, images: (Size & { focalLength?: number })[]): SceneArguments {
+  const camera = (i: 0 | 1): Camera => {
+    const image = images[i];
+    const focalLength = all.focalLength?.[i] ?? all.focalLength?.[0] ?? image?.focalLength;
+    if (!image || focalLength === undefined) throw noFocalLength(i === 0 ? 'first' : 'second');
+    return centredCamera(focalLength, image);
+  };
+  const cameras =
+    all.model === 'essential' ? (all.cameras ?? ([camera(0), camera(1)] as const)) : undefined;
+  const { ratio, minCoverage } = all;
+  return { ...estimateArguments({ ...all, cameras }), ratio, minCoverage };
+}
+
+async function sideOf(input: Input, settings: SiftSettings, all: Options): Promise<Side> {
+  const job = quietly(all);
+  if (isFeatures(input) || !(all.wideBaseline || all.model === 'essential'))
+    return { features: await featuresOf(input, settings, job) };
+  const image = await takeImage(input, all.signal);
+  return withWorkingPicture(image, settings, job, async (picture) => ({
+    features: await localFeatures(SIFT, picture, settings, job),
+    image,
+    focalLength: focalLengthOf(image, picture),
+  }));
+}
+
+/** Each match proposes a map by its size and angle, so nothing is random. */
+async function matchFlat(
+  a: Features,
+  b: Features,
+  model: VerifySettings['model'],
+  all: Options,
+): Promise<MatchResult> {
   const attempt = async (mirror: boolean): Promise<MatchResult> => {
+    const { minInliers, minCoverage, ratio } = all;
     const args = {
-      ...pick(VERIFY_SETTINGS, all),
-      a,
-      b,
-      aPixel: workingPixel(a),
-      bPixel: workingPixel(b),
-      ratio: all.ratio,
-      mirror,
+      ...{ model, tolerance: toleranceOf(all), minInliers, minCoverage, ratio, mirror },
+      ...{ a, b, aPixel: workingPixel(a), bPixel: workingPixel(b) },
     };
     const { verdict: native, indices } = await runJob(
       () => calls().matchFeatures(args),
@@ -87,7 +133,11 @@ export async function matchImages(
     const verdict = toVerdict(native, mirror);
     return {
       ...verdict,
+      scene: verdict.verified ? 'flat' : null,
       homography: verdict.transform,
+      fundamental: null,
+      pose: null,
+      rotation: null,
       tentative: native.tentative,
       points,
       indices,
@@ -97,4 +147,42 @@ export async function matchImages(
   if (!all.mirror) return plain;
   const flipped = await attempt(true);
   return isStronger(flipped, plain) ? flipped : plain;
+}
+
+/**
+ * Finds the geometry between two images, or two sets of features: a map for flat things, or the
+ * epipolar lines and the pose for a scene with depth. It needs no vocabulary or index.
+ *
+ * @example
+ * const { verified, homography, points } = await matchImages('cover.jpg', 'shelf.jpg');
+ * const { pose } = await matchImages('left.jpg', 'right.jpg', { model: 'essential' });
+ */
+export async function matchImages(
+  first: ImageInput | Features | OwnFeatures,
+  second: ImageInput | Features | OwnFeatures,
+  options?: MatchOptions,
+): Promise<MatchResult> {
+  const all = checkOptions(MATCH_OPTIONS, options);
+  checkCombination([first, second], all);
+  if (isOwn(first) || isOwn(second)) {
+    const both = comparable(fromOwn(first as OwnFeatures), fromOwn(second as OwnFeatures));
+    return (await matchScene(both, { ...sceneArguments(all, both), framed: false }, all)).result;
+  }
+
+  const given = [first as unknown, second].find(isFeatures);
+  const rootSift =
+    options?.rootSift ?? (given ? checkFeatures(given).settings.rootSift : all.rootSift);
+  const settings = { ...pick(SIFT_SETTINGS, all), rootSift };
+  const [a, b] = await Promise.all([sideOf(first, settings, all), sideOf(second, settings, all)]);
+  const args = sceneArguments(
+    all,
+    [a, b].map(({ features, focalLength }) => ({ ...features, focalLength })),
+  );
+  const both = [fromSift(a.features), fromSift(b.features)] as const;
+  const plain = isEpipolar(all.model)
+    ? (await matchScene(both, { ...args, framed: true }, all)).result
+    : await matchFlat(a.features, b.features, all.model, all);
+  if (plain.verified || !all.wideBaseline || !a.image || !b.image) return plain;
+  const tilted = await matchTilted([a.image, b.image], { ...args, ...settings }, all);
+  return tilted.verified ? tilted : plain;
 }

@@ -1,6 +1,24 @@
 // Maps and shapes of the plane.
+import { types } from 'node:util';
 import type { Rectangle, Size } from '../image/geometry.js';
+import { invalid } from '../runtime/errors.js';
 import type { Polygon, Transform } from './verdict.js';
+
+/** Checks a 3 × 3 matrix from the caller: nine numbers, or three rows of three. */
+export function toMatrix3(value: unknown, name: string): number[] {
+  const isList = Array.isArray(value) || types.isTypedArray(value);
+  const values = isList ? Array.from<unknown>(value).flat() : [];
+  if (values.length !== 9 || !values.every(Number.isFinite))
+    throw invalid(name, 'nine finite numbers, by rows', value);
+  return values as number[];
+}
+
+export function determinant(m: Transform): number {
+  const at = (row: number, column: number): number => m[3 * row + (column % 3)] ?? 0;
+  const term = (i: number): number =>
+    at(0, i) * (at(1, i + 1) * at(2, i + 2) - at(1, i + 2) * at(2, i + 1));
+  return term(0) + term(1) + term(2);
+}
 
 export function inverse([
   a = 1,

@@ -3,8 +3,8 @@
 #include "bindings/images.h"
 #include "bindings/jobs.h"
 #include "bindings/module.h"
+#include "bindings/sift.h"
 #include "features/dense_sift.h"
-#include "features/sift.h"
 #include "image/bitmap.h"
 #include "image/colour_table.h"
 
@@ -53,18 +53,28 @@ Matrix Picture::rgb(size_t width, size_t height) const {
   return resize(pixels.rows(), {across, 3, false, false}, width, height);
 }
 
+SiftOptions sift_options(const Fields& args) {
+  return {args.flag("rootSift"), args.real("contrastThreshold"), args.real("edgeThreshold"),
+       args.flag("favourLarge"), args.size("maxFeatures", 1), args.size("minFeatures")};
+}
+
+std::vector<Keypoint> read_keypoints(const Fields& fields) {
+  const auto keypoints = fields.array<Keypoint>("keypoints");
+  for (const Keypoint& point : keypoints) {
+    require(std::abs(point.x) < 1e9f && std::abs(point.y) < 1e9f && point.size > 1e-3f &&
+                point.size < 1e9f && point.angle >= 0 && point.angle <= 360,
+            "keypoints need a finite position, a positive size and an angle from 0 to 360");
+  }
+  return keypoints;
+}
+
 std::shared_ptr<const Features> read_features(const Fields& fields) {
   auto features = std::make_shared<Features>();
   features->width = fields.size("width", 1);
   features->height = fields.size("height", 1);
   require(features->width < size_t{1} << 31 && features->height < size_t{1} << 31,
           "the image is too large");
-  features->keypoints = fields.array<Keypoint>("keypoints");
-  for (const Keypoint& point : features->keypoints) {
-    require(std::abs(point.x) < 1e9f && std::abs(point.y) < 1e9f && point.size > 1e-3f &&
-                point.size < 1e9f && point.angle >= 0 && point.angle <= 360,
-            "keypoints need a finite position, a positive size and an angle from 0 to 360");
-  }
+  features->keypoints = read_keypoints(fields);
   const size_t count = features->keypoints.size();
   const std::span<const uint8_t> descriptors = bytes_of(fields["descriptors"]);
   require(descriptors.size() == count * kDescriptorDims,
@@ -131,10 +141,16 @@ Napi::Value extract(const Fields& args, Features (*find)(Rows, const Options&),
 }
 
 Napi::Value detect(const Fields& args) {
-  return extract<SiftOptions>(
-      args, sift,
-      {args.flag("rootSift"), args.real("contrastThreshold"), args.real("edgeThreshold"),
-       args.flag("favourLarge"), args.size("maxFeatures", 1), args.size("minFeatures")});
+  return extract<SiftOptions>(args, sift, sift_options(args));
+}
+
+Napi::Value describe_given(const Fields& args) {
+  const auto work = [picture = Picture(Fields(args["picture"])),
+                     keypoints = args.array<Keypoint>("keypoints"), root = args.flag("rootSift")] {
+    return describe_keypoints(picture.grey().rows(),
+                              {keypoints, {}, picture.original_width, picture.original_height}, root);
+  };
+  return run_job(args, work, to_features);
 }
 
 Napi::Value describe_densely(const Fields& args) {
@@ -150,6 +166,7 @@ void define_features(Napi::Object exports) {
   define(exports, "grey", grey);
   define(exports, "mask", mask);
   define(exports, "sift", detect);
+  define(exports, "describeKeypoints", describe_given);
   define(exports, "denseSift", describe_densely);
 }
 

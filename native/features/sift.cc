@@ -47,6 +47,16 @@ Keypoint keypoint_of(const Oriented& point) {
           found.response};
 }
 
+// The inverse of keypoint_of, in the layer whose blur is nearest to the keypoint's.
+Extremum extremum_of(const Keypoint& point, size_t octaves) {
+  const auto level = static_cast<int>(std::clamp(std::round(kScales * std::log2(point.size / kBaseSigma)),
+                                                 1.0f, static_cast<float>(kScales * octaves)));
+  const int octave = (level - 1) / kScales;
+  const float step = std::ldexp(0.5f, octave);
+  return {octave, level - kScales * octave, (point.x + 0.25f) / step, (point.y + 0.25f) / step,
+          point.size / (2 * step), point.response};
+}
+
 // Calls `body(i)` for `count` points, visited from top to bottom of each layer for the cache's
 // sake.
 template <class Locate, class Body>
@@ -106,10 +116,33 @@ std::vector<Oriented> orient(const std::vector<Extremum>& extrema,
   return points;
 }
 
+// Room for an image's pyramid. That of an ordinary image is kept for the thread's next one.
+class Pyramid {
+ public:
+  explicit Pyramid(Rows grey) {
+    require(grey.count * grey.dims <= size_t{1} << 28, "the image is too large to work on");
+    octaves = plan_octaves(grey, 2 * kBorder + 2, storage());
+  }
+  ~Pyramid() {
+    if (storage().size() > size_t{64} << 20) storage() = Buffer<Level>();
+  }
+
+  std::vector<Octave> octaves;
+
+ private:
+  static Buffer<Level>& storage() {
+    thread_local auto& own = per_thread<Buffer<Level>>();
+    return own;
+  }
+};
+
+void describe(const simd::Patch& patch, float degrees, bool root, uint8_t* descriptor) {
+  simd::describe_patch(patch, degrees * (std::numbers::pi_v<float> / 180), root, descriptor);
+}
+
 Features extract(Rows grey, const SiftOptions& options) {
-  require(grey.count * grey.dims <= size_t{1} << 28, "the image is too large to work on");
-  thread_local auto& storage = per_thread<Buffer<Level>>();
-  const std::vector<Octave> octaves = plan_octaves(grey, 2 * kBorder + 2, storage);
+  const Pyramid pyramid(grey);
+  const std::vector<Octave>& octaves = pyramid.octaves;
   const float contrast = options.contrast * (options.fewest_features > 0 ? kFaintShare : 1);
   std::vector<Extremum> extrema =
       scan_octaves(grey, octaves, {contrast / kScales, options.edge_ratio});
@@ -129,12 +162,9 @@ Features extract(Rows grey, const SiftOptions& options) {
       points.size(), [&](size_t i) -> const Extremum& { return points[i].extremum; },
       [&](size_t i) {
         features.keypoints[i] = keypoint_of(points[i]);
-        simd::describe_patch(patch_of(points[i].extremum, octaves),
-                             points[i].angle * (std::numbers::pi_v<float> / 180), options.root,
+        describe(patch_of(points[i].extremum, octaves), points[i].angle, options.root,
                              features.descriptors.bytes(i));
       });
-  // The pyramid of an ordinary image is kept for the next one.
-  if (storage.size() > size_t{64} << 20) storage = Buffer<Level>();
   return features;
 }
 
@@ -174,6 +204,38 @@ Features sift(Rows grey, const SiftOptions& options) {
   Features features = extract(current(), options);
   rescale(features, grey.dims, grey.count);
   return features;
+}
+
+Features describe_keypoints(Rows grey, Features given, bool root) {
+  for (const Keypoint& point : given.keypoints) {
+    require(point.x >= -0.5f && point.x <= given.width - 0.5f && point.y >= -0.5f &&
+                point.y <= given.height - 0.5f && point.size > 1e-3f && point.size < 1e6f &&
+                point.angle <= 360,
+            "keypoints need a position within the image, a positive size and an angle up to 360");
+  }
+  Features working{given.keypoints, {}, given.width, given.height};
+  rescale(working, grey.dims, grey.count);
+  const Pyramid pyramid(grey);
+  require(!pyramid.octaves.empty(), "the image is too small to describe: it needs 6 × 6 pixels");
+  // No response reaches 1, so this only fills the layers.
+  scan_octaves(grey, pyramid.octaves, {1, 1});
+
+  std::vector<Extremum> points;
+  for (const Keypoint& point : working.keypoints)
+    points.push_back(extremum_of(point, pyramid.octaves.size()));
+  given.descriptors = Matrix(Element::kByte, points.size(), kDescriptorDims);
+  visit_in_image_order(
+      points.size(), [&](size_t i) -> const Extremum& { return points[i]; },
+      [&](size_t i) {
+        const simd::Patch patch = patch_of(points[i], pyramid.octaves);
+        float& angle = given.keypoints[i].angle;
+        if (angle < 0) {
+          const Orientations found = find_orientations(patch);
+          angle = found.count > 0 ? found.angles[0] : 0;
+        }
+        describe(patch, angle, root, given.descriptors.bytes(i));
+      });
+  return given;
 }
 
 }  // namespace vw

@@ -20,4 +20,8 @@ struct SiftOptions {
 // Features come strongest first.
 Features sift(Rows grey, const SiftOptions& options);
 
+// Gives descriptors to keypoints, whose coordinates may be those of another size of the image. A
+// negative angle is replaced by the dominant direction.
+Features describe_keypoints(Rows grey, Features given, bool root);
+
 }  // namespace vw

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "algebra/cholesky.h"
+#include "algebra/matrix3.h"
 
 namespace vw {
 namespace {
@@ -86,26 +87,11 @@ std::array<float, 4> Transform::derivative(Point p) const {
 }
 
 Transform Transform::inverse() const {
-  Transform result;
-  for (size_t row = 0; row < 3; ++row) {
-    for (size_t column = 0; column < 3; ++column) {
-      const auto at = [&](size_t i, size_t j) { return h[(column + i) % 3 * 3 + (row + j) % 3]; };
-      result.h[3 * row + column] = at(1, 1) * at(2, 2) - at(1, 2) * at(2, 1);
-    }
-  }
-  const double determinant = h[0] * result.h[0] + h[1] * result.h[3] + h[2] * result.h[6];
-  for (double& value : result.h) value /= determinant;
-  return result;
+  return {Matrix3{h}.inverse()};
 }
 
 Transform Transform::after(const Transform& first) const {
-  Transform result;
-  for (size_t i = 0; i < 9; ++i) {
-    const double* row = &h[i / 3 * 3];
-    result.h[i] =
-        row[0] * first.h[i % 3] + row[1] * first.h[3 + i % 3] + row[2] * first.h[6 + i % 3];
-  }
-  return result;
+  return {Matrix3{h} * Matrix3{first.h}};
 }
 
 Transform similarity_between(const Keypoint& from, const Keypoint& to) {

@@ -14,17 +14,28 @@ constexpr float kLeastInlierShare = 0.15f;
 
 }  // namespace
 
-size_t count_spots(const View& b, std::span<const Match> matches) {
+size_t count_spots(std::span<const Point> points, float pixel) {
   std::vector<uint64_t> spots;
-  for (const Match& match : matches) {
-    const Keypoint& point = b.keypoints[match.b];
+  for (const Point point : points) {
     const auto cell = [&](float value) {
-      return static_cast<uint64_t>(std::fmin(std::fmax(value / (3 * b.pixel), 0.0f), 1e9f));
+      return static_cast<uint64_t>(std::fmin(std::fmax(value / (3 * pixel), 0.0f), 1e9f));
     };
     spots.push_back(cell(point.x) << 32 | cell(point.y));
   }
   std::ranges::sort(spots);
   return static_cast<size_t>(std::unique(spots.begin(), spots.end()) - spots.begin());
+}
+
+size_t count_spots(const View& b, std::span<const Match> matches) {
+  std::vector<Point> points;
+  for (const Match& match : matches) points.push_back({b.keypoints[match.b].x, b.keypoints[match.b].y});
+  return count_spots(points, b.pixel);
+}
+
+void set_aside(std::span<const Match> inliers, size_t a_count, std::vector<Match>& matches) {
+  std::vector<bool> used(a_count);
+  for (const Match& match : inliers) used[match.a] = true;
+  std::erase_if(matches, [&](const Match& match) { return used[match.a]; });
 }
 
 std::vector<Match> one_to_one(std::vector<Rated> rated, size_t a_count, size_t b_count) {
@@ -63,9 +74,7 @@ Verdict judge(const View& a, const View& b, std::vector<Match> matches,
                            kLeastInlierShare * static_cast<float>(matches.size());
     if (verdict.verified) return verdict;
 
-    std::vector<bool> used(a.keypoints.size());
-    for (const Match& match : inliers) used[match.a] = true;
-    std::erase_if(matches, [&](const Match& match) { return used[match.a]; });
+    set_aside(inliers, a.keypoints.size(), matches);
     if (attempt == 0) first = std::move(verdict);
     if (!enough) break;
   }

@@ -39,7 +39,11 @@ struct Rated {
 std::vector<Match> one_to_one(std::vector<Rated> rated, size_t a_count, size_t b_count);
 
 // One corner gives several features, at several scales and directions. They are one witness.
+size_t count_spots(std::span<const Point> points, float pixel);
 size_t count_spots(const View& b, std::span<const Match> matches);
+
+// Removes some inliers from the matches that they were found among.
+void set_aside(std::span<const Match> inliers, size_t a_count, std::vector<Match>& matches);
 
 // Whether tentative matches show one flat thing. A `final_tolerance` above 0 refits the map.
 Verdict judge(const View& a, const View& b, std::vector<Match> matches,

@@ -5,15 +5,18 @@ import { REGION_SETTINGS } from '../../lib/classification/regions.js';
 import { AGGREGATOR_SETTINGS, BARE_SETTINGS } from '../../lib/encoding/aggregators.js';
 import { HISTOGRAM_OPTIONS, PYRAMID_OPTIONS } from '../../lib/encoding/histograms.js';
 import { DENSE_SETTINGS } from '../../lib/features/dense-sift.js';
-import { RETRIEVAL_SETTINGS, SIFT_SETTINGS } from '../../lib/features/sift.js';
+import { RETRIEVAL_SETTINGS, SIFT_IMAGE_OPTIONS, SIFT_SETTINGS } from '../../lib/features/sift.js';
 import { IMAGE_OPTIONS } from '../../lib/image/options.js';
 import { READ_OPTIONS } from '../../lib/image/picture.js';
 import { DIMENSION_SETTINGS } from '../../lib/learning/dimension.js';
 import { SUBSPACE_OPTIONS } from '../../lib/learning/subspace-classifier.js';
 import { SVM_OPTIONS } from '../../lib/learning/svm.js';
+import { GEOMETRY_OPTIONS } from '../../lib/matching/geometry.js';
 import { LOCATE_OPTIONS } from '../../lib/matching/locate.js';
 import { MATCH_OPTIONS } from '../../lib/matching/match.js';
+import { WARP_OPTIONS } from '../../lib/matching/warp.js';
 import { BUILD_OPTIONS } from '../../lib/retrieval/build.js';
+import { COLMAP_OPTIONS } from '../../lib/retrieval/colmap/export.js';
 import {
   DUPLICATE_OPTIONS,
   FIND_DUPLICATES_OPTIONS,
@@ -87,8 +90,12 @@ export const CALLS: readonly Call[] = [
   call('`openIndex`, `buildIndex`: the cluster', 'ClusterOptions', CLUSTER_OPTIONS),
   call('`readImage`', 'ReadImageOptions', READ_OPTIONS),
   call('`sift`, `extractFeatures`', 'SiftOptions', SIFT_SETTINGS),
+  call('`sift` alone', 'SiftImageOptions', SIFT_IMAGE_OPTIONS, '`sift`, `extractFeatures`'),
   call('`denseSift`', 'DenseOptions', DENSE_SETTINGS),
   call('`matchImages`', 'MatchOptions', MATCH_OPTIONS, '`sift`, `extractFeatures`'),
+  call('`estimateGeometry`', 'GeometryOptions', GEOMETRY_OPTIONS),
+  call('`warpImage`', 'WarpOptions', WARP_OPTIONS),
+  call('`exportColmap`', 'ColmapOptions', COLMAP_OPTIONS, '`sift`, `extractFeatures`'),
   call('`locate`', 'LocateOptions', LOCATE_OPTIONS),
   call('`kmeans`', 'KMeansOptions', KMEANS_OPTIONS),
   call('`KdForest.build`', 'KdForestOptions', FOREST_OPTIONS),

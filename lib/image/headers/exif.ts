@@ -22,10 +22,37 @@ const TAGS = {
   width: 0xa002,
   height: 0xa003,
   latitude: 0x0002,
+  focalLength: 0x920a,
+  sensorResolution: 0xa20e,
+  resolutionUnit: 0xa210,
+  focalLengthOnFilm: 0xa405,
 };
 
+/** In millimetres, by EXIF's numbers for them. */
+const UNITS: Partial<Record<number, number>> = { 2: 25.4, 3: 10, 4: 1, 5: 0.001 };
+const FILM_DIAGONAL = Math.hypot(36, 24);
+
+function firstDirectory(exif: Buffer): TiffDirectory {
+  return new TiffDirectory(exif.subarray(exif.toString('latin1', 0, 4) === 'Exif' ? 6 : 0));
+}
+
+/** The focal length in pixels, for a picture with this diagonal. It may have been resized, but not cropped. */
+export function focalLengthIn(exif: Buffer, diagonal: number): number | undefined {
+  const [photo] = firstDirectory(exif).below(TAGS.photo);
+  if (!photo) return undefined;
+  const onFilm = (photo.number(TAGS.focalLengthOnFilm) ?? 0) / FILM_DIAGONAL;
+  const recorded = Math.hypot(photo.number(TAGS.width) ?? 0, photo.number(TAGS.height) ?? 0);
+  const onSensor =
+    ((photo.fraction(TAGS.focalLength) ?? 0) * (photo.fraction(TAGS.sensorResolution) ?? 0)) /
+    (UNITS[photo.number(TAGS.resolutionUnit) ?? 2] ?? NaN) /
+    (recorded || diagonal);
+  // No lens lies outside these bounds, in diagonals.
+  const share = [onFilm, onSensor].find((each) => each > 0.05 && each < 200);
+  return share && share * diagonal;
+}
+
 export function cameraData(exif: Buffer): CameraData {
-  const image = new TiffDirectory(exif.subarray(exif.toString('latin1', 0, 4) === 'Exif' ? 6 : 0));
+  const image = firstDirectory(exif);
   const [[photo], [place]] = [image.below(TAGS.photo), image.below(TAGS.place)];
   const [make, model] = [image.text(TAGS.make), image.text(TAGS.model)];
   // A camera whose clock is not set writes zeros or spaces. Some programs put the time one level up.

@@ -16,6 +16,7 @@ const TYPE_BYTES: Partial<Record<number, number>> = {
   18: 8,
 };
 
+const RATIONAL = 5;
 const MOST_ENTRIES = 2 ** 16;
 const MOST_VALUES = 256;
 
@@ -70,6 +71,15 @@ export class TiffDirectory {
 
   number(tag: number): number | undefined {
     return this.numbers(tag)[0];
+  }
+
+  /** The first value of a tag that holds fractions. */
+  fraction(tag: number): number | undefined {
+    const entry = this.#entries.get(tag);
+    if (entry === undefined || this.#read(entry + 2, 2) !== RATIONAL) return undefined;
+    const field = entry + 4 + this.#word;
+    const start = this.#word < 8 ? this.#read(field, this.#word) : field;
+    return this.#read(start, 4) / this.#read(start + 4, 4);
   }
 
   text(tag: number): string {
