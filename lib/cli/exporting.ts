@@ -23,6 +23,9 @@ import { kindOf, MODEL_FLAG } from './models.js';
 import { counted } from './terminal.js';
 import { namesCluster, READING, withIndex } from './with-index.js';
 
+/** Each export is given all that were typed, so that it refuses those of another. */
+const SETTINGS = { ...SIFT_SETTINGS, ...DENSE_SETTINGS, ...COLMAP_OPTIONS };
+
 type Export = Invocation<{ out: string; model?: string; dense?: boolean }>;
 
 const namesIndex = async (file: string): Promise<boolean> =>
@@ -76,7 +79,7 @@ const EXPORTS = {
   async descriptors(invocation: Export, paths: string[]): Promise<void> {
     const { flags, terminal } = invocation;
     const options = {
-      ...pick({ ...SIFT_SETTINGS, ...DENSE_SETTINGS }, flags as Flags),
+      ...pick(SETTINGS, flags as Flags),
       signal: terminal.job.signal,
     } as object;
     const extract = flags.dense ? denseSift : sift;
@@ -127,7 +130,7 @@ const EXPORTS = {
 
   async colmap({ flags, terminal }: Export, [folder = '', ...others]: string[]): Promise<void> {
     if (others.length > 0) throw misuse(TypeError, 'colmap takes one folder');
-    const options = pick({ ...DENSE_SETTINGS, ...COLMAP_OPTIONS }, flags as Flags);
+    const options = pick(SETTINGS, flags as Flags);
     const { skipped, ...counts } = await exportColmap(folder, flags.out, {
       ...(options as object),
       ...terminal.job,

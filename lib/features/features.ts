@@ -1,5 +1,5 @@
 import { types } from 'node:util';
-import { clipTo, type Rectangle } from '../image/geometry.js';
+import { clipTo, type Rectangle, type Size } from '../image/geometry.js';
 import { invalid } from '../runtime/errors.js';
 import { isBytes } from '../runtime/matrix.js';
 import { isPlainObject, whole } from '../runtime/options.js';
@@ -68,7 +68,7 @@ export function checkShape(features: Features): Features {
 }
 
 /** The side of a working pixel, in pixels of the original. Tolerances are measured in it. */
-export function workingPixel({ width, height, settings }: Features): number {
+export function workingPixel({ width, height, settings }: Size & { settings: { maxPixels: number } }): number {
   // JSON turns a lifted cap into null.
   return Math.max(1, Math.sqrt((width * height) / (settings.maxPixels || Infinity)));
 }

@@ -2,6 +2,7 @@
 import { types } from 'node:util';
 import { invalid, misuse } from '../runtime/errors.js';
 import { JOB_OPTIONS, type JobOptions, runJob } from '../runtime/jobs.js';
+import { toMatrix, withWidth } from '../runtime/matrix.js';
 import { checkOptions, choice, derived, SEED, whole, withDefaults } from '../runtime/options.js';
 import { calls, type EstimateArguments, type NativeGeometry } from './calls.js';
 import { type Camera, CAMERAS } from './cameras.js';
@@ -60,7 +61,7 @@ export type PointPairs = Float32Array | Float64Array | readonly number[] | reado
 
 type Model = NonNullable<GeometryOptions['model']>;
 
-const TOLERANCES = { map: 3, epipolar: 1.5 };
+const TOLERANCES = { map: 3, epipolar: 1 };
 
 export const GEOMETRY_SETTINGS = {
   model: choice(
@@ -114,16 +115,16 @@ export function toGeometry(native: NativeGeometry, verified: boolean): Geometry 
 }
 
 function toPoints(points: unknown): Float32Array {
-  const expected = "x, y, x' and y' for each pair, end to end or as rows";
-  if (!Array.isArray(points) && !types.isFloat32Array(points) && !types.isFloat64Array(points))
-    throw invalid('points', expected, points);
-  const values = Array.from<unknown>(points).flatMap((item) =>
-    (item as ArrayLike<unknown> | null)?.length === 4 ? Array.from(item as unknown[]) : item,
-  );
-  if (!values.every((value) => typeof value === 'number')) throw invalid('points', expected, points);
+  const isFlat =
+    types.isFloat32Array(points) ||
+    types.isFloat64Array(points) ||
+    (Array.isArray(points) && points.every((value) => typeof value === 'number'));
+  if (!isFlat && !Array.isArray(points))
+    throw invalid('points', "x, y, x' and y' for each pair, end to end or as rows", points);
+  const values = isFlat ? points : withWidth(toMatrix(points, 'points'), 4, 'points').data;
   if (values.length % 4 !== 0)
     throw invalid('points.length', 'a multiple of 4', values.length, RangeError);
-  return Float32Array.from(values);
+  return new Float32Array(values);
 }
 
 /**

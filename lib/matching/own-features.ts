@@ -29,8 +29,8 @@ export interface Described extends Size {
   pixel: number;
 }
 
-/** In pixels. Keypoints without a size all count as small ones. */
-const NOMINAL_SIZE = 4;
+/** Coverage leaves out features that are too small to be seen in the other image. These never are. */
+const NOMINAL_SIZE = 64;
 
 /** The library's own features have their settings, and 128 bytes a descriptor. */
 export function isOwn(input: unknown): input is OwnFeatures {
@@ -45,7 +45,8 @@ export function fromSift(features: Features): Described {
   return { keypoints, descriptors: { data, dims: DESCRIPTOR_DIMS }, width, height, pixel };
 }
 
-export function fromOwn(features: OwnFeatures): Described {
+/** Tolerances then count at the size that an image would be shrunk to for `maxPixels`. */
+export function fromOwn(features: OwnFeatures, maxPixels: number): Described {
   const { keypoints: given, descriptors: data } = features;
   if (!types.isFloat32Array(given)) throw invalid('features.keypoints', 'a Float32Array', given);
   if (!isBytes(data) && !types.isFloat32Array(data))
@@ -67,7 +68,8 @@ export function fromOwn(features: OwnFeatures): Described {
   const side = (name: keyof Size): number =>
     whole(1, 1, 2 ** 30).check(features[name], `features.${name}`);
   const descriptors = toMatrix({ data, dims }, 'features.descriptors');
-  return { keypoints, descriptors, width: side('width'), height: side('height'), pixel: 1 };
+  const size = { width: side('width'), height: side('height') };
+  return { keypoints, descriptors, ...size, pixel: workingPixel({ ...size, settings: { maxPixels } }) };
 }
 
 /** Refuses descriptors that cannot be compared. No features at all fit any others. */

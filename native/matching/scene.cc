@@ -10,8 +10,8 @@ namespace {
 
 // Neighbours lie within this share of an image's diagonal.
 constexpr float kNeighbourhood = 0.15f;
-// Different pages of text share words, and so have many supported matches, of which few agree.
-constexpr float kLeastInlierShare = 0.3f;
+// A line is easier to hit than a point, so epipolar lines need more than kLeastInlierShare.
+constexpr float kLeastShareOnLines = 0.3f;
 // A watermark or a frame is never squeezed by this much.
 constexpr float kSteep = 2;
 
@@ -76,7 +76,8 @@ SceneVerdict judge_once(const FramedView& a, const View& b, std::span<const Matc
   verdict.verified = estimate.verified;
   if (!a.frames.empty()) {
     const auto agreeing = std::ranges::lower_bound(estimate.inliers, likely) - estimate.inliers.begin();
-    verdict.verified &= static_cast<float>(agreeing) >= kLeastInlierShare * static_cast<float>(likely);
+    const float share = estimate.map ? kLeastInlierShare : kLeastShareOnLines;
+    verdict.verified &= static_cast<float>(agreeing) >= share * static_cast<float>(likely);
   }
   if (!estimate.map) {
     verdict.coverage = coverage_of_all(b, verdict.consensus.inliers);

@@ -2,16 +2,19 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numbers>
-#include <unordered_set>
 
-#include "image/grey.h"
+#include "matching/slant.h"
 #include "matching/warp.h"
 #include "runtime/parallel.h"
+#include "vocabulary/cell_search.h"
 #include "vocabulary/exact_search.h"
 
 namespace vw {
 namespace {
+
+constexpr double kPi = std::numbers::pi;
 
 // Views that are squeezed by one factor, in evenly spaced directions.
 struct Ring {
@@ -20,9 +23,11 @@ struct Ring {
 };
 
 // SIFT bears a tilt of about 1.8, so these leave few gaps up to 11 (Rodríguez, Delon and Morel 2018).
-constexpr Ring kRings[] = {{1, 1}, {2.9, 8}, {6.2, 16}};
+constexpr Ring kRings[] = {{2.9, 8}, {6.2, 16}};
 // Views repeat a spot, so several neighbours are needed to reach one that lies elsewhere.
 constexpr size_t kNeighbours = 5;
+// From here on, an approximate search saves more than its cells cost to make.
+constexpr size_t kFewestForCells = 4096;
 // In working pixels.
 constexpr float kElsewhere = 10;
 constexpr float kOneSpot = 3;
@@ -30,89 +35,95 @@ constexpr float kOneSpot = 3;
 // The features of an image in all its views so far, in the image's own coordinates.
 class Pool {
  public:
-  explicit Pool(const WorkingImage& image)
+  Pool(const WorkingImage& image, const SiftOptions& options)
       : image_(image),
-        pixel_(std::sqrt(static_cast<float>(image.width * image.height) /
-                         static_cast<float>(image.grey.dims * image.grey.count))) {}
-
-  size_t size() const { return keypoints_.size(); }
-  Rows descriptors() const { return Rows::of(descriptors_.data(), size(), kDescriptorDims); }
-  FramedView view() const {
-    return {{keypoints_, static_cast<float>(image_.width), static_cast<float>(image_.height), pixel_},
-            frames_};
+        options_(options),
+        enlarge_(scaling(static_cast<double>(image.width) / image.grey.dims,
+                         static_cast<double>(image.height) / image.grey.count)),
+        quarter_{{0, 1, 0, -1, 0, static_cast<double>(image.grey.count - 1), 0, 0, 1}},
+        turned_(warp(image.grey, 1, quarter_, {image.grey.count, image.grey.dims, 0})) {
+    take(locate(sift(image.grey, options), {}, image.grey, enlarge_));
   }
 
-  void add(const Ring& ring, SiftOptions options) {
-    // A view has less area, and its share of the features.
-    const auto share = [&](size_t count) { return static_cast<size_t>(std::ceil(count / ring.tilt)); };
-    options.most_features = share(options.most_features);
-    options.fewest_features = share(options.fewest_features);
-    std::vector<Simulated> views(ring.views);
-    parallel_for(ring.views, [&](size_t i) {
-      views[i] = simulate(ring.tilt, std::numbers::pi * i / ring.views, options);
-    });
-    for (const Simulated& each : views) take(each);
+  size_t size() const { return all_.keypoints.size(); }
+  Rows descriptors() const { return Rows::of(all_.descriptors.data(), size(), kDescriptorDims); }
+  FramedView view() const {
+    const auto pixel = static_cast<float>(std::sqrt(enlarge_.h[0] * enlarge_.h[4]));
+    return {{all_.keypoints, static_cast<float>(image_.width), static_cast<float>(image_.height), pixel},
+            all_.frames};
+  }
+
+  void add(const Ring& ring) {
+    std::vector<Found> views(ring.views);
+    parallel_for(ring.views, [&](size_t i) { views[i] = simulate(ring.tilt, kPi * i / ring.views); });
+    for (const Found& each : views) take(each);
   }
 
  private:
-  struct Simulated {
-    Features features;
-    Transform back;  // To the image's own pixels.
+  struct Found {
+    std::vector<Keypoint> keypoints;
+    std::vector<geometry::Frame> frames;
+    std::vector<uint8_t> descriptors;
   };
 
-  // From the pixels of one size of a picture to those of another.
-  static Transform scaling(double across, double down) {
-    return {{across, 0, (across - 1) / 2, 0, down, (down - 1) / 2, 0, 0, 1}};
+  Found simulate(double tilt, double angle) const {
+    // A view has less area, and its share of the features.
+    SiftOptions options = options_;
+    for (size_t* count : {&options.most_features, &options.fewest_features})
+      *count = static_cast<size_t>(std::ceil(static_cast<double>(*count) / tilt));
+    const bool upright = std::abs(std::remainder(angle, kPi)) <= kPi / 4;
+    const Rows source = upright ? image_.grey : turned_.rows();
+    const Slant slant(source, tilt, std::remainder(angle - (upright ? 0 : kPi / 2), kPi));
+    return locate(sift(slant.view.rows(), options), slant.back, source,
+                  upright ? enlarge_ : enlarge_.after(quarter_));
   }
 
-  // Turns the image, and then squeezes its height.
-  Simulated simulate(double tilt, double angle, SiftOptions options) const {
-    const Rows grey = image_.grey;
-    const double width = static_cast<double>(grey.dims), height = static_cast<double>(grey.count);
-    const Transform enlarge = scaling(image_.width / width, image_.height / height);
-    if (tilt == 1) return {sift(grey, options), enlarge};
-    const double c = std::cos(angle), s = std::sin(angle);
-    const double across = std::ceil(std::abs(c) * width + s * height - 1e-6);
-    const double down = std::ceil(s * width + std::abs(c) * height - 1e-6);
-    const Transform turn{{c, -s, (width - 1 - c * (across - 1) + s * (down - 1)) / 2, s, c,
-                          (height - 1 - s * (across - 1) - c * (down - 1)) / 2, 0, 0, 1}};
-    // Turned, a long strip would need a canvas of many times its area.
-    if (across * down > 8 * width * height) return {};
-    const Canvas canvas{static_cast<size_t>(across), static_cast<size_t>(down), {}};
-    const auto rows = static_cast<size_t>(std::ceil(down / tilt));
-    const Matrix view = resize(warp(grey, 1, turn, canvas).rows(), canvas.width, rows);
-    return {sift(view.rows(), options), enlarge.after(turn).after(scaling(1, down / rows))};
-  }
-
-  void take(const Simulated& view) {
-    const auto [xx, xy, yx, yy] = view.back.derivative({0, 0});
-    for (size_t i = 0; i < view.features.keypoints.size(); ++i) {
-      Keypoint point = view.features.keypoints[i];
-      const Point place = view.back({point.x, point.y});
-      const geometry::Frame own = geometry::frame_of(point);
-      // The edge of the image is an edge in a view too, and gives features of its own.
-      const float across = point.size * std::hypot(xx, xy), down = point.size * std::hypot(yx, yy);
-      if (place.x < across || place.x > image_.width - 1 - across || place.y < down ||
-          place.y > image_.height - 1 - down)
-        continue;
-      frames_.push_back(geometry::product({xx, xy, yx, yy}, own));
-      keypoints_.push_back({place.x, place.y, point.size * std::sqrt(xx * yy - xy * yx), 0, 0});
-      const uint8_t* descriptor = view.features.descriptors.bytes(i);
-      descriptors_.insert(descriptors_.end(), descriptor, descriptor + kDescriptorDims);
+  // Takes features from a view to its source, and from there to the image.
+  static Found locate(const Features& features, const Transform& to_source, Rows source,
+                      const Transform& to_image) {
+    const geometry::Frame slant = to_source.derivative({0, 0});
+    const geometry::Frame whole = to_image.after(to_source).derivative({0, 0});
+    const float scale = std::sqrt(whole[0] * whole[3] - whole[1] * whole[2]);
+    const auto width = static_cast<float>(source.dims);
+    Found found;
+    for (size_t i = 0; i < features.keypoints.size(); ++i) {
+      const Keypoint& point = features.keypoints[i];
+      Point place = to_source({point.x, point.y});
+      place.x -= width * std::floor(place.x / width);
+      // Where the source's two sides meet in the view, there are features that it does not have.
+      if (std::min(place.x, width - 1 - place.x) < point.size * std::hypot(slant[0], slant[1])) continue;
+      place = to_image(place);
+      found.keypoints.push_back({place.x, place.y, point.size * scale, 0, 0});
+      found.frames.push_back(geometry::product(whole, geometry::frame_of(point)));
+      std::copy_n(features.descriptors.bytes(i), kDescriptorDims, std::back_inserter(found.descriptors));
     }
+    return found;
+  }
+
+  void take(const Found& found) {
+    const auto append = [](auto& all, const auto& more) { all.insert(all.end(), more.begin(), more.end()); };
+    append(all_.keypoints, found.keypoints);
+    append(all_.frames, found.frames);
+    append(all_.descriptors, found.descriptors);
   }
 
   WorkingImage image_;
-  float pixel_;
-  std::vector<Keypoint> keypoints_;
-  std::vector<geometry::Frame> frames_;
-  std::vector<uint8_t> descriptors_;
+  SiftOptions options_;
+  Transform enlarge_;  // From the working size.
+  Transform quarter_;  // From `turned_` to the working image.
+  Matrix turned_;
+  Found all_;
 };
+
+Neighbours nearest_of(Rows points, Rows among) {
+  if (among.count < kFewestForCells) return ExactSearch(among).find(points, kNeighbours);
+  return CellSearch(among, partition_into_cells(among, 1)).find(points, kNeighbours, 0);
+}
 
 // The ratio test, against the nearest neighbour that lies elsewhere in the image.
 std::vector<Rated> rate(const Pool& a, const Pool& b, float ratio) {
   if (b.size() < kNeighbours) return {};
-  const Neighbours nearest = ExactSearch(b.descriptors()).find(a.descriptors(), kNeighbours);
+  const Neighbours nearest = nearest_of(a.descriptors(), b.descriptors());
   const View view = b.view();
   std::vector<Rated> rated;
   for (uint32_t i = 0; i < a.size(); ++i) {
@@ -130,19 +141,23 @@ std::vector<Rated> rate(const Pool& a, const Pool& b, float ratio) {
   return rated;
 }
 
-// The best matches, among which no spot occurs twice.
+// The best matches, among which no pair of spots occurs twice.
 std::vector<Match> one_for_each_spot(std::vector<Rated> rated, const View& a, const View& b) {
+  const auto near = [](const View& view, uint32_t i, uint32_t j) {
+    const Keypoint &p = view.keypoints[i], &q = view.keypoints[j];
+    return std::max(std::abs(p.x - q.x), std::abs(p.y - q.y)) < kOneSpot * view.pixel;
+  };
   std::ranges::sort(rated);
   std::vector<Match> matches;
+  std::multimap<float, Match> by_x;
   for (const Rated& match : rated) {
-    const auto repeats = [&](const Match& earlier) {
-      const auto near = [](const View& view, uint32_t i, uint32_t j) {
-        const Keypoint &p = view.keypoints[i], &q = view.keypoints[j];
-        return std::max(std::abs(p.x - q.x), std::abs(p.y - q.y)) < kOneSpot * view.pixel;
-      };
-      return near(a, match.a, earlier.a) && near(b, match.b, earlier.b);
+    const float x = a.keypoints[match.a].x, reach = kOneSpot * a.pixel;
+    const auto repeats = [&](const auto& earlier) {
+      return near(a, match.a, earlier.second.a) && near(b, match.b, earlier.second.b);
     };
-    if (std::ranges::none_of(matches, repeats)) matches.push_back({match.a, match.b});
+    if (std::any_of(by_x.lower_bound(x - reach), by_x.upper_bound(x + reach), repeats)) continue;
+    matches.push_back({match.a, match.b});
+    by_x.emplace(x, matches.back());
   }
   return matches;
 }
@@ -152,12 +167,13 @@ std::vector<Match> one_for_each_spot(std::vector<Rated> rated, const View& a, co
 SceneVerdict match_tilted(const WorkingImage& a, const WorkingImage& b, const SiftOptions& sift,
                           float ratio, SceneOptions options) {
   options.lone_inliers = false;
-  Pool first(a), second(b);
+  // So many views leave every feature a close rival. Support removes what a looser test lets in.
+  ratio = std::sqrt(ratio);
+  Pool first(a, sift), second(b, sift);
   SceneVerdict result;
   for (const Ring& ring : kRings) {
-    first.add(ring, sift);
-    second.add(ring, sift);
-    if (ring.tilt == 1) continue;
+    first.add(ring);
+    second.add(ring);
     const FramedView from = first.view(), to = second.view();
     result = judge_scene(from, to, one_for_each_spot(rate(first, second, ratio), from, to), options);
     if (result.verdict.verified) break;

@@ -7,12 +7,6 @@
 #include "vocabulary/exact_search.h"
 
 namespace vw {
-namespace {
-
-// Different pages of text share many letters, a few of which line up by chance.
-constexpr float kLeastInlierShare = 0.15f;
-
-}  // namespace
 
 size_t count_spots(std::span<const Point> points, float pixel) {
   std::vector<uint64_t> spots;

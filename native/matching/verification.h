@@ -7,6 +7,9 @@
 
 namespace vw {
 
+// Different pages of text share many letters, a few of which line up by chance.
+inline constexpr float kLeastInlierShare = 0.15f;
+
 struct VerifyOptions {
   Model model;
   float tolerance;  // In working pixels.

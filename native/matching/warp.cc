@@ -76,8 +76,8 @@ void warp_row(const Sampler<kChannels> sampler, const Transform back, const Canv
   Footprint footprint(back.derivative({0, 0}));
   for (size_t x = 0; x < canvas.width; ++x, out += kChannels) {
     const Point here{static_cast<float>(x), static_cast<float>(y)}, centre = back(here);
-    if (canvas.background && !(back.depth(here) > 0 && sampler.holds(centre))) {
-      std::fill_n(out, kChannels, *canvas.background);
+    if (!(back.depth(here) > 0 && sampler.holds(centre))) {
+      std::fill_n(out, kChannels, canvas.background);
       continue;
     }
     if (!affine) footprint = Footprint(back.derivative(here));

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 
 #include "matching/transform.h"
 
@@ -10,8 +9,7 @@ namespace vw {
 struct Canvas {
   size_t width;
   size_t height;
-  // Of what lies outside the source. Without one, the source's edges go on for ever.
-  std::optional<uint8_t> background;
+  uint8_t background;  // Of what lies outside the source.
 };
 
 // Redraws a picture of one or three channels. `back` takes the canvas's pixels to the source's, and

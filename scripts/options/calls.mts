@@ -95,7 +95,7 @@ export const CALLS: readonly Call[] = [
   call('`matchImages`', 'MatchOptions', MATCH_OPTIONS, '`sift`, `extractFeatures`'),
   call('`estimateGeometry`', 'GeometryOptions', GEOMETRY_OPTIONS),
   call('`warpImage`', 'WarpOptions', WARP_OPTIONS),
-  call('`exportColmap`', 'ColmapOptions', COLMAP_OPTIONS, '`sift`, `extractFeatures`'),
+  call('`exportColmap`', 'ColmapOptions', COLMAP_OPTIONS),
   call('`locate`', 'LocateOptions', LOCATE_OPTIONS),
   call('`kmeans`', 'KMeansOptions', KMEANS_OPTIONS),
   call('`KdForest.build`', 'KdForestOptions', FOREST_OPTIONS),

@@ -27,7 +27,7 @@ import { checkColmapTarget, ColmapDatabase, type PairRecord } from './database.j
 import { choosePairs, matchPair, type Photo } from './pairs.js';
 import { inStoredFrame } from './stored-frame.js';
 
-export interface ColmapOptions extends SiftOptions {
+export interface ColmapOptions extends Omit<SiftOptions, 'rootSift'> {
   /** Each photo is matched with this many, the most alike. `Infinity` tries all pairs. */
   neighbours?: number;
   /** In pixels, for all photos. Without it, EXIF gives it, or the mapper finds it. */
@@ -46,15 +46,18 @@ export interface ColmapSummary {
   skipped: Skipped[];
 }
 
+/** COLMAP's descriptors are RootSIFT too, so that is no option. */
+const { rootSift, ...DETECTION } = withDefaults(SIFT_SETTINGS, {
+  maxPixels: 2 ** 23,
+  maxFeatures: 8192,
+  minFeatures: 4096,
+});
+
 export const COLMAP_OPTIONS = {
   neighbours: whole(10, 1, Infinity, 'match each photo with this many, the most alike'),
   focalLength: real(undefined, 1, 1e7, 'in pixels, for all photos'),
   singleCamera: flag(false, 'photos of one size share a camera'),
-  ...withDefaults(SIFT_SETTINGS, {
-    maxPixels: 2 ** 23,
-    maxFeatures: 8192,
-    minFeatures: 4096,
-  }),
+  ...DETECTION,
   ...IMAGE_OPTIONS,
 };
 
@@ -71,7 +74,7 @@ interface Extracted {
 }
 
 async function extract(file: string, all: Options): Promise<Extracted> {
-  const [settings, job] = [pick(SIFT_SETTINGS, all), quietly(all)];
+  const [settings, job] = [{ ...pick(DETECTION, all), rootSift: rootSift.fallback }, quietly(all)];
   const image = await loadImage(file, all.signal);
   return withWorkingPicture(image, settings, job, async (picture) => {
     const { exif, orientation } = picture.header ?? {};
@@ -117,8 +120,7 @@ async function addPhotos(
       photos.push({ id, width, height, pixel: workingPixel(features), focalLength: shared.focalLength });
       if (!index) continue;
       const strongest = cropFeatures(features, { x: 0, y: 0, width, height }, index.settings.maxFeatures);
-      // Plain SIFT is chosen for the database only; the vocabulary ranks it well enough.
-      yield { id: String(id), image: { ...strongest, settings: { ...strongest.settings, rootSift: true } } };
+      yield { id: String(id), image: strongest };
     }
   }
   await (index ? index.addAll(stored(), { signal: all.signal }) : collect(stored()));
@@ -143,7 +145,8 @@ async function fill(database: ColmapDatabase, root: string, all: Options): Promi
     for await (const [a, b, record] of mapInOrder(chosen, pipelineWidth(), match, all.signal)) {
       database.addPair(a.id, b.id, record);
       summary.pairs += Number(record.inliers.length > 0);
-      all.onProgress?.({ stage: 'matching', done: ++summary.tried, total: chosen.length });
+      summary.tried++;
+      all.onProgress?.({ stage: 'matching', done: summary.tried, total: chosen.length });
     }
     return summary;
   } finally {

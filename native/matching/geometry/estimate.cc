@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <numbers>
+#include <numeric>
 
 #include "matching/geometry/maps.h"
 
@@ -21,11 +22,30 @@ constexpr float kParallaxTolerances = 3;
 constexpr size_t kLeastDepthWitnesses = 6;
 // An explanation with this share of another's inliers is as good.
 constexpr double kRivalShare = 0.93;
+// Of a pose's score over that of another. A lens's distortion alone can give a smaller one.
+constexpr float kLeastLead = 0.03f;
 // A focal length that is slightly off makes a turn look like this much travel past a plane.
 constexpr double kLeastBaseline = 0.03;
 
 bool has_share(const Fit& fit, double share, const Fit& of) {
   return static_cast<double>(fit.inliers.size()) >= share * static_cast<double>(of.inliers.size());
+}
+
+// Points along one line fix nothing but a similarity, and leave room for a few outliers to fit too.
+bool is_one_line(const Estimator& estimator, const Subset& inliers) {
+  constexpr size_t kTries = 8;
+  const size_t most_off = std::min(2 * estimator.sample_size, inliers.size() / 3);
+  for (const auto side : {&Pairs::a, &Pairs::b}) {
+    const auto point = [&](uint32_t i) { return (estimator.pairs.*side)(i); };
+    for (size_t i = 1; i < std::min(kTries + 1, inliers.size()); ++i) {
+      const Vector3 line = point(inliers[i - 1]).cross(point(inliers[i]));
+      const double reach = 3 * estimator.tolerance * std::hypot(line.x, line.y);
+      const size_t off = std::ranges::count_if(
+          inliers, [&](uint32_t j) { return !(std::abs(line.dot(point(j))) < reach); });
+      if (off <= most_off) return true;
+    }
+  }
+  return false;
 }
 
 Estimate weigh(const Estimator& estimator, const Fit& fit, const EstimateOptions& options) {
@@ -37,6 +57,7 @@ Estimate weigh(const Estimator& estimator, const Fit& fit, const EstimateOptions
   result.witnesses = pairs.witnesses(fit.inliers);
   result.verified =
       result.witnesses >= options.least_inliers &&
+      (options.map == Model::kSimilarity || !is_one_line(estimator, fit.inliers)) &&
       is_beyond_chance(result.witnesses, pairs.size() - fit.inliers.size() + result.witnesses,
                        estimator.sample_size,
                        pairs.chance(estimator.relation, fit.model, estimator.tolerance));
@@ -83,6 +104,18 @@ std::array<Fit, 2> fits_of(const EpipolarEstimator& epipolar, const PlaneMotions
   return fits;
 }
 
+// Whether one fit is better than another by a margin, and by three deviations of what single pairs
+// add to that margin.
+bool is_clearly_better(const Estimator& estimator, const Fit& fit, const Fit& rival) {
+  std::vector<float> gains(estimator.pairs.size());
+  for (const auto& [each, sign] : {std::pair(&fit, 1.0f), std::pair(&rival, -1.0f)}) {
+    const std::vector<float> errors = estimator.pairs.errors(estimator.relation, each->model);
+    for (const uint32_t i : each->inliers) gains[i] += sign * score_of(errors[i], estimator.tolerance);
+  }
+  const float deviation = std::sqrt(std::inner_product(gains.begin(), gains.end(), gains.begin(), 0.0f));
+  return fit.score - rival.score > std::max(3 * deviation, kLeastLead * fit.score);
+}
+
 void add_motion(Estimate& result, const EpipolarEstimator& epipolar, const Fit& fit,
                 const EstimateOptions& options) {
   const Pairs& pairs = epipolar.pairs;
@@ -99,7 +132,7 @@ void add_motion(Estimate& result, const EpipolarEstimator& epipolar, const Fit& 
 }
 
 // A plane fixes no fundamental matrix. With cameras it allows two poses, of which one may put part
-// of it behind a camera, and only then is the other the answer.
+// of it behind a camera, or miss its slight relief. Only then is the other the answer.
 Estimate explain_plane(const EpipolarEstimator& epipolar, const MapEstimator& planar,
                        const Fit& plane, const EstimateOptions& options) {
   Estimate result = weigh(planar, plane, options);
@@ -114,7 +147,7 @@ Estimate explain_plane(const EpipolarEstimator& epipolar, const MapEstimator& pl
   if (!(motions.baseline >= kLeastBaseline)) return result;
   const auto [best, rival] = fits_of(epipolar, motions);
   const bool in_doubt =
-      has_share(rival, kRivalShare, best) && epipolar.pose(best).differs_from(epipolar.pose(rival));
+      !is_clearly_better(epipolar, best, rival) && epipolar.pose(best).differs_from(epipolar.pose(rival));
   if (!in_doubt && has_share(best, kDominantShare, plane))
     add_motion(result, epipolar, epipolar.polish(best), options);
   return result;

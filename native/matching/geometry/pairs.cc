@@ -83,9 +83,8 @@ Fit Pairs::fit(const Matrix3& model, std::span<const float> errors, float tolera
   Fit fit{model, 0, {}};
   fit.inliers.reserve(size());
   for (uint32_t i = 0; i < size(); ++i) {
-    const float room = 1 - errors[i] / (tolerance * tolerance);
-    if (!(room > 0)) continue;
-    fit.score += room * room * room;
+    if (!(errors[i] < tolerance * tolerance)) continue;
+    fit.score += score_of(errors[i], tolerance);
     fit.inliers.push_back(i);
   }
   return fit;

@@ -24,6 +24,12 @@ struct Fit {
 
 simd::Coefficients to_floats(const Matrix3& matrix);
 
+// What an inlier adds to a fit's score, as in simd/residuals.h.
+inline float score_of(float error, float tolerance) {
+  const float room = 1 - error / (tolerance * tolerance);
+  return room * room * room;
+}
+
 // The distance beyond which the last refinement should ignore a pair. It follows the inliers'
 // median error, so that exact points are fitted exactly and noisy ones are all used.
 float noise_reach(std::span<const float> errors, const Subset& inliers, float tolerance);
