@@ -107,7 +107,7 @@ Napi::Value match_scene(const Fields& args) {
     const auto frames = [&](const Described& each) {
       return frames_of(std::span(each.keypoints).first(framed ? each.keypoints.size() : 0));
     };
-    const std::vector<Match> matches = match_descriptors(first, second, ratio);
+    const std::vector<Match> matches = match_both_ways(first, second, ratio);
     return std::pair(judge_scene({{a.keypoints, a.width, a.height, a.pixel}, frames(a)},
                                  {{b.keypoints, b.width, b.height, b.pixel}, frames(b)}, matches,
                                  options),

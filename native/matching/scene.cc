@@ -98,6 +98,17 @@ std::vector<geometry::Frame> frames_of(std::span<const Keypoint> keypoints) {
   return frames;
 }
 
+std::vector<Match> match_both_ways(Rows a, Rows b, float ratio) {
+  std::vector<Match> matches = match_descriptors(a, b, ratio);
+  std::vector<uint32_t> found(matches.size());
+  std::ranges::transform(matches, found.begin(), &Match::b);
+  std::vector<bool> mutual(a.count);
+  for (const Match& back : match_descriptors(Matrix::gather(b, found).rows(), a, ratio))
+    mutual[back.b] = matches[back.a].a == back.b;
+  std::erase_if(matches, [&](const Match& match) { return !mutual[match.a]; });
+  return matches;
+}
+
 // As in `judge`, a map that fails gives way to the matches that it may have outvoted.
 SceneVerdict judge_scene(const FramedView& a, const FramedView& b, std::vector<Match> matches,
                          const SceneOptions& options) {

@@ -62,7 +62,7 @@ test("the database has COLMAP's names, pixels, pair ids and geometry", async () 
     assert.ok(pair.config === 3 && pair.rows > 100);
     for (const [i, j] of matrixOf(Uint32Array, pair)) {
       assert.ok(known.has(`${i},${j}`));
-      assert.ok(epipolarDistance([...numbersOf(Float64Array, pair.F)], [a[i][0], a[i][1], b[j][0], b[j][1]]) < 3.01);
+      assert.ok(epipolarDistance([...numbersOf(Float64Array, pair.F)], [a[i][0], a[i][1], b[j][0], b[j][1]]) < 2.01);
     }
   }
 });

@@ -27,7 +27,7 @@ export interface Photo extends Size {
 }
 
 /** Wide enough for a lens's distortion, which the mapper estimates later. */
-const TOLERANCE = 3;
+const TOLERANCE = 2;
 /** Focal lengths are believed if a pose keeps this share of the inliers. */
 const CALIBRATED_SHARE = 0.95;
 const { ratio, minCoverage } = MATCH_OPTIONS;
