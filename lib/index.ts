@@ -14,7 +14,13 @@ export type { ImageSource, NamedImage, Outcome, Skipped } from './image/source.j
 
 export { extractFeatures, type ExtractedImage, type Extraction } from './features/extract.js';
 export type { DescriptorSettings, Features } from './features/features.js';
-export { type Keypoint, sift, type SiftImageOptions, type SiftOptions, type SiftSettings } from './features/sift.js';
+export {
+  type Keypoint,
+  sift,
+  type SiftImageOptions,
+  type SiftOptions,
+  type SiftSettings,
+} from './features/sift.js';
 
 export type { SearchMethod } from './vocabulary/calls.js';
 export {
@@ -61,7 +67,14 @@ export type { AddCounts, AddResult } from './retrieval/ingest.js';
 export { locate, type LocateOptions, type Place } from './matching/locate.js';
 export { matchImages, type MatchOptions, type MatchResult } from './matching/match.js';
 export type { Camera } from './matching/cameras.js';
-export { estimateGeometry, type Geometry, type GeometryEstimate, type GeometryOptions, type PointPairs, type Pose } from './matching/geometry.js';
+export {
+  estimateGeometry,
+  type Geometry,
+  type GeometryEstimate,
+  type GeometryOptions,
+  type PointPairs,
+  type Pose,
+} from './matching/geometry.js';
 export type { OwnFeatures } from './matching/own-features.js';
 export { type WarpedImage, warpImage, type WarpOptions } from './matching/warp.js';
 export { type ColmapOptions, type ColmapSummary, exportColmap } from './retrieval/colmap/export.js';

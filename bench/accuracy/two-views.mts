@@ -23,7 +23,8 @@ export const twoViewChecks: Check[] = [
         const both = await Promise.all([featuresOf(a), featuresOf(b)]);
         const { pose } = await matchImages(...both, { model: 'essential', cameras });
         errors.push(poseError(pose, truth));
-        if (gap === 1) missed += Number(!(await matchImages(...both, { model: 'fundamental' })).verified);
+        if (gap === 1)
+          missed += Number(!(await matchImages(...both, { model: 'fundamental' })).verified);
       }
       yield { name: 'AUC of poses up to 5°', value: areaUnderCurve(errors), floor: 81 };
       yield { name: 'neighbouring photos not verified', value: missed, ceiling: 0 };

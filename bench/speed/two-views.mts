@@ -1,10 +1,4 @@
-import {
-  estimateGeometry,
-  exportColmap,
-  matchImages,
-  type Pose,
-  runtimeInfo,
-} from 'visual-words';
+import { estimateGeometry, exportColmap, matchImages, type Pose, runtimeInfo } from 'visual-words';
 import { scratch } from '../support/data.mjs';
 import { sum } from '../support/maths.mjs';
 import type { Peer } from '../support/peer.mjs';
@@ -86,7 +80,10 @@ export const twoViewBenchmarks: Benchmark[] = [
       const pairs: Matched[] = [];
       for (const pair of posedPairs(data)) {
         const { a, b } = pair;
-        pairs.push({ ...pair, ...(await peer.call<{ points: number[] }>('tentative_matches', { a, b })) });
+        pairs.push({
+          ...pair,
+          ...(await peer.call<{ points: number[] }>('tentative_matches', { a, b })),
+        });
       }
       const common = { peer: 'PoseLib', target: 2, measure: 'AUC' };
       const essential = await compare(
@@ -102,7 +99,11 @@ export const twoViewBenchmarks: Benchmark[] = [
       const fundamental = await compare(
         rounds,
         over(pairs, poseQuality, async (pair) =>
-          withPose(peer, pair, await clocked(() => estimateGeometry(pair.points, { model: 'fundamental' }))),
+          withPose(
+            peer,
+            pair,
+            await clocked(() => estimateGeometry(pair.points, { model: 'fundamental' })),
+          ),
         ),
         over(pairs, poseQuality, async (pair) =>
           withPose(peer, pair, await peer.call('fundamental_by_poselib', { points: pair.points })),
@@ -144,7 +145,10 @@ export const twoViewBenchmarks: Benchmark[] = [
         );
         yield { work: `a database of ${scene}`, peer: 'pycolmap', target: 5, ...timings };
         for (const [side, file] of Object.entries(files)) {
-          const poses = await peer.call<Partial<Record<string, Pose>>>('colmap_poses', { folder, file });
+          const poses = await peer.call<Partial<Record<string, Pose>>>('colmap_poses', {
+            folder,
+            file,
+          });
           const errors = posedPairs(data, [scene]).map(({ names, truth }) => {
             const [a, b] = names.map((name) => poses[name]);
             return poseError(a && b && relativePose(a, b), truth);

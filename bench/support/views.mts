@@ -27,20 +27,20 @@ export const posedScenes = (data: Data): string[] => readdirSync(data.path('stre
 export function posedPairs(data: Data, scenes = posedScenes(data)): PosedPair[] {
   return scenes.flatMap((scene) => {
     const text = readFileSync(data.path('strecha', scene, 'cameras.json'), 'utf8');
-    const views = Object.entries(JSON.parse(text) as Record<string, Record<'K' | 'R' | 't', number[]>>)
+    const views = Object.entries(
+      JSON.parse(text) as Record<string, Record<'K' | 'R' | 't', number[]>>,
+    )
       .map(([name, { K, R, t }]) => ({ name, camera: K, rotation: R, translation: t }))
       .sort((a, b) => a.name.localeCompare(b.name));
     return views.flatMap((a, i) =>
-      views.slice(i + 1, i + 5).map(
-        (b, between): PosedPair => ({
-          a: data.path('strecha', scene, a.name),
-          b: data.path('strecha', scene, b.name),
-          names: [a.name, b.name],
-          cameras: [a.camera, b.camera],
-          truth: relativePose(a, b),
-          gap: between + 1,
-        }),
-      ),
+      views.slice(i + 1, i + 5).map((b, between): PosedPair => ({
+        a: data.path('strecha', scene, a.name),
+        b: data.path('strecha', scene, b.name),
+        names: [a.name, b.name],
+        cameras: [a.camera, b.camera],
+        truth: relativePose(a, b),
+        gap: between + 1,
+      })),
     );
   });
 }
@@ -51,7 +51,10 @@ export function steepPairs(data: Data): SteepPair[] {
     .map((name) => ({
       a: data.path('evd', name, '1.jpg'),
       b: data.path('evd', name, '2.jpg'),
-      truth: readFileSync(data.path('evd', name, 'H.txt'), 'utf8').trim().split(/\s+/).map(Number),
+      truth: readFileSync(data.path('evd', name, 'H.txt'), 'utf8')
+        .trim()
+        .split(/\s+/)
+        .map(Number),
     }));
 }
 

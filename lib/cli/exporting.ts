@@ -150,7 +150,7 @@ export function addExportingCommands(program: Command): void {
   );
   const command = program
     .command('export')
-    .description("write descriptors, centres, vectors or a COLMAP database for other tools")
+    .description('write descriptors, centres, vectors or a COLMAP database for other tools')
     .addArgument(new Argument('<what>').choices(Object.keys(EXPORTS)))
     .argument('<path...>', 'images or folders; for centres, a vocabulary or an index')
     .requiredOption(

@@ -1,7 +1,12 @@
 // The command that compares two images.
 import { type Command, Option } from 'commander';
 import { isEpipolar, toleranceOf } from '../matching/geometry.js';
-import { MATCH_OPTIONS, matchImages, type MatchOptions, type MatchResult } from '../matching/match.js';
+import {
+  MATCH_OPTIONS,
+  matchImages,
+  type MatchOptions,
+  type MatchResult,
+} from '../matching/match.js';
 import { describeMatch, matchPage } from '../report/match-page.js';
 import { misuse } from '../runtime/errors.js';
 import { checkOptions, pick } from '../runtime/options.js';
@@ -39,7 +44,8 @@ async function match({
   const [options, job] = [pick(MATCH_OPTIONS, flags), { signal: terminal.job.signal }];
   const epipolar = isEpipolar(flags.model);
   if (flags.warp !== undefined) {
-    if (epipolar) throw misuse(TypeError, `--warp needs a flat model, and not ${flags.model ?? ''}`);
+    if (epipolar)
+      throw misuse(TypeError, `--warp needs a flat model, and not ${flags.model ?? ''}`);
     await checkWarpTarget(flags.warp, [a, b]);
   }
   const result = await matchImages(a, b, { ...options, ...job });

@@ -2,10 +2,7 @@
 import type { Command } from 'commander';
 import { quietly } from '../image/options.js';
 import { processItems } from '../image/source.js';
-import {
-  type SearchResult,
-  searchPage,
-} from '../report/retrieval-pages.js';
+import { type SearchResult, searchPage } from '../report/retrieval-pages.js';
 import type { ImageIndex } from '../retrieval/image-index.js';
 import { type Hit, SEARCH_OPTIONS, type SearchOptions } from '../retrieval/search.js';
 import { VERIFY_SETTINGS } from '../matching/verdict.js';

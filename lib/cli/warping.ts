@@ -19,9 +19,13 @@ const JPEG_QUALITY = 92;
 const MARK = 'visual-words match --warp';
 const OWN_PICTURE = new RegExp(`^(\\x89PNG|\\xff\\xd8).*${MARK}`, 's');
 
-export async function checkWarpTarget(file: string, inputs: readonly string[]): Promise<'png' | 'jpeg'> {
+export async function checkWarpTarget(
+  file: string,
+  inputs: readonly string[],
+): Promise<'png' | 'jpeg'> {
   const format = FORMATS[path.extname(file).toLowerCase()];
-  if (!format) throw invalid('--warp', `a file that ends in ${Object.keys(FORMATS).join(', ')}`, file);
+  if (!format)
+    throw invalid('--warp', `a file that ends in ${Object.keys(FORMATS).join(', ')}`, file);
   const [target = '', ...others] = await Promise.all([file, ...inputs].map(resolveReal));
   if (others.includes(target)) throw invalid('--warp', 'another file than the two images', file);
   await checkReplaceable(file, 'a picture that --warp wrote', OWN_PICTURE);

@@ -68,7 +68,11 @@ export function checkShape(features: Features): Features {
 }
 
 /** The side of a working pixel, in pixels of the original. Tolerances are measured in it. */
-export function workingPixel({ width, height, settings }: Size & { settings: { maxPixels: number } }): number {
+export function workingPixel({
+  width,
+  height,
+  settings,
+}: Size & { settings: { maxPixels: number } }): number {
   // JSON turns a lifted cap into null.
   return Math.max(1, Math.sqrt((width * height) / (settings.maxPixels || Infinity)));
 }

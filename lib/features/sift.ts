@@ -61,7 +61,11 @@ export const SIFT_SETTINGS = {
 function checkKeypoints(value: unknown, name: string): Float32Array {
   if (types.isFloat32Array(value) && value.length % KEYPOINT_DIMS === 0) return value.slice();
   if (!Array.isArray(value))
-    throw invalid(name, `a Float32Array with rows of ${KEYPOINT_DIMS}, or an array of objects`, value);
+    throw invalid(
+      name,
+      `a Float32Array with rows of ${KEYPOINT_DIMS}, or an array of objects`,
+      value,
+    );
   const rows = Array.from(value, (point: Partial<Keypoint> | null | undefined, i) => {
     const { x, y, size, angle = -1, response = 0 } = point ?? {};
     const row = [x, y, size, angle, response];

@@ -41,8 +41,9 @@ export interface SceneArguments extends EstimateArguments {
 }
 
 /** native/matching/geometry/estimate.h describes these. */
-export interface NativeGeometry
-  extends Partial<Record<'map' | 'fundamental' | 'rotation' | 'translation', Float64Array>> {
+export interface NativeGeometry extends Partial<
+  Record<'map' | 'fundamental' | 'rotation' | 'translation', Float64Array>
+> {
   scene: 'deep' | 'flat' | 'rotation';
 }
 
@@ -89,10 +90,17 @@ interface MatchingCalls {
   matchScene(
     args: SceneArguments & { a: NativeDescribed; b: NativeDescribed; framed: boolean },
   ): Started<NativeScene>;
-  matchTilted(args: SceneArguments & SiftSettings & { a: Picture; b: Picture }): Started<NativeScene>;
+  matchTilted(
+    args: SceneArguments & SiftSettings & { a: Picture; b: Picture },
+  ): Started<NativeScene>;
   estimateGeometry(
     args: EstimateArguments & { points: Float32Array },
-  ): Started<{ verified: boolean; inliers: number; indices: Uint32Array; geometry: NativeGeometry }>;
+  ): Started<{
+    verified: boolean;
+    inliers: number;
+    indices: Uint32Array;
+    geometry: NativeGeometry;
+  }>;
   warp(
     args: Size & { picture: Picture; colour: boolean; map: Float64Array; background: number },
   ): Started<NativeMatrix>;

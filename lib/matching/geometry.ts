@@ -57,7 +57,8 @@ export interface GeometryEstimate extends Geometry {
 }
 
 /** For each pair: x and y in the first image, then in the second. End to end, or as rows of four. */
-export type PointPairs = Float32Array | Float64Array | readonly number[] | readonly ArrayLike<number>[];
+export type PointPairs =
+  Float32Array | Float64Array | readonly number[] | readonly ArrayLike<number>[];
 
 type Model = NonNullable<GeometryOptions['model']>;
 
@@ -93,7 +94,8 @@ export function toleranceOf({ model, tolerance }: GeometryOptions): number {
 }
 
 export function estimateArguments(
-  options: GeometryOptions & Pick<EstimateArguments, 'model' | 'minInliers' | 'maxSamples' | 'seed'>,
+  options: GeometryOptions &
+    Pick<EstimateArguments, 'model' | 'minInliers' | 'maxSamples' | 'seed'>,
 ): EstimateArguments {
   const { model, minInliers, maxSamples, seed, cameras = [] } = options;
   const [aCamera, bCamera] = cameras.map((camera) => Float64Array.from(camera));
@@ -103,7 +105,8 @@ export function estimateArguments(
 /** A map is reported even if it is not verified, as `matchImages` does for every flat model. */
 export function toGeometry(native: NativeGeometry, verified: boolean): Geometry {
   const { scene, map } = native;
-  const known = (values?: Float64Array): number[] | null => (verified && values ? [...values] : null);
+  const known = (values?: Float64Array): number[] | null =>
+    verified && values ? [...values] : null;
   const [rotation, translation] = [known(native.rotation), known(native.translation)];
   return {
     scene: verified ? scene : null,

@@ -165,7 +165,10 @@ export async function matchImages(
   const all = checkOptions(MATCH_OPTIONS, options);
   checkCombination([first, second], all);
   if (isOwn(first) || isOwn(second)) {
-    const both = comparable(fromOwn(first as OwnFeatures, all.maxPixels), fromOwn(second as OwnFeatures, all.maxPixels));
+    const both = comparable(
+      fromOwn(first as OwnFeatures, all.maxPixels),
+      fromOwn(second as OwnFeatures, all.maxPixels),
+    );
     return (await matchScene(both, { ...sceneArguments(all, both), framed: false }, all)).result;
   }
 

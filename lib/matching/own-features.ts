@@ -36,7 +36,11 @@ const NOMINAL_SIZE = 64;
 export function isOwn(input: unknown): input is OwnFeatures {
   if (!isFeatures(input)) return false;
   const { settings, descriptors, count } = input as Partial<Features>;
-  return !(settings && isBytes(descriptors) && descriptors.length === DESCRIPTOR_DIMS * Number(count));
+  return !(
+    settings &&
+    isBytes(descriptors) &&
+    descriptors.length === DESCRIPTOR_DIMS * Number(count)
+  );
 }
 
 export function fromSift(features: Features): Described {
@@ -58,18 +62,31 @@ export function fromOwn(features: OwnFeatures, maxPixels: number): Described {
   const widthOf = (name: string, { length }: ArrayLike<number>, least: number): number => {
     if (count === 0 ? length === 0 : length % count === 0 && length >= least * count)
       return length / count || least;
-    throw invalid(`features.${name}.length`, `${count} rows of at least ${least}`, length, RangeError);
+    throw invalid(
+      `features.${name}.length`,
+      `${count} rows of at least ${least}`,
+      length,
+      RangeError,
+    );
   };
   const columns = widthOf('keypoints', given, 2);
   const dims = widthOf('descriptors', data, 1);
   const keypoints = new Float32Array(count * KEYPOINT_DIMS);
   for (let i = 0; i < count; i++)
-    keypoints.set([...given.subarray(i * columns, i * columns + 2), NOMINAL_SIZE], i * KEYPOINT_DIMS);
+    keypoints.set(
+      [...given.subarray(i * columns, i * columns + 2), NOMINAL_SIZE],
+      i * KEYPOINT_DIMS,
+    );
   const side = (name: keyof Size): number =>
     whole(1, 1, 2 ** 30).check(features[name], `features.${name}`);
   const descriptors = toMatrix({ data, dims }, 'features.descriptors');
   const size = { width: side('width'), height: side('height') };
-  return { keypoints, descriptors, ...size, pixel: workingPixel({ ...size, settings: { maxPixels } }) };
+  return {
+    keypoints,
+    descriptors,
+    ...size,
+    pixel: workingPixel({ ...size, settings: { maxPixels } }),
+  };
 }
 
 /** Refuses descriptors that cannot be compared. No features at all fit any others. */

@@ -54,7 +54,10 @@ export async function matchTilted(
   job: ImageOptions,
 ): Promise<MatchResult> {
   // Each leaves the decoder before the next enters, or a burst of calls would wait for each other.
-  const withGrey = async <T>(image: LoadedImage, use: (grey: Picture) => Promise<T>): Promise<T> => {
+  const withGrey = async <T>(
+    image: LoadedImage,
+    use: (grey: Picture) => Promise<T>,
+  ): Promise<T> => {
     const grey = await readGrey(image, (size) => withinArea(size, args.maxPixels), quietly(job));
     const { originalWidth, originalHeight } = grey;
     return withPicture(grey, { workingSize: (size) => size }, (picture) =>
@@ -62,7 +65,9 @@ export async function matchTilted(
     );
   };
   const found = await withGrey(images[0], (a) =>
-    withGrey(images[1], (b) => runJob(() => calls().matchTilted({ ...args, a, b }), job, 'tilting')),
+    withGrey(images[1], (b) =>
+      runJob(() => calls().matchTilted({ ...args, a, b }), job, 'tilting'),
+    ),
   );
   return { ...toResult(found), indices: new Uint32Array() };
 }

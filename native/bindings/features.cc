@@ -54,8 +54,8 @@ Matrix Picture::rgb(size_t width, size_t height) const {
 }
 
 SiftOptions sift_options(const Fields& args) {
-  return {args.flag("rootSift"), args.real("contrastThreshold"), args.real("edgeThreshold"),
-       args.flag("favourLarge"), args.size("maxFeatures", 1), args.size("minFeatures")};
+  return {args.flag("rootSift"),    args.real("contrastThreshold"), args.real("edgeThreshold"),
+          args.flag("favourLarge"), args.size("maxFeatures", 1),    args.size("minFeatures")};
 }
 
 std::vector<Keypoint> read_keypoints(const Fields& fields) {
@@ -148,7 +148,8 @@ Napi::Value describe_given(const Fields& args) {
   const auto work = [picture = Picture(Fields(args["picture"])),
                      keypoints = args.array<Keypoint>("keypoints"), root = args.flag("rootSift")] {
     return describe_keypoints(picture.grey().rows(),
-                              {keypoints, {}, picture.original_width, picture.original_height}, root);
+                              {keypoints, {}, picture.original_width, picture.original_height},
+                              root);
   };
   return run_job(args, work, to_features);
 }

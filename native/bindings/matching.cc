@@ -7,6 +7,7 @@
 #include "bindings/jobs.h"
 #include "bindings/module.h"
 #include "bindings/sift.h"
+#include "matching/descriptors.h"
 #include "matching/tilts.h"
 #include "matching/warp.h"
 
@@ -38,20 +39,24 @@ Napi::Value to_geometry(Napi::Env env, const geometry::Estimate& found) {
   constexpr const char* kScenes[] = {"deep", "flat", "rotation"};
   const auto travel = found.translation;
   return to_object(
-      env, {{"scene", kScenes[std::to_underlying(found.scene)]},
-            {"map", to_matrix(env, found.map.transform([](const Transform& map) { return map.h; }))},
-            {"fundamental", to_matrix(env, found.fundamental)},
-            {"rotation", to_matrix(env, found.rotation)},
-            {"translation", travel ? to_array(env, std::vector{travel->x, travel->y, travel->z})
-                                   : env.Undefined()}});
+      env,
+      {{"scene", kScenes[std::to_underlying(found.scene)]},
+       {"map", to_matrix(env, found.map.transform([](const Transform& map) { return map.h; }))},
+       {"fundamental", to_matrix(env, found.fundamental)},
+       {"rotation", to_matrix(env, found.rotation)},
+       {"translation",
+        travel ? to_array(env, std::vector{travel->x, travel->y, travel->z}) : env.Undefined()}});
 }
 
 Napi::Value to_indices(Napi::Env env, const std::vector<Match>& matches) {
-  return to_array(env, std::span(reinterpret_cast<const uint32_t*>(matches.data()), 2 * matches.size()));
+  return to_array(env,
+                  std::span(reinterpret_cast<const uint32_t*>(matches.data()), 2 * matches.size()));
 }
 
-Napi::Value to_scene(Napi::Env env, const SceneVerdict& scene, const std::vector<Match>& tentative) {
-  const std::span points(reinterpret_cast<const float*>(scene.points.data()), 2 * scene.points.size());
+Napi::Value to_scene(Napi::Env env, const SceneVerdict& scene,
+                     const std::vector<Match>& tentative) {
+  const std::span points(reinterpret_cast<const float*>(scene.points.data()),
+                         2 * scene.points.size());
   return to_object(env, {{"verdict", to_verdict(env, scene.verdict)},
                          {"geometry", to_geometry(env, scene.estimate)},
                          {"points", to_array(env, points)},
@@ -69,8 +74,12 @@ geometry::EstimateOptions estimate_options(const Fields& args) {
   enum class Any { kFundamental = 3, kEssential };
   const auto model =
       args.choice<Any>("model", {"similarity", "affine", "homography", "fundamental", "essential"});
-  geometry::EstimateOptions options{{}, {}, args.real("tolerance"), args.size("minInliers", 1),
-                                    args.size("maxSamples", 1), args.size("seed")};
+  geometry::EstimateOptions options{{},
+                                    {},
+                                    args.real("tolerance"),
+                                    args.size("minInliers", 1),
+                                    args.size("maxSamples", 1),
+                                    args.size("seed")};
   if (model < Any::kFundamental) options.map = static_cast<Model>(model);
   if (model == Any::kEssential)
     options.cameras = {read_matrix(args, "aCamera"), read_matrix(args, "bCamera")};
@@ -107,11 +116,13 @@ Napi::Value match_scene(const Fields& args) {
     const auto frames = [&](const Described& each) {
       return frames_of(std::span(each.keypoints).first(framed ? each.keypoints.size() : 0));
     };
-    const std::vector<Match> matches = match_both_ways(first, second, ratio);
-    return std::pair(judge_scene({{a.keypoints, a.width, a.height, a.pixel}, frames(a)},
-                                 {{b.keypoints, b.width, b.height, b.pixel}, frames(b)}, matches,
-                                 options),
-                     matches);
+    // The cells are known to suit SIFT, but not what other detectors give.
+    const std::vector<Match> matches =
+        match_both_ways(first, second, ratio, framed ? Search::kQuick : Search::kExact);
+    return std::pair(
+        judge_scene({{a.keypoints, a.width, a.height, a.pixel}, frames(a)},
+                    {{b.keypoints, b.width, b.height, b.pixel}, frames(b)}, matches, options),
+        matches);
   };
   return run_job(args, work, [](Napi::Env env, const auto& found) {
     return to_scene(env, found.first, found.second);
@@ -123,7 +134,8 @@ Napi::Value match_steep(const Fields& args) {
                      sift = sift_options(args), ratio = args.real("ratio"),
                      options = SceneOptions{estimate_options(args), args.real("minCoverage")}] {
     return match_tilted({a.grey().rows(), a.original_width, a.original_height},
-                        {b.grey().rows(), b.original_width, b.original_height}, sift, ratio, options);
+                        {b.grey().rows(), b.original_width, b.original_height}, sift, ratio,
+                        options);
   };
   return run_job(args, work,
                  [](Napi::Env env, const SceneVerdict& scene) { return to_scene(env, scene, {}); });
@@ -132,7 +144,8 @@ Napi::Value match_steep(const Fields& args) {
 Napi::Value estimate_geometry(const Fields& args) {
   std::vector<WeightedPair> pairs;
   for (const auto& [a, b] : args.array<std::array<Point, 2>>("points")) {
-    require(std::abs(a.x) < 1e9f && std::abs(a.y) < 1e9f && std::abs(b.x) < 1e9f && std::abs(b.y) < 1e9f,
+    require(std::abs(a.x) < 1e9f && std::abs(a.y) < 1e9f && std::abs(b.x) < 1e9f &&
+                std::abs(b.y) < 1e9f,
             "points need finite positions");
     pairs.push_back({a, b, 1});
   }
@@ -150,7 +163,8 @@ Napi::Value estimate_geometry(const Fields& args) {
 Napi::Value warp_picture(const Fields& args) {
   const Canvas canvas{args.size("width", 1), args.size("height", 1),
                       static_cast<uint8_t>(args.size("background"))};
-  require(canvas.width < size_t{1} << 24 && canvas.height < size_t{1} << 24, "the canvas is too long");
+  require(canvas.width < size_t{1} << 24 && canvas.height < size_t{1} << 24,
+          "the canvas is too long");
   const auto work = [picture = Picture(Fields(args["picture"])), colour = args.flag("colour"),
                      back = Transform{read_matrix(args, "map").inverse()}, canvas] {
     return warp((colour ? picture.rgb() : picture.grey()).rows(), colour ? 3 : 1, back, canvas);
@@ -169,8 +183,8 @@ Napi::Value match_features(const Fields& args) {
     return verdict;
   };
   return run_job(args, work, [](Napi::Env env, const Verdict& verdict) {
-    return to_object(env,
-                     {{"verdict", to_verdict(env, verdict)}, {"indices", to_indices(env, verdict.consensus.inliers)}});
+    return to_object(env, {{"verdict", to_verdict(env, verdict)},
+                           {"indices", to_indices(env, verdict.consensus.inliers)}});
   });
 }
 

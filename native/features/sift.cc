@@ -49,12 +49,17 @@ Keypoint keypoint_of(const Oriented& point) {
 
 // The inverse of keypoint_of, in the layer whose blur is nearest to the keypoint's.
 Extremum extremum_of(const Keypoint& point, size_t octaves) {
-  const auto level = static_cast<int>(std::clamp(std::round(kScales * std::log2(point.size / kBaseSigma)),
-                                                 1.0f, static_cast<float>(kScales * octaves)));
+  const auto level =
+      static_cast<int>(std::clamp(std::round(kScales * std::log2(point.size / kBaseSigma)), 1.0f,
+                                  static_cast<float>(kScales * octaves)));
   const int octave = (level - 1) / kScales;
   const float step = std::ldexp(0.5f, octave);
-  return {octave, level - kScales * octave, (point.x + 0.25f) / step, (point.y + 0.25f) / step,
-          point.size / (2 * step), point.response};
+  return {octave,
+          level - kScales * octave,
+          (point.x + 0.25f) / step,
+          (point.y + 0.25f) / step,
+          point.size / (2 * step),
+          point.response};
 }
 
 // Calls `body(i)` for `count` points, visited from top to bottom of each layer for the cache's
@@ -163,7 +168,7 @@ Features extract(Rows grey, const SiftOptions& options) {
       [&](size_t i) {
         features.keypoints[i] = keypoint_of(points[i]);
         describe(patch_of(points[i].extremum, octaves), points[i].angle, options.root,
-                             features.descriptors.bytes(i));
+                 features.descriptors.bytes(i));
       });
   return features;
 }

@@ -62,8 +62,8 @@ float coverage_of_all(const View& b, std::span<const Match> inliers) {
   return coverage(b, b, own);
 }
 
-SceneVerdict judge_once(const FramedView& a, const View& b, std::span<const Match> matches, size_t likely,
-                        const SceneOptions& options) {
+SceneVerdict judge_once(const FramedView& a, const View& b, std::span<const Match> matches,
+                        size_t likely, const SceneOptions& options) {
   SceneVerdict result;
   auto& [verdict, estimate, points] = result;
   const std::vector<WeightedPair> pairs = pairs_of(a, b, matches);
@@ -75,7 +75,8 @@ SceneVerdict judge_once(const FramedView& a, const View& b, std::span<const Matc
   verdict.inlier_count = estimate.witnesses;
   verdict.verified = estimate.verified;
   if (!a.frames.empty()) {
-    const auto agreeing = std::ranges::lower_bound(estimate.inliers, likely) - estimate.inliers.begin();
+    const auto agreeing =
+        std::ranges::lower_bound(estimate.inliers, likely) - estimate.inliers.begin();
     const float share = estimate.map ? kLeastInlierShare : kLeastShareOnLines;
     verdict.verified &= static_cast<float>(agreeing) >= share * static_cast<float>(likely);
   }
@@ -96,17 +97,6 @@ std::vector<geometry::Frame> frames_of(std::span<const Keypoint> keypoints) {
   std::vector<geometry::Frame> frames(keypoints.size());
   std::ranges::transform(keypoints, frames.begin(), geometry::frame_of);
   return frames;
-}
-
-std::vector<Match> match_both_ways(Rows a, Rows b, float ratio) {
-  std::vector<Match> matches = match_descriptors(a, b, ratio);
-  std::vector<uint32_t> found(matches.size());
-  std::ranges::transform(matches, found.begin(), &Match::b);
-  std::vector<bool> mutual(a.count);
-  for (const Match& back : match_descriptors(Matrix::gather(b, found).rows(), a, ratio))
-    mutual[back.b] = matches[back.a].a == back.b;
-  std::erase_if(matches, [&](const Match& match) { return !mutual[match.a]; });
-  return matches;
 }
 
 // As in `judge`, a map that fails gives way to the matches that it may have outvoted.

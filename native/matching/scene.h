@@ -28,10 +28,6 @@ struct SceneVerdict {
 
 std::vector<geometry::Frame> frames_of(std::span<const Keypoint> keypoints);
 
-// The matches that pass the ratio test in both directions, best first. A pattern that repeats in
-// either image would otherwise give wrong matches, which epipolar lines often fail to rule out.
-std::vector<Match> match_both_ways(Rows a, Rows b, float ratio);
-
 // Whether tentative matches, best first, show one scene.
 SceneVerdict judge_scene(const FramedView& a, const FramedView& b, std::vector<Match> matches,
                          const SceneOptions& options);

@@ -15,7 +15,8 @@ namespace {
 constexpr size_t kRepeated = 48;
 
 // Adds a row to the sums, from column `start` on and round again as often as it takes.
-void add_round(const uint8_t* row, size_t width, size_t start, float weight, std::span<float> sums) {
+void add_round(const uint8_t* row, size_t width, size_t start, float weight,
+               std::span<float> sums) {
   for (size_t done = 0, at = start % width; done < sums.size(); done += width - at, at = 0)
     simd::add_scaled(row + at, weight, std::min(width - at, sums.size() - done), &sums[done]);
 }
@@ -35,7 +36,8 @@ Slant::Slant(Rows grey, double tilt, double angle) {
 
   std::vector<double> centres(static_cast<size_t>(std::ceil(height / k)));
   const double down = height / static_cast<double>(centres.size());
-  for (size_t y = 0; y < centres.size(); ++y) centres[y] = (static_cast<double>(y) + 0.5) * down - 0.5;
+  for (size_t y = 0; y < centres.size(); ++y)
+    centres[y] = (static_cast<double>(y) + 0.5) * down - 0.5;
   const TriangleFilter filter(centres, down, grey.count);
   Matrix sheared(Element::kByte, centres.size(), grey.dims + kRepeated);
   std::vector<float> sums(sheared.dims());
@@ -50,7 +52,8 @@ Slant::Slant(Rows grey, double tilt, double angle) {
       add_round(grey.bytes(row), grey.dims, start, weight - next, sums);
       add_round(grey.bytes(row), grey.dims, start + 1, next, sums);
     }
-    std::ranges::transform(sums, sheared.bytes(y), [](float sum) { return static_cast<uint8_t>(sum); });
+    std::ranges::transform(sums, sheared.bytes(y),
+                           [](float sum) { return static_cast<uint8_t>(sum); });
   }
 
   const double columns = std::round(static_cast<double>(sheared.dims()) * k / tilt);

@@ -10,9 +10,9 @@ Transform scaling(double across, double down);
 // A grey image as a distant camera at a slant would see it, up to a turn: squeezed by `tilt` along
 // a direction that is `angle` radians from the vertical, and at most 45°.
 //
-// Such a map is a shear along the rows and a scaling of each axis, which is much faster than turning
-// the image. What the shear pushes out at one side comes back in at the other, so the view has no
-// empty corners.
+// Such a map is a shear along the rows and a scaling of each axis, which is much faster than
+// turning the image. What the shear pushes out at one side comes back in at the other, so the view
+// has no empty corners.
 struct Slant {
   Matrix view;
   Transform back;  // To the image's pixels, where x still has to be taken modulo the width.

@@ -5,11 +5,10 @@
 #include <map>
 #include <numbers>
 
+#include "matching/descriptors.h"
 #include "matching/slant.h"
 #include "matching/warp.h"
 #include "runtime/parallel.h"
-#include "vocabulary/cell_search.h"
-#include "vocabulary/exact_search.h"
 
 namespace vw {
 namespace {
@@ -22,12 +21,11 @@ struct Ring {
   size_t views;
 };
 
-// SIFT bears a tilt of about 1.8, so these leave few gaps up to 11 (Rodríguez, Delon and Morel 2018).
+// SIFT bears a tilt of about 1.8, so these leave few gaps up to 11 (Rodríguez, Delon and Morel
+// 2018).
 constexpr Ring kRings[] = {{2.9, 8}, {6.2, 16}};
 // Views repeat a spot, so several neighbours are needed to reach one that lies elsewhere.
 constexpr size_t kNeighbours = 5;
-// From here on, an approximate search saves more than its cells cost to make.
-constexpr size_t kFewestForCells = 4096;
 // In working pixels.
 constexpr float kElsewhere = 10;
 constexpr float kOneSpot = 3;
@@ -49,13 +47,15 @@ class Pool {
   Rows descriptors() const { return Rows::of(all_.descriptors.data(), size(), kDescriptorDims); }
   FramedView view() const {
     const auto pixel = static_cast<float>(std::sqrt(enlarge_.h[0] * enlarge_.h[4]));
-    return {{all_.keypoints, static_cast<float>(image_.width), static_cast<float>(image_.height), pixel},
+    return {{all_.keypoints, static_cast<float>(image_.width), static_cast<float>(image_.height),
+             pixel},
             all_.frames};
   }
 
   void add(const Ring& ring) {
     std::vector<Found> views(ring.views);
-    parallel_for(ring.views, [&](size_t i) { views[i] = simulate(ring.tilt, kPi * i / ring.views); });
+    parallel_for(ring.views,
+                 [&](size_t i) { views[i] = simulate(ring.tilt, kPi * i / ring.views); });
     for (const Found& each : views) take(each);
   }
 
@@ -91,17 +91,21 @@ class Pool {
       Point place = to_source({point.x, point.y});
       place.x -= width * std::floor(place.x / width);
       // Where the source's two sides meet in the view, there are features that it does not have.
-      if (std::min(place.x, width - 1 - place.x) < point.size * std::hypot(slant[0], slant[1])) continue;
+      if (std::min(place.x, width - 1 - place.x) < point.size * std::hypot(slant[0], slant[1]))
+        continue;
       place = to_image(place);
       found.keypoints.push_back({place.x, place.y, point.size * scale, 0, 0});
       found.frames.push_back(geometry::product(whole, geometry::frame_of(point)));
-      std::copy_n(features.descriptors.bytes(i), kDescriptorDims, std::back_inserter(found.descriptors));
+      std::copy_n(features.descriptors.bytes(i), kDescriptorDims,
+                  std::back_inserter(found.descriptors));
     }
     return found;
   }
 
   void take(const Found& found) {
-    const auto append = [](auto& all, const auto& more) { all.insert(all.end(), more.begin(), more.end()); };
+    const auto append = [](auto& all, const auto& more) {
+      all.insert(all.end(), more.begin(), more.end());
+    };
     append(all_.keypoints, found.keypoints);
     append(all_.frames, found.frames);
     append(all_.descriptors, found.descriptors);
@@ -115,15 +119,11 @@ class Pool {
   Found all_;
 };
 
-Neighbours nearest_of(Rows points, Rows among) {
-  if (among.count < kFewestForCells) return ExactSearch(among).find(points, kNeighbours);
-  return CellSearch(among, partition_into_cells(among, 1)).find(points, kNeighbours, 0);
-}
-
 // The ratio test, against the nearest neighbour that lies elsewhere in the image.
 std::vector<Rated> rate(const Pool& a, const Pool& b, float ratio) {
   if (b.size() < kNeighbours) return {};
-  const Neighbours nearest = nearest_of(a.descriptors(), b.descriptors());
+  const Neighbours nearest =
+      find_nearest(a.descriptors(), b.descriptors(), kNeighbours, Search::kQuick);
   const View view = b.view();
   std::vector<Rated> rated;
   for (uint32_t i = 0; i < a.size(); ++i) {
@@ -175,7 +175,8 @@ SceneVerdict match_tilted(const WorkingImage& a, const WorkingImage& b, const Si
     first.add(ring);
     second.add(ring);
     const FramedView from = first.view(), to = second.view();
-    result = judge_scene(from, to, one_for_each_spot(rate(first, second, ratio), from, to), options);
+    result =
+        judge_scene(from, to, one_for_each_spot(rate(first, second, ratio), from, to), options);
     if (result.verdict.verified) break;
   }
   return result;

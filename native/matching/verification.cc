@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "matching/coverage.h"
-#include "vocabulary/exact_search.h"
+#include "matching/descriptors.h"
 
 namespace vw {
 
@@ -22,7 +22,8 @@ size_t count_spots(std::span<const Point> points, float pixel) {
 
 size_t count_spots(const View& b, std::span<const Match> matches) {
   std::vector<Point> points;
-  for (const Match& match : matches) points.push_back({b.keypoints[match.b].x, b.keypoints[match.b].y});
+  for (const Match& match : matches)
+    points.push_back({b.keypoints[match.b].x, b.keypoints[match.b].y});
   return count_spots(points, b.pixel);
 }
 
@@ -77,19 +78,6 @@ Verdict judge(const View& a, const View& b, std::vector<Match> matches,
 
 void Verdict::unmirror(float width) {
   consensus.transform = consensus.transform.after({{-1, 0, width - 1, 0, 1, 0, 0, 0, 1}});
-}
-
-std::vector<Match> match_descriptors(Rows a, Rows b, float ratio) {
-  if (b.count < 2) return {};
-  const Neighbours nearest = ExactSearch(b).find(a, 2);
-  std::vector<Rated> rated;
-  for (uint32_t i = 0; i < a.count; ++i) {
-    const float first = nearest.distances[2 * i];
-    const float second = nearest.distances[2 * i + 1];
-    if (first < ratio * ratio * second)
-      rated.push_back({first / second, i, static_cast<uint32_t>(nearest.indices[2 * i])});
-  }
-  return one_to_one(std::move(rated), a.count, b.count);
 }
 
 Verdict verify_features(const Features& a, float a_pixel, const Features& b, float b_pixel,

@@ -52,9 +52,6 @@ void set_aside(std::span<const Match> inliers, size_t a_count, std::vector<Match
 Verdict judge(const View& a, const View& b, std::vector<Match> matches,
               const VerifyOptions& options, const ConsensusOptions& search, float final_tolerance);
 
-// Matches descriptors with Lowe's ratio test, one to one and best first.
-std::vector<Match> match_descriptors(Rows a, Rows b, float ratio);
-
 Verdict verify_features(const Features& a, float a_pixel, const Features& b, float b_pixel,
                         float ratio, const VerifyOptions& options);
 

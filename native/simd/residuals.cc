@@ -29,7 +29,8 @@ HWY_INLINE PairLanes LoadPairs(const PairArrays& pairs, size_t i) {
 
 // A row of the matrix times (x, y, 1), or a column if the step is 3.
 HWY_INLINE V Apply(const Coefficients& m, size_t first, size_t step, V x, V y) {
-  return MulAdd(Set(d, m[first]), x, MulAdd(Set(d, m[first + step]), y, Set(d, m[first + 2 * step])));
+  return MulAdd(Set(d, m[first]), x,
+                MulAdd(Set(d, m[first + step]), y, Set(d, m[first + 2 * step])));
 }
 
 // bᵀ M a, and its derivatives by the four coordinates.
@@ -62,7 +63,8 @@ HWY_INLINE V MapError(const Coefficients& m, const PairLanes& p) {
   const V first = MulSub(yx, ex, Mul(xx, ey)), second = MulSub(yy, ex, Mul(xy, ey));
   const PairLanes offsets{ex, ey, first, second}, slopes{xx, xy, yx, yy};
   const V area = MulSub(xx, yy, Mul(xy, yx));
-  const V error = Div(Product(offsets, offsets), Add(MulAdd(area, area, one), Product(slopes, slopes)));
+  const V error =
+      Div(Product(offsets, offsets), Add(MulAdd(area, area, one), Product(slopes, slopes)));
   return IfThenElse(Gt(depth, Zero(d)), Add(error, error),
                     Set(d, std::numeric_limits<float>::infinity()));
 }
@@ -94,7 +96,8 @@ void PairErrors(Relation relation, const Coefficients& model, const PairArrays& 
 }
 
 // The residual is r = c / √s, for the constraint c and the sum s of its squared slopes. Both c and
-// the slopes are linear in the matrix, so along a direction dr = (dc - (c / s) slope · dslope) / √s.
+// the slopes are linear in the matrix, so along a direction dr = (dc - (c / s) slope · dslope) /
+// √s.
 template <size_t kCount>
 HWY_INLINE NormalEquations Accumulate(const Coefficients& model, const Coefficients* directions,
                                       const PairArrays& pairs, const float* weights, float limit) {

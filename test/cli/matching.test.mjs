@@ -11,19 +11,31 @@ test('match prints the pose, and its page draws each epipolar line through its p
   const [folder, truth] = [scratch(), poseAt([0.9, 0.1, 0.3], [0.02, 0.15, 0.05])];
   const a = await savePng(photograph(poseAt([0, 0, 0], [0, 0, 0])), path.join(folder, 'a&b.png'));
   const b = await savePng(photograph(truth), path.join(folder, 'b.png'));
-  const [essential, html] = [['match', a, b, '--model', 'essential'], path.join(folder, 'page.html')];
+  const [essential, html] = [
+    ['match', a, b, '--model', 'essential'],
+    path.join(folder, 'page.html'),
+  ];
   const cameras = JSON.stringify([PHOTO_CAMERA, PHOTO_CAMERA]);
   const { json } = await cli([...essential, '--cameras', cameras, '--json', '--html', html]);
   assert.ok(poseError(json[0].pose, truth) < 0.5 && json[0].fundamental.length === 9);
 
   const page = readFileSync(html, 'utf8');
   assert.ok(page.includes('a&amp;b.png') && !page.includes('a&b.png'));
-  const drawn = [...page.matchAll(/<line x1="([^"]+)" y1="([^"]+)" x2="([^"]+)" y2="([^"]+)"\/><circle cx="([^"]+)" cy="([^"]+)"/g)];
+  const drawn = [
+    ...page.matchAll(
+      /<line x1="([^"]+)" y1="([^"]+)" x2="([^"]+)" y2="([^"]+)"\/><circle cx="([^"]+)" cy="([^"]+)"/g,
+    ),
+  ];
   assert.equal(drawn.length, 32);
   for (const [x1, y1, x2, y2, x, y] of drawn.map((found) => found.slice(1).map(Number)))
-    assert.ok(Math.abs((x2 - x1) * (y - y1) - (y2 - y1) * (x - x1)) / Math.hypot(x2 - x1, y2 - y1) < 2);
+    assert.ok(
+      Math.abs((x2 - x1) * (y - y1) - (y2 - y1) * (x - x1)) / Math.hypot(x2 - x1, y2 - y1) < 2,
+    );
 
-  assert.match((await cli([...essential, '--focal-length', '400'])).stdout, /with depth\nfundamental\n.*rotation\n.*translation\n/s);
+  assert.match(
+    (await cli([...essential, '--focal-length', '400'])).stdout,
+    /with depth\nfundamental\n.*rotation\n.*translation\n/s,
+  );
   const refused = await cli(essential);
   assert.equal(refused.code, 2);
   assert.match(refused.stderr, /--focal-length/);
@@ -32,7 +44,10 @@ test('match prints the pose, and its page draws each epipolar line through its p
 test('match --warp lays a steep photo onto its template, and replaces only its own pictures', async () => {
   const [folder, template] = [scratch(), photo('astronaut')];
   const original = await readImage(template);
-  const steep = await warpImage(original, [0.45, 0.05, 30, 0.1, 1.8, 20, 2e-4, 0, 1], { width: 320, height: 1000 });
+  const steep = await warpImage(original, [0.45, 0.05, 30, 0.1, 1.8, 20, 2e-4, 0, 1], {
+    width: 320,
+    height: 1000,
+  });
   const shot = await savePng(steep, path.join(folder, 'shot.png'));
   const warp = (a, out, ...flags) => cli(['match', a, template, '--warp', out, ...flags]);
   for (const name of ['flat.png', 'flat.jpg']) {

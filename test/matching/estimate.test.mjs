@@ -2,8 +2,24 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import * as fc from 'fast-check';
 import { estimateGeometry, runtimeInfo } from 'visual-words';
-import { cornerError, mean, near, project, random, runScript, sameOnAnyThreads } from '../support/helpers.mjs';
-import { CAMERAS, epipolarDistance, plantPairs, poseAt, poseError, randomPose, rotationError } from '../support/views.mjs';
+import {
+  cornerError,
+  mean,
+  near,
+  project,
+  random,
+  runScript,
+  sameOnAnyThreads,
+} from '../support/helpers.mjs';
+import {
+  CAMERAS,
+  epipolarDistance,
+  plantPairs,
+  poseAt,
+  poseError,
+  randomPose,
+  rotationError,
+} from '../support/views.mjs';
 
 const ESSENTIAL = { model: 'essential', cameras: CAMERAS };
 const FUNDAMENTAL = { model: 'fundamental' };
@@ -37,7 +53,12 @@ test('a planted pose and its inliers are found among as many outliers', () =>
   }));
 
 test('exact pairs give the exact pose, also for motion along an axis', async () => {
-  const straight = [[1, 0, 0], [0, -1, 0], [0, 0, 1], [0, 0, -1]].map((centre) => poseAt(centre, [0, 0, 0]));
+  const straight = [
+    [1, 0, 0],
+    [0, -1, 0],
+    [0, 0, 1],
+    [0, 0, -1],
+  ].map((centre) => poseAt(centre, [0, 0, 0]));
   for (const pose of [...straight, ...[1, 2, 3].map(randomPose)]) {
     const { rows } = plantPairs({ pose, count: 14, noise: 0 });
     assert.ok(poseError((await estimateGeometry(rows, ESSENTIAL)).pose, pose) < 0.01);
@@ -92,12 +113,20 @@ test('a camera that only turned has a rotation and no pose', () =>
   forSeeds(async (seed) => {
     const turn = { ...randomPose(seed), translation: [0, 0, 0] };
     const { rows } = plantPairs({ pose: turn, seed, wrong: 100, noise: seed % 2 ? 0.3 : 0 });
-    const { verified, scene, pose, fundamental, rotation } = await estimateGeometry(rows, ESSENTIAL);
+    const { verified, scene, pose, fundamental, rotation } = await estimateGeometry(
+      rows,
+      ESSENTIAL,
+    );
     assert.deepEqual([verified, scene, pose, fundamental], [true, 'rotation', null, null]);
     assert.ok(rotationError(rotation, turn.rotation) < 0.03);
     assert.equal((await estimateGeometry(rows, FUNDAMENTAL)).scene, 'flat');
-    const offByTwoPercent = CAMERAS.map((k) => k.map((value, i) => (i % 4 || i > 4 ? value : 1.02 * value)));
-    assert.equal((await estimateGeometry(rows, { ...ESSENTIAL, cameras: offByTwoPercent })).pose, null);
+    const offByTwoPercent = CAMERAS.map((k) =>
+      k.map((value, i) => (i % 4 || i > 4 ? value : 1.02 * value)),
+    );
+    assert.equal(
+      (await estimateGeometry(rows, { ...ESSENTIAL, cameras: offByTwoPercent })).pose,
+      null,
+    );
   }));
 
 test('random pairs are not verified, however many there are', () =>
@@ -105,7 +134,10 @@ test('random pairs are not verified, however many there are', () =>
     const { rows } = plantPairs({ seed, count: 0, wrong: [12, 40, 300, 3000][seed % 4] });
     for (const options of [ESSENTIAL, FUNDAMENTAL, {}]) {
       const found = await estimateGeometry(rows, { ...options, maxSamples: 2000 });
-      assert.deepEqual([found.verified, found.scene, found.fundamental, found.pose], [false, null, null, null]);
+      assert.deepEqual(
+        [found.verified, found.scene, found.fundamental, found.pose],
+        [false, null, null, null],
+      );
     }
   }));
 
@@ -117,7 +149,12 @@ test('too few pairs, one spot, one line and far-flung points fix no epipolar geo
     Array(50).fill([3, 4, 5, 6]),
     Array.from({ length: 50 }, () => [1000 * next(), 700 * next(), 5, 6]),
     Array.from({ length: 50 }, (_, i) => [10 * i, 5 * i, 7 + 9 * i, 400 - 2 * i]),
-    Array.from({ length: 50 }, (_, i) => [10 * i + next() / 2, 5 * i + next() / 2, 7 + 9 * i, 400 - 2 * i + next() / 2]),
+    Array.from({ length: 50 }, (_, i) => [
+      10 * i + next() / 2,
+      5 * i + next() / 2,
+      7 + 9 * i,
+      400 - 2 * i + next() / 2,
+    ]),
     Array.from({ length: 50 }, () => [0, 0, 0, 0].map(() => 9e8 * (next() - 0.5))),
   ];
   for (const [i, rows] of layouts.entries()) {
@@ -149,7 +186,12 @@ test('flat maps are found from positions alone', () =>
   }));
 
 test('four corners give their homography, though they verify nothing', async () => {
-  const corners = [[10, 20, 0, 0], [400, 50, 200, 0], [380, 300, 200, 300], [30, 330, 0, 300]];
+  const corners = [
+    [10, 20, 0, 0],
+    [400, 50, 200, 0],
+    [380, 300, 200, 300],
+    [30, 330, 0, 300],
+  ];
   const { verified, homography } = await estimateGeometry(corners);
   assert.equal(verified, false);
   for (const [x, y, ...wanted] of corners)
@@ -171,7 +213,8 @@ test('on every instruction set, the inliers are those within the tolerance', asy
       assert.ok(errorOnFreshPairs(fundamental, pose) < 0.3);
       for (const [i, row] of rows.entries()) {
         const distance = epipolarDistance(fundamental, row);
-        if (isTrue[i] && Math.abs(distance - 1) > 0.01) assert.equal(indices.includes(i), distance < 1);
+        if (isTrue[i] && Math.abs(distance - 1) > 0.01)
+          assert.equal(indices.includes(i), distance < 1);
       }
     }
   }
@@ -191,6 +234,11 @@ test('bad points, bad cameras and an abort are refused', async () => {
   ])
     await assert.rejects(estimateGeometry(points, options), { code: 'INVALID_ARGUMENT', message });
   const stop = new AbortController();
-  const endless = { ...ESSENTIAL, maxSamples: 1e8, signal: stop.signal, onProgress: () => stop.abort() };
+  const endless = {
+    ...ESSENTIAL,
+    maxSamples: 1e8,
+    signal: stop.signal,
+    onProgress: () => stop.abort(),
+  };
   await assert.rejects(estimateGeometry(rows, endless), { name: 'AbortError' });
 });

@@ -2,8 +2,27 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import sharp from 'sharp';
 import { matchImages, readImage, sift, warpImage } from 'visual-words';
-import { cornerError, keypointsOf, loadEdits, near, paint, photo, project, random, rowsOf, sameOnAnyThreads } from '../support/helpers.mjs';
-import { epipolarDistance, PHOTO_CAMERA, PHOTO_SIZE, photograph, poseAt, poseError, rotationError } from '../support/views.mjs';
+import {
+  cornerError,
+  keypointsOf,
+  loadEdits,
+  near,
+  paint,
+  photo,
+  project,
+  random,
+  rowsOf,
+  sameOnAnyThreads,
+} from '../support/helpers.mjs';
+import {
+  epipolarDistance,
+  PHOTO_CAMERA,
+  PHOTO_SIZE,
+  photograph,
+  poseAt,
+  poseError,
+  rotationError,
+} from '../support/views.mjs';
 
 const { applyEdit, OVERLAYS, textPage } = await loadEdits();
 const truth = poseAt([0.9, 0.1, 0.3], [0.02, 0.15, 0.05]);
@@ -14,7 +33,10 @@ const MISUSE = (message) => ({ code: 'INVALID_ARGUMENT', message });
 test('two photos of a room give the pose, and more matches than a flat map keeps', async () => {
   const [a, b] = await Promise.all([sift(left), sift(right)]);
   const found = await matchImages(a, b, ESSENTIAL);
-  assert.deepEqual([found.verified, found.scene, found.transform, found.region], [true, 'deep', null, null]);
+  assert.deepEqual(
+    [found.verified, found.scene, found.transform, found.region],
+    [true, 'deep', null, null],
+  );
   assert.ok(poseError(found.pose, truth) < 0.5);
   const [inA, inB] = [a, b].map(keypointsOf);
   const { fundamental, points, indices } = await matchImages(a, b, { model: 'fundamental' });
@@ -29,17 +51,38 @@ test('two photos of a room give the pose, and more matches than a flat map keeps
 
 test('the focal length comes from an option or from EXIF, or the error says what to pass', async () => {
   const saved = (image, IFD2, width) =>
-    sharp(image.data, { raw: image }).resize(width).withExif({ IFD2 }).jpeg({ quality: 95 }).toBuffer();
-  // Both say 400 pixels in 480: 30 mm on film, and 4 mm at 1,000 pixels a centimetre.
+    sharp(image.data, { raw: image })
+      .resize(width)
+      .withExif({ IFD2 })
+      .jpeg({ quality: 95 })
+      .toBuffer();
+  // In a width of 480, 29 mm on film is 402 pixels, which is nearly the true 400. That is 4 mm at 1,000 pixels a centimetre.
   const onFilm = { FocalLengthIn35mmFilm: '29' };
-  const onSensor = { FocalLength: '4/1', FocalPlaneXResolution: '1000/1', FocalPlaneResolutionUnit: '3' };
+  const onSensor = {
+    FocalLength: '4/1',
+    FocalPlaneXResolution: '1000/1',
+    FocalPlaneResolutionUnit: '3',
+  };
   const files = [await saved(left, onFilm, 960), await saved(right, onSensor, 480)];
   const model = 'essential';
-  for (const options of [{ model }, { model, focalLength: [800, 400] }, { model, maxPixels: 200_000 }])
-    assert.ok(poseError((await matchImages(...files, options)).pose, truth) < 1);
-  assert.ok(poseError((await matchImages(left, right, { model, focalLength: 400 })).pose, truth) < 0.5);
-  assert.ok(poseError((await matchImages(...files, { model, focalLength: [1600, 800] })).pose, truth) > 2);
-  await assert.rejects(matchImages(files[0], right, { model }), MISUSE(/second image.*focalLength.*cameras/));
+  const focalLength = [(29 * 1200) / Math.hypot(36, 24), 400];
+  for (const options of [{ model }, { model, maxPixels: 200_000 }]) {
+    const { pose } = await matchImages(...files, options);
+    assert.ok(
+      poseError(pose, (await matchImages(...files, { ...options, focalLength })).pose) < 0.01,
+    );
+    assert.ok(poseError(pose, truth) < 2.5);
+  }
+  assert.ok(
+    poseError((await matchImages(left, right, { model, focalLength: 400 })).pose, truth) < 0.5,
+  );
+  assert.ok(
+    poseError((await matchImages(...files, { model, focalLength: [1600, 800] })).pose, truth) > 2.5,
+  );
+  await assert.rejects(
+    matchImages(files[0], right, { model }),
+    MISUSE(/second image.*focalLength.*cameras/),
+  );
   const unset = await saved(left, { FocalLengthIn35mmFilm: '0', FocalLength: '0/0' }, 480);
   await assert.rejects(matchImages(unset, files[1], { model }), MISUSE(/first image/));
 });
@@ -69,7 +112,11 @@ test('strangers, a shared overlay, other text and a blank are not verified', asy
     ...(await Promise.all(marked)),
   ];
   for (const [i, pair] of pairs.entries()) {
-    for (const options of [ESSENTIAL, { model: 'fundamental' }, { wideBaseline: true, maxPixels: 150_000 }]) {
+    for (const options of [
+      ESSENTIAL,
+      { model: 'fundamental' },
+      { wideBaseline: true, maxPixels: 150_000 },
+    ]) {
       const { verified, scene, fundamental, pose } = await matchImages(...pair, options);
       assert.deepEqual([i, verified, scene, fundamental, pose], [i, false, null, null, null]);
     }
@@ -94,15 +141,25 @@ test('wideBaseline matches steep views in any direction, and simulates none if i
     assert.equal((await matchImages(a, b)).verified, false);
     const { verified, homography, indices } = await matchImages(a, b, { wideBaseline: true });
     assert.ok(verified && indices.length === 0);
-    for (const spot of [[150, 150], [350, 200], [250, 400]]) {
+    for (const spot of [
+      [150, 150],
+      [350, 200],
+      [250, 400],
+    ]) {
       const found = project(homography, ...project(first, ...spot));
       project(second, ...spot).forEach((value, axis) => near(found[axis], value, 2));
     }
   }
   const steep = await warpImage(source, squeeze(4, 1));
-  const shrunk = await matchImages(source, steep, { wideBaseline: true, maxPixels: 150_000, model: 'affine' });
+  const shrunk = await matchImages(source, steep, {
+    wideBaseline: true,
+    maxPixels: 150_000,
+    model: 'affine',
+  });
   assert.ok(cornerError(shrunk.homography, squeeze(4, 1), 512, 512) < 2);
-  await sameOnAnyThreads(() => matchImages(source, steep, { wideBaseline: true, model: 'fundamental' }));
+  await sameOnAnyThreads(() =>
+    matchImages(source, steep, { wideBaseline: true, model: 'fundamental' }),
+  );
   const stages = new Set();
   const onProgress = ({ stage }) => stages.add(stage);
   assert.deepEqual(
@@ -125,19 +182,32 @@ function asOwn(features, Type, dims) {
 
 test('features of any width and type are matched by their positions alone', async () => {
   const map = [0.35, 0.1, 60, -0.1, 0.35, 90, 0, 0, 1];
-  const [a, b, c] = await Promise.all([left, right, await warpImage(left, map)].map((image) => sift(image)));
-  for (const [Type, dims] of [[Float32Array, 67], [Uint8Array, 61], [Float32Array, 256]]) {
+  const [a, b, c] = await Promise.all(
+    [left, right, await warpImage(left, map)].map((image) => sift(image)),
+  );
+  for (const [Type, dims] of [
+    [Float32Array, 67],
+    [Uint8Array, 61],
+    [Float32Array, 256],
+  ]) {
     const [first, second, third] = [a, b, c].map((features) => asOwn(features, Type, dims));
     assert.ok(poseError((await matchImages(first, second, ESSENTIAL)).pose, truth) < 0.7);
     const { verified, homography } = await matchImages(first, third);
     assert.ok(verified && cornerError(homography, map, 480, 360) < 1);
   }
-  const asFloats = (features) => ({ ...features, descriptors: Float32Array.from(features.descriptors) });
+  const asFloats = (features) => ({
+    ...features,
+    descriptors: Float32Array.from(features.descriptors),
+  });
   assert.ok(poseError((await matchImages(asFloats(a), asFloats(b), ESSENTIAL)).pose, truth) < 0.7);
 
   const own = asOwn(a, Float32Array, 32);
   const none = { ...own, keypoints: new Float32Array(), descriptors: new Uint8Array() };
-  for (const pair of [[own, none], [none, own], [none, none]])
+  for (const pair of [
+    [own, none],
+    [none, own],
+    [none, none],
+  ])
     assert.equal((await matchImages(...pair)).verified, false);
   for (const [other, options, message] of [
     [right, {}, /only features/],

@@ -51,7 +51,14 @@ export function randomPose(seed) {
 }
 
 /** Rows of x, y, x' and y' in random order, and for each whether it is true. */
-export function plantPairs({ pose, seed = 1, layout = 'cloud', count = 200, wrong = 0, noise = 0.3 }) {
+export function plantPairs({
+  pose,
+  seed = 1,
+  layout = 'cloud',
+  count = 200,
+  wrong = 0,
+  noise = 0.3,
+}) {
   const next = random(seed);
   const jitter = (value) => value + noise * 2 * (next() + next() + next() - 1.5);
   const seen = (camera, point) => {
@@ -103,14 +110,20 @@ export function photograph(pose) {
   const centre = apply(back, pose.translation).map((value) => -value);
   const [f, , cx, , , cy] = PHOTO_CAMERA;
   return paint(PHOTO_SIZE.width, PHOTO_SIZE.height, (x, y) => {
-    const ray = [0, 3, 6].map((i) => (back[i] * (x - cx) + back[i + 1] * (y - cy)) / f + back[i + 2]);
+    const ray = [0, 3, 6].map(
+      (i) => (back[i] * (x - cx) + back[i + 1] * (y - cy)) / f + back[i + 2],
+    );
     let [nearest, wall] = [Infinity];
     for (const each of WALLS) {
       const distance = (each.place - centre[each.axis]) / ray[each.axis];
       if (distance > 0 && distance < nearest) [nearest, wall] = [distance, each];
     }
     const [across, down, ahead] = add(centre, ray, nearest);
-    const [u, v] = [[ahead, down], [across, ahead], [across, down]][wall.axis];
+    const [u, v] = [
+      [ahead, down],
+      [across, ahead],
+      [across, down],
+    ][wall.axis];
     return shadeOf(wall.texture, ((u + 8.5) / 6) % 1, ((v + 8.5) / 6) % 1);
   });
 }

@@ -97,7 +97,15 @@ export class ColmapDatabase {
   /** Each camera is a rig by itself, with the same id. */
   addCamera({ width, height }: Size, focalLength: number, isKnown: boolean): number {
     const parameters = doubles([focalLength, width / 2, height / 2, 0]);
-    const id = this.#insert('cameras', null, SIMPLE_RADIAL, width, height, parameters, Number(isKnown));
+    const id = this.#insert(
+      'cameras',
+      null,
+      SIMPLE_RADIAL,
+      width,
+      height,
+      parameters,
+      Number(isKnown),
+    );
     return this.#insert('rigs', id, id, CAMERA_SENSOR);
   }
 
@@ -109,7 +117,10 @@ export class ColmapDatabase {
     const rows = new Float32Array(count * KEYPOINT_COLUMNS);
     for (let i = 0; i < count; i++) {
       const [x = 0, y = 0, size = 0, angle = 0] = keypoints.subarray(i * KEYPOINT_DIMS);
-      rows.set([x + PIXEL_CENTRE, y + PIXEL_CENTRE, size / 2, angle * DEGREE], i * KEYPOINT_COLUMNS);
+      rows.set(
+        [x + PIXEL_CENTRE, y + PIXEL_CENTRE, size / 2, angle * DEGREE],
+        i * KEYPOINT_COLUMNS,
+      );
     }
     this.#insert('keypoints', id, count, KEYPOINT_COLUMNS, bytesOf(rows));
     this.#insert('descriptors', id, SIFT_DESCRIPTOR, count, DESCRIPTOR_DIMS, descriptors);
@@ -121,7 +132,9 @@ export class ColmapDatabase {
     const read = (table: string): Uint8Array =>
       this.#guarded(() => {
         const sql = `SELECT data FROM ${table} WHERE image_id = ?`;
-        return this.#database.run<{ data: Uint8Array | null }>(sql, id)[0]?.data ?? new Uint8Array();
+        return (
+          this.#database.run<{ data: Uint8Array | null }>(sql, id)[0]?.data ?? new Uint8Array()
+        );
       });
     const rows = new Float32Array(new Uint8Array(read('keypoints')).buffer);
     const keypoints = new Float32Array((rows.length / KEYPOINT_COLUMNS) * KEYPOINT_DIMS);

@@ -117,9 +117,19 @@ async function addPhotos(
       if (key !== undefined) cameras.set(key, shared);
       const name = path.relative(root, each.id).split(path.sep).join('/');
       const id = database.addImage(name, shared.camera, features);
-      photos.push({ id, width, height, pixel: workingPixel(features), focalLength: shared.focalLength });
+      photos.push({
+        id,
+        width,
+        height,
+        pixel: workingPixel(features),
+        focalLength: shared.focalLength,
+      });
       if (!index) continue;
-      const strongest = cropFeatures(features, { x: 0, y: 0, width, height }, index.settings.maxFeatures);
+      const strongest = cropFeatures(
+        features,
+        { x: 0, y: 0, width, height },
+        index.settings.maxFeatures,
+      );
       yield { id: String(id), image: strongest };
     }
   }
@@ -134,7 +144,10 @@ async function fill(database: ColmapDatabase, root: string, all: Options): Promi
     const { photos, skipped } = await addPhotos(database, index, { root, items }, all);
     if (photos.length < 2) {
       const reason = `a reconstruction needs at least two photos, and ${photos.length} could be read`;
-      throw new VisualWordsError('TOO_LITTLE_DATA', reason, { file: root, cause: skipped[0]?.error });
+      throw new VisualWordsError('TOO_LITTLE_DATA', reason, {
+        file: root,
+        cause: skipped[0]?.error,
+      });
     }
     const chosen = await choosePairs(photos, index, all.neighbours, all);
     const match = async (pair: [Photo, Photo]): Promise<[Photo, Photo, PairRecord]> => [

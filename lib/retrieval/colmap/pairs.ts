@@ -50,7 +50,10 @@ export async function choosePairs(
   if (!index) return photos.flatMap((a) => photos.slice(a.id).map((b): [Photo, Photo] => [a, b]));
   const partners = photos.map(() => new Set<number>());
   const search = async ({ id }: Photo): Promise<number> => {
-    const hits = await index.search({ id: String(id) }, { top: neighbours + 1, verify: false, signal });
+    const hits = await index.search(
+      { id: String(id) },
+      { top: neighbours + 1, verify: false, signal },
+    );
     const others = hits.map((hit) => Number(hit.id)).filter((other) => other !== id);
     for (const other of others.slice(0, neighbours))
       partners[Math.min(id, other) - 1]?.add(Math.max(id, other));
@@ -69,7 +72,9 @@ export async function choosePairs(
 function essentialOf({ rotation, translation }: Pose): number[] {
   const term = (t: number, row: number, column: number): number =>
     (translation[t % 3] ?? 0) * (rotation[3 * (row % 3) + column] ?? 0);
-  return [0, 1, 2].flatMap((i) => [0, 1, 2].map((j) => term(i + 1, i + 2, j) - term(i + 2, i + 1, j)));
+  return [0, 1, 2].flatMap((i) =>
+    [0, 1, 2].map((j) => term(i + 1, i + 2, j) - term(i + 2, i + 1, j)),
+  );
 }
 
 function cameraOf({ focalLength: f, width, height }: Photo): Camera | undefined {

@@ -24,7 +24,7 @@ class EpipolarEstimator : public Estimator {
   // Tightens a fit to the precision that its inliers allow.
   Fit polish(const Fit& fit) const;
 
-  // From a matrix between rays to one between the pairs' points, and back.
+  // From a matrix between rays to one between the pairs' points, and for a map also back.
   Matrix3 to_fundamental(const Matrix3& essential) const;
   Matrix3 to_map(const Matrix3& between_rays) const;
   Matrix3 between_rays(const Matrix3& map) const;

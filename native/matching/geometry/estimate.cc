@@ -88,7 +88,8 @@ struct Parallax {
     Subset obeying;
     std::ranges::set_intersection(pairs, fit.inliers, std::back_inserter(obeying));
     const size_t witnesses = estimator.pairs.witnesses(obeying);
-    const double anyway = estimator.pairs.chance(estimator.relation, fit.model, estimator.tolerance);
+    const double anyway =
+        estimator.pairs.chance(estimator.relation, fit.model, estimator.tolerance);
     return witnesses >= kLeastDepthWitnesses &&
            is_beyond_chance(witnesses, pairs.size() - obeying.size() + witnesses,
                             ParallaxEstimator::kSampleSize, std::max(chance, anyway));
@@ -110,9 +111,11 @@ bool is_clearly_better(const Estimator& estimator, const Fit& fit, const Fit& ri
   std::vector<float> gains(estimator.pairs.size());
   for (const auto& [each, sign] : {std::pair(&fit, 1.0f), std::pair(&rival, -1.0f)}) {
     const std::vector<float> errors = estimator.pairs.errors(estimator.relation, each->model);
-    for (const uint32_t i : each->inliers) gains[i] += sign * score_of(errors[i], estimator.tolerance);
+    for (const uint32_t i : each->inliers)
+      gains[i] += sign * score_of(errors[i], estimator.tolerance);
   }
-  const float deviation = std::sqrt(std::inner_product(gains.begin(), gains.end(), gains.begin(), 0.0f));
+  const float deviation =
+      std::sqrt(std::inner_product(gains.begin(), gains.end(), gains.begin(), 0.0f));
   return fit.score - rival.score > std::max(3 * deviation, kLeastLead * fit.score);
 }
 
@@ -146,8 +149,8 @@ Estimate explain_plane(const EpipolarEstimator& epipolar, const MapEstimator& pl
   const PlaneMotions motions(epipolar.between_rays(plane.model));
   if (!(motions.baseline >= kLeastBaseline)) return result;
   const auto [best, rival] = fits_of(epipolar, motions);
-  const bool in_doubt =
-      !is_clearly_better(epipolar, best, rival) && epipolar.pose(best).differs_from(epipolar.pose(rival));
+  const bool in_doubt = !is_clearly_better(epipolar, best, rival) &&
+                        epipolar.pose(best).differs_from(epipolar.pose(rival));
   if (!in_doubt && has_share(best, kDominantShare, plane))
     add_motion(result, epipolar, epipolar.polish(best), options);
   return result;

@@ -13,7 +13,8 @@ void MapEstimator::solve(std::span<const uint32_t> sample, std::vector<Matrix3>&
   std::ranges::transform(sample, points, [&](uint32_t i) { return pairs.pair(i); });
   const std::span chosen(points, sample.size());
   const auto map = fit_transform(chosen, model_);
-  if (map && std::ranges::all_of(chosen, [&](const auto& pair) { return map->depth(pair.from) > 0; }))
+  if (map &&
+      std::ranges::all_of(chosen, [&](const auto& pair) { return map->depth(pair.from) > 0; }))
     models.push_back({map->h});
 }
 
@@ -47,7 +48,8 @@ Fit MapEstimator::improve(const Matrix3& map) const {
 Fit MapEstimator::polish(const Fit& fit) const {
   Matrix3 map = fit.model;
   for (int round = 0; round < 4; ++round)
-    map = refit(map, noise_reach(pairs.errors(relation, map), fit.inliers, tolerance), pairs.size());
+    map =
+        refit(map, noise_reach(pairs.errors(relation, map), fit.inliers, tolerance), pairs.size());
   return judge(map);
 }
 

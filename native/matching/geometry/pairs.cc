@@ -45,7 +45,8 @@ Pairs::Pairs(std::span<const WeightedPair> given, float a_pixel, float b_pixel, 
     : ranks_(Random(seed).choose(given.size(), given.size())),
       from_a_(centring(given, &WeightedPair::from, a_pixel)),
       from_b_(centring(given, &WeightedPair::to, b_pixel)) {
-  for (auto* values : {&ax_, &ay_, &bx_, &by_, &weights_}) values->resize(size() + simd::kPairPadding);
+  for (auto* values : {&ax_, &ay_, &bx_, &by_, &weights_})
+    values->resize(size() + simd::kPairPadding);
   std::vector<float> distances(size());
   for (size_t i = 0; i < size(); ++i) {
     const auto& [from, to, weight] = given[ranks_[i]];
@@ -93,9 +94,10 @@ Fit Pairs::fit(const Matrix3& model, std::span<const float> errors, float tolera
 size_t Pairs::witnesses(const Subset& subset) const {
   const auto spots = [&](const std::vector<float>& xs, const std::vector<float>& ys) {
     // Spots are counted from a corner.
-    const float left = std::ranges::min(xs), top = std::ranges::min(ys);
+    Point corner{0, 0};
+    for (const uint32_t i : subset) corner = {std::min(corner.x, xs[i]), std::min(corner.y, ys[i])};
     std::vector<Point> points;
-    for (const uint32_t i : subset) points.push_back({xs[i] - left, ys[i] - top});
+    for (const uint32_t i : subset) points.push_back({xs[i] - corner.x, ys[i] - corner.y});
     return count_spots(points, 1);
   };
   return std::min(spots(ax_, ay_), spots(bx_, by_));
@@ -106,7 +108,8 @@ double Pairs::chance(Relation relation, const Matrix3& model, float tolerance) c
   constexpr size_t kTrials = 8192;
   size_t trials = 1, hits = 1;
   for (size_t shift = 1; shift < size() && trials < kTrials; ++shift) {
-    const simd::PairArrays shifted{ax_.data(), ay_.data(), &bx_[shift], &by_[shift], size() - shift};
+    const simd::PairArrays shifted{ax_.data(), ay_.data(), &bx_[shift], &by_[shift],
+                                   size() - shift};
     hits += simd::tally_errors(relation, to_floats(model), shifted, tolerance * tolerance).inliers;
     trials += shifted.count;
   }

@@ -70,7 +70,8 @@ Fit ransac(const Estimator& estimator, const Subset& pool, const Effort& effort)
     if (drawn % 64 == 63) checkpoint();
     size_t width = pool.size();
     if (drawn % 2 == 0 && drawn < kWideningSamples) {
-      width = std::min(width, 2 * size + drawn / 2 + width * drawn * drawn / (kWideningSamples * kWideningSamples));
+      width = std::min(width, 2 * size + drawn / 2 +
+                                  width * drawn * drawn / (kWideningSamples * kWideningSamples));
     }
     fair += width == pool.size();
     draw(std::span(ranked).first(width), random, sample);

@@ -75,7 +75,8 @@ std::array<Cubic, 10> essential_constraints(const std::array<Matrix3, 4>& basis)
   Quadratic square[3][3] = {}, trace = {};
   for (size_t i = 0; i < 3; ++i) {
     for (size_t j = 0; j <= i; ++j) {
-      for (size_t k = 0; k < 3; ++k) add_product<kLinear, kQuadratic>(square[i][j], e[i][k], e[j][k]);
+      for (size_t k = 0; k < 3; ++k)
+        add_product<kLinear, kQuadratic>(square[i][j], e[i][k], e[j][k]);
       square[j][i] = square[i][j];
     }
     add_scaled(trace, square[i][i], 1);
@@ -99,8 +100,9 @@ std::array<Cubic, 10> essential_constraints(const std::array<Matrix3, 4>& basis)
 // Gauss-Jordan elimination of the first ten monomials. Only the last six rows are finished.
 bool eliminate(std::array<Cubic, 10>& rows) {
   for (size_t i = 0; i < 10; ++i) {
-    std::swap(rows[i], *std::ranges::max_element(rows.begin() + i, rows.end(), {},
-                                                 [i](const Cubic& row) { return std::abs(row[i]); }));
+    std::swap(rows[i],
+              *std::ranges::max_element(rows.begin() + i, rows.end(), {},
+                                        [i](const Cubic& row) { return std::abs(row[i]); }));
     if (!(std::abs(rows[i][i]) > 1e-14)) return false;
     Cubic pivot = {};
     add_scaled(pivot, rows[i], 1 / rows[i][i]);
@@ -170,12 +172,14 @@ void solve_five_points(std::span<const RayPair> sample, std::vector<Matrix3>& mo
     add_scaled(determinant, times(minor, equations[i].r), 1);
   }
   for (const double z : real_roots(determinant)) {
-    const Vector3 first = equations[0].at(z), second = equations[1].at(z), third = equations[2].at(z);
+    const Vector3 first = equations[0].at(z), second = equations[1].at(z),
+                  third = equations[2].at(z);
     const Vector3 solution =
         std::ranges::max({first.cross(second), second.cross(third), third.cross(first)}, {},
                          [](Vector3 v) { return v.dot(v); });
     const auto& [by_x, by_y, by_z, rest] = *basis;
-    models.push_back((by_x * solution.x + by_y * solution.y + (by_z * z + rest) * solution.z).unit());
+    models.push_back(
+        (by_x * solution.x + by_y * solution.y + (by_z * z + rest) * solution.z).unit());
   }
 }
 

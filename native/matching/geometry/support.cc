@@ -74,7 +74,8 @@ std::vector<bool> find_supported(std::span<const FramedPair> pairs, float a_reac
     const Frame to_a = inverse(anchor.a_frame), to_b = inverse(anchor.b_frame);
     int votes = 0;
     for (const ptrdiff_t step : {-1, 1}) {
-      for (ptrdiff_t i = at + step; i >= 0 && i < std::ssize(order) && votes < kLeastVotes; i += step) {
+      for (ptrdiff_t i = at + step; i >= 0 && i < std::ssize(order) && votes < kLeastVotes;
+           i += step) {
         const FramedPair& other = pairs[order[i]];
         if (std::abs(other.a.x - anchor.a.x) > a_reach) break;
         votes += is_near(offset(anchor.b, other.b), b_reach) &&
