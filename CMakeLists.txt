@@ -28,7 +28,7 @@ target_link_options(visual_words PRIVATE ${ldflags} "${exports}")
 target_link_libraries(visual_words PRIVATE ${CMAKE_JS_LIB})
 
 # Programs of the core alone: see scripts/sanitize.sh and bench/speed/kernels.mts.
-list(FILTER sources INCLUDE REGEX "native/(algebra|features|image|matching|retrieval|runtime|simd|vocabulary)/[^/]+$")
+list(FILTER sources INCLUDE REGEX "native/(algebra|features|image|matching|matching/geometry|retrieval|runtime|simd|vocabulary)/[^/]+$")
 foreach(main fuzz/parsers.cc bench/kernels.cc)
   get_filename_component(program ${main} NAME_WE)
   add_executable(${program} EXCLUDE_FROM_ALL ${main} ${sources})

@@ -180,6 +180,11 @@ test('no other file is overwritten, and a failure leaves the old database', asyn
     await assert.rejects(exportColmap(folder, file), { code: 'WRONG_KIND' });
 
   await exportColmap(folder, out, FAST);
+  // COLMAP adds so many tables that their list leaves the start of the file.
+  const database = new Database(out, false);
+  for (let i = 0; i < 40; i++) database.exec(`CREATE TABLE table${i} (${'c'.repeat(100)})`);
+  database.close();
+  await exportColmap(folder, out, FAST);
   const before = readFileSync(out);
   const stop = new AbortController();
   const onProgress = ({ stage }) => stage === 'matching' && stop.abort();

@@ -1,6 +1,7 @@
 // COLMAP's database: https://colmap.github.io/database.html
+import path from 'node:path';
 import { DESCRIPTOR_DIMS, type Features, KEYPOINT_DIMS } from '../../features/features.js';
-import { checkReplaceable, isTaken } from '../../formats/files.js';
+import { isTaken, notOverwritten } from '../../formats/files.js';
 import type { Size } from '../../image/geometry.js';
 import { VisualWordsError } from '../../runtime/errors.js';
 import { bytesOf } from '../../runtime/matrix.js';
@@ -54,13 +55,28 @@ export interface PairRecord {
 const doubles = (values?: readonly number[] | null): Uint8Array | null =>
   values ? bytesOf(Float64Array.from(values)) : null;
 
+function hasColmapTables(file: string): boolean {
+  let database: Database | undefined;
+  try {
+    database = new Database(path.resolve(file), true, true);
+    const sql =
+      "SELECT count(*) FROM sqlite_master WHERE name IN ('keypoints', 'two_view_geometries')";
+    return database.number(sql) === 2;
+  } catch {
+    return false;
+  } finally {
+    database?.close();
+  }
+}
+
 export async function checkColmapTarget(file: string): Promise<void> {
-  await checkReplaceable(file, 'a COLMAP database', /^SQLite format 3\0.*two_view_geometries/s);
   // SQLite would apply that log to the new file.
   if (await isTaken(`${file}-wal`)) {
-    const reason = 'it has a log (-wal) beside it, so COLMAP has it open or did not close it';
+    const reason = 'it has a log (-wal) beside it, so a program has it open or did not close it';
     throw new VisualWordsError('BUSY', reason, { file });
   }
+  if ((await isTaken(file)) && !hasColmapTables(file))
+    throw notOverwritten(file, 'a COLMAP database');
 }
 
 /** Fills an empty draft, which is thrown away after a fault and so needs no journal. */
