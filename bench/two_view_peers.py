@@ -1,5 +1,6 @@
 """The peers of bench/speed/two-views.mts. peers.py takes the requests."""
 
+import functools
 import tempfile
 import time
 from pathlib import Path
@@ -20,10 +21,19 @@ def clocked(work):
     return clock() - start, result
 
 
-def ratio_matches(detector, matcher, a, b):
-    (first, wanted), (second, seen) = (
-        detector.detectAndCompute(cv2.imread(file, cv2.IMREAD_GRAYSCALE), None) for file in (a, b)
-    )
+def extract(detector, file):
+    return detector.detectAndCompute(cv2.imread(file, cv2.IMREAD_GRAYSCALE), None)
+
+
+def sift(file):
+    return extract(cv2.SIFT_create(), file)
+
+
+untimed_sift = functools.cache(sift)
+
+
+def ratio_matches(features_of, matcher, a, b):
+    (first, wanted), (second, seen) = features_of(a), features_of(b)
     kept = [m for m, n in matcher.knnMatch(wanted, seen, 2) if m.distance < 0.8 * n.distance]
     kept.sort(key=lambda match: match.distance)
     return np.array([first[m.queryIdx].pt + second[m.trainIdx].pt for m in kept]).reshape(-1, 4)
@@ -35,7 +45,7 @@ def as_pose(rotation, translation):
 
 def pose_by_opencv(a, b, cameras):
     def work():
-        points = ratio_matches(cv2.SIFT_create(), cv2.BFMatcher(), a, b)
+        points = ratio_matches(sift, cv2.BFMatcher(), a, b)
         matrices = np.reshape(cameras, (2, 3, 3))
         first, second = (
             cv2.undistortPoints(points[:, None, 2 * i : 2 * i + 2].copy(), matrices[i], None) for i in (0, 1)
@@ -52,7 +62,7 @@ def pose_by_opencv(a, b, cameras):
 
 
 def tentative_matches(a, b):
-    return {"points": ratio_matches(cv2.SIFT_create(), cv2.BFMatcher(), a, b).ravel().tolist()}
+    return {"points": ratio_matches(untimed_sift, cv2.BFMatcher(), a, b).ravel().tolist()}
 
 
 def pose_by_poselib(points, cameras):
@@ -82,8 +92,8 @@ def pose_from_fundamental(fundamental, points, cameras):
 
 def match_by_asift(a, b):
     def work():
-        detector = cv2.AffineFeature.create(cv2.SIFT_create())
-        points = ratio_matches(detector, cv2.FlannBasedMatcher({"algorithm": 1, "trees": 5}, {}), a, b)
+        asift = functools.partial(extract, cv2.AffineFeature.create(cv2.SIFT_create()))
+        points = ratio_matches(asift, cv2.FlannBasedMatcher({"algorithm": 1, "trees": 5}, {}), a, b)
         if len(points) < 4:
             return points[:0]
         found, inliers = cv2.findHomography(points[:, :2], points[:, 2:], cv2.USAC_MAGSAC, 3, maxIters=10000)

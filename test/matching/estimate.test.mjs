@@ -88,7 +88,7 @@ test('a plane that holds 95% of the points does not hide the depth', () =>
       assert.equal(scene, 'deep');
       assert.ok(errorOnFreshPairs(fundamental, pose) < 0.4);
     }
-  }));
+  }, 60));
 
 test('a flat scene gives its homography, and a pose only if one is ruled out', async () => {
   const answers = { pose: 0, none: 0 };

@@ -84,12 +84,6 @@ EpipolarEstimator::EpipolarEstimator(const Pairs& pairs, const std::optional<Cam
   to_b_ray_ = (pairs.from_b() * cameras->b).inverse();
 }
 
-EpipolarEstimator::EpipolarEstimator(const EpipolarEstimator& base, size_t sample_size)
-    : Estimator(base.pairs, base.relation, sample_size, base.tolerance),
-      calibrated_(base.calibrated_),
-      to_a_ray_(base.to_a_ray_),
-      to_b_ray_(base.to_b_ray_) {}
-
 Matrix3 EpipolarEstimator::to_fundamental(const Matrix3& essential) const {
   return to_b_ray_.transposed() * essential * to_a_ray_;
 }

@@ -15,7 +15,7 @@ struct Cameras {
 
 // A fundamental matrix, or with cameras an essential one. Either way, the matrices that pass in and
 // out are fundamental ones, in the coordinates of the pairs.
-class EpipolarEstimator : public Estimator {
+class EpipolarEstimator final : public Estimator {
  public:
   EpipolarEstimator(const Pairs& pairs, const std::optional<Cameras>& cameras, float tolerance);
 
@@ -33,9 +33,6 @@ class EpipolarEstimator : public Estimator {
   std::vector<RayPair> rays(std::span<const uint32_t> subset, size_t most) const;
   Pose pose(const Fit& fit) const;
 
- protected:
-  EpipolarEstimator(const EpipolarEstimator& base, size_t sample_size);
-
  private:
   RayPair rays(uint32_t i) const { return {to_a_ray_ * pairs.a(i), to_b_ray_ * pairs.b(i)}; }
   Matrix3 to_essential(const Matrix3& fundamental) const;
@@ -49,16 +46,21 @@ class EpipolarEstimator : public Estimator {
   Matrix3 to_b_ray_;
 };
 
-// The fundamental matrices that agree with a plane's homography. Two pairs off the plane fix one,
-// however many lie on it (Chum, Werner and Matas 2005).
-class ParallaxEstimator final : public EpipolarEstimator {
+// The fundamental matrices that agree with a plane's homography. Two pairs off the plane fix one
+// (Chum, Werner and Matas 2005). It is given only such pairs, since the noise of those on the plane
+// would drown their votes.
+class ParallaxEstimator final : public Estimator {
  public:
   static constexpr size_t kSampleSize = 2;
 
-  ParallaxEstimator(const EpipolarEstimator& base, const Matrix3& plane)
-      : EpipolarEstimator(base, kSampleSize), plane_(plane) {}
+  ParallaxEstimator(const Pairs& pairs, const Matrix3& plane, float tolerance)
+      : Estimator(pairs, Relation::kEpipolar, kSampleSize, tolerance), plane_(plane) {}
 
   void solve(std::span<const uint32_t> sample, std::vector<Matrix3>& models) const override;
+  // Refining needs the plane's pairs too, so it is left to the caller.
+  Fit improve(const Matrix3& fundamental) const override {
+    return pairs.fit(fundamental, pairs.errors(relation, fundamental), tolerance);
+  }
 
  private:
   Matrix3 plane_;

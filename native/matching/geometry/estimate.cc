@@ -5,6 +5,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "algebra/vectors.h"
 #include "matching/geometry/maps.h"
 
 namespace vw::geometry {
@@ -35,7 +36,7 @@ bool has_share(const Fit& fit, double share, const Fit& of) {
 bool is_one_line(const Estimator& estimator, const Subset& inliers) {
   constexpr size_t kTries = 8;
   const size_t most_off = std::min(2 * estimator.sample_size, inliers.size() / 3);
-  for (const auto side : {&Pairs::a, &Pairs::b}) {
+  const auto holds_in = [&](Vector3 (Pairs::*side)(uint32_t) const) {
     const auto point = [&](uint32_t i) { return (estimator.pairs.*side)(i); };
     for (size_t i = 1; i < std::min(kTries + 1, inliers.size()); ++i) {
       const Vector3 line = point(inliers[i - 1]).cross(point(inliers[i]));
@@ -44,8 +45,11 @@ bool is_one_line(const Estimator& estimator, const Subset& inliers) {
           inliers, [&](uint32_t j) { return !(std::abs(line.dot(point(j))) < reach); });
       if (off <= most_off) return true;
     }
-  }
-  return false;
+    return false;
+  };
+  // A plane that one image sees nearly edge on still has a map.
+  return estimator.relation == Relation::kMap ? holds_in(&Pairs::a) && holds_in(&Pairs::b)
+                                              : holds_in(&Pairs::a) || holds_in(&Pairs::b);
 }
 
 Estimate weigh(const Estimator& estimator, const Fit& fit, const EstimateOptions& options) {
@@ -83,15 +87,40 @@ struct Parallax {
     chance /= static_cast<double>(std::max<size_t>(1, pairs.size()));
   }
 
+  Subset obeying(const Fit& fit) const {
+    Subset shared;
+    std::ranges::set_intersection(pairs, fit.inliers, std::back_inserter(shared));
+    return shared;
+  }
+
+  Fit best_fit(const Estimator& estimator, const Fit& plane, const Effort& effort) const {
+    const Pairs off = estimator.pairs.only(pairs);
+    const ParallaxEstimator epipoles(off, plane.model, kPlaneTolerances * estimator.tolerance);
+    const Fit rough = ransac(epipoles, count_up(0, off.size()), effort);
+    return rough.inliers.empty() ? rough : estimator.improve(rough.model);
+  }
+
+  // Fits that both hold the plane differ there only by noise, which can outweigh a few true pairs.
+  bool prefers(const Estimator& estimator, const Fit& fit, const Fit& other) const {
+    if (!has_share(fit, kRivalShare, other) || !has_share(other, kRivalShare, fit))
+      return fit.score > other.score;
+    const auto score_off_plane = [&](const Fit& each) {
+      const std::vector<float> errors = estimator.pairs.errors(estimator.relation, each.model);
+      float score = 0;
+      for (const uint32_t i : obeying(each)) score += score_of(errors[i], estimator.tolerance);
+      return std::pair(score, each.score);
+    };
+    return score_off_plane(fit) > score_off_plane(other);
+  }
+
   // Whether more of them obey the fit than a free choice of the epipole would give.
   bool shows_depth(const Estimator& estimator, const Fit& fit) const {
-    Subset obeying;
-    std::ranges::set_intersection(pairs, fit.inliers, std::back_inserter(obeying));
-    const size_t witnesses = estimator.pairs.witnesses(obeying);
+    const Subset agreeing = obeying(fit);
+    const size_t witnesses = estimator.pairs.witnesses(agreeing);
     const double anyway =
         estimator.pairs.chance(estimator.relation, fit.model, estimator.tolerance);
     return witnesses >= kLeastDepthWitnesses &&
-           is_beyond_chance(witnesses, pairs.size() - obeying.size() + witnesses,
+           is_beyond_chance(witnesses, pairs.size() - agreeing.size() + witnesses,
                             ParallaxEstimator::kSampleSize, std::max(chance, anyway));
   }
 };
@@ -169,11 +198,15 @@ Estimate estimate_motion(const Pairs& pairs, const Subset& pool, const Effort& e
   if (!plane.inliers.empty() && has_share(plane, kDominantShare, fit)) {
     plane = planar.polish(plane);
     const Parallax parallax(epipolar, plane);
-    Fit rival = options.cameras
-                    ? fits_of(epipolar, PlaneMotions(epipolar.between_rays(plane.model)))[0]
-                    : ransac(ParallaxEstimator(epipolar, plane.model), parallax.pairs,
-                             {16, effort.most_samples, effort.seed});
-    if (rival.score > fit.score) fit = std::move(rival);
+    const auto consider = [&](const Fit& rival) {
+      if (parallax.prefers(epipolar, rival, fit)) fit = rival;
+    };
+    if (options.cameras) {
+      std::ranges::for_each(fits_of(epipolar, PlaneMotions(epipolar.between_rays(plane.model))),
+                            consider);
+    } else {
+      consider(parallax.best_fit(epipolar, plane, effort));
+    }
     if (!parallax.shows_depth(epipolar, fit)) {
       Estimate flat = explain_plane(epipolar, planar, plane, options);
       // Among a handful of pairs, any four make a plane.

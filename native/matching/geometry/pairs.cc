@@ -61,6 +61,18 @@ Pairs::Pairs(std::span<const WeightedPair> given, float a_pixel, float b_pixel, 
   spread_ = std::max(1.0, median(std::move(distances)));
 }
 
+Pairs Pairs::only(const Subset& subset) const {
+  Pairs part = *this;
+  // A subset ascends, so each value moves toward the front. What stays behind is padding.
+  const auto gather = [&](auto& values) {
+    for (size_t i = 0; i < subset.size(); ++i) values[i] = values[subset[i]];
+  };
+  for (auto* values : {&part.ax_, &part.ay_, &part.bx_, &part.by_, &part.weights_}) gather(*values);
+  gather(part.ranks_);
+  part.ranks_.resize(subset.size());
+  return part;
+}
+
 simd::PairArrays Pairs::arrays(size_t begin, size_t end) const {
   return {&ax_[begin], &ay_[begin], &bx_[begin], &by_[begin], end - begin};
 }

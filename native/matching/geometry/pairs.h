@@ -40,6 +40,8 @@ class Pairs {
  public:
   // `given` comes best first. A pixel is the side of a working one, in the image's own.
   Pairs(std::span<const WeightedPair> given, float a_pixel, float b_pixel, uint64_t seed);
+  // Some of these pairs, in the same coordinates.
+  Pairs only(const Subset& subset) const;
 
   size_t size() const { return ranks_.size(); }
   // A pair's position among those that were given.
