@@ -32,8 +32,8 @@ export function onRun<F>(
       if (typeof flags.html === 'string') await checkPageTarget(flags.html);
       process.stdout.on('error', (error) => {
         // The reader, such as `head`, has seen enough. A file or a status that is wanted is finished.
-        if (codeOf(error) === 'EPIPE' && (flags.html ?? flags.out ?? flags.exitCode) === undefined)
-          process.exit(0);
+        const wanted = flags.html ?? flags.out ?? flags.warp ?? flags.exitCode;
+        if (codeOf(error) === 'EPIPE' && wanted === undefined) process.exit(0);
       });
       const terminal = new Terminal(flags.json === true, interruption.signal);
       try {
