@@ -93,9 +93,7 @@ interface MatchingCalls {
   matchTilted(
     args: SceneArguments & SiftSettings & { a: Picture; b: Picture },
   ): Started<NativeScene>;
-  estimateGeometry(
-    args: EstimateArguments & { points: Float32Array },
-  ): Started<{
+  estimateGeometry(args: EstimateArguments & { points: Float32Array }): Started<{
     verified: boolean;
     inliers: number;
     indices: Uint32Array;
