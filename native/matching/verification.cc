@@ -4,27 +4,33 @@
 #include <cmath>
 
 #include "matching/coverage.h"
-#include "vocabulary/exact_search.h"
+#include "matching/descriptors.h"
 
 namespace vw {
-namespace {
 
-// Different pages of text share many letters, a few of which line up by chance.
-constexpr float kLeastInlierShare = 0.15f;
-
-}  // namespace
-
-size_t count_spots(const View& b, std::span<const Match> matches) {
+size_t count_spots(std::span<const Point> points, float pixel) {
   std::vector<uint64_t> spots;
-  for (const Match& match : matches) {
-    const Keypoint& point = b.keypoints[match.b];
+  for (const Point point : points) {
     const auto cell = [&](float value) {
-      return static_cast<uint64_t>(std::fmin(std::fmax(value / (3 * b.pixel), 0.0f), 1e9f));
+      return static_cast<uint64_t>(std::fmin(std::fmax(value / (3 * pixel), 0.0f), 1e9f));
     };
     spots.push_back(cell(point.x) << 32 | cell(point.y));
   }
   std::ranges::sort(spots);
   return static_cast<size_t>(std::unique(spots.begin(), spots.end()) - spots.begin());
+}
+
+size_t count_spots(const View& b, std::span<const Match> matches) {
+  std::vector<Point> points;
+  for (const Match& match : matches)
+    points.push_back({b.keypoints[match.b].x, b.keypoints[match.b].y});
+  return count_spots(points, b.pixel);
+}
+
+void set_aside(std::span<const Match> inliers, size_t a_count, std::vector<Match>& matches) {
+  std::vector<bool> used(a_count);
+  for (const Match& match : inliers) used[match.a] = true;
+  std::erase_if(matches, [&](const Match& match) { return used[match.a]; });
 }
 
 std::vector<Match> one_to_one(std::vector<Rated> rated, size_t a_count, size_t b_count) {
@@ -63,9 +69,7 @@ Verdict judge(const View& a, const View& b, std::vector<Match> matches,
                            kLeastInlierShare * static_cast<float>(matches.size());
     if (verdict.verified) return verdict;
 
-    std::vector<bool> used(a.keypoints.size());
-    for (const Match& match : inliers) used[match.a] = true;
-    std::erase_if(matches, [&](const Match& match) { return used[match.a]; });
+    set_aside(inliers, a.keypoints.size(), matches);
     if (attempt == 0) first = std::move(verdict);
     if (!enough) break;
   }
@@ -74,19 +78,6 @@ Verdict judge(const View& a, const View& b, std::vector<Match> matches,
 
 void Verdict::unmirror(float width) {
   consensus.transform = consensus.transform.after({{-1, 0, width - 1, 0, 1, 0, 0, 0, 1}});
-}
-
-std::vector<Match> match_descriptors(Rows a, Rows b, float ratio) {
-  if (b.count < 2) return {};
-  const Neighbours nearest = ExactSearch(b).find(a, 2);
-  std::vector<Rated> rated;
-  for (uint32_t i = 0; i < a.count; ++i) {
-    const float first = nearest.distances[2 * i];
-    const float second = nearest.distances[2 * i + 1];
-    if (first < ratio * ratio * second)
-      rated.push_back({first / second, i, static_cast<uint32_t>(nearest.indices[2 * i])});
-  }
-  return one_to_one(std::move(rated), a.count, b.count);
 }
 
 Verdict verify_features(const Features& a, float a_pixel, const Features& b, float b_pixel,

@@ -7,6 +7,9 @@
 
 namespace vw {
 
+// Different pages of text share many letters, a few of which line up by chance.
+inline constexpr float kLeastInlierShare = 0.15f;
+
 struct VerifyOptions {
   Model model;
   float tolerance;  // In working pixels.
@@ -39,14 +42,15 @@ struct Rated {
 std::vector<Match> one_to_one(std::vector<Rated> rated, size_t a_count, size_t b_count);
 
 // One corner gives several features, at several scales and directions. They are one witness.
+size_t count_spots(std::span<const Point> points, float pixel);
 size_t count_spots(const View& b, std::span<const Match> matches);
+
+// Removes some inliers from the matches that they were found among.
+void set_aside(std::span<const Match> inliers, size_t a_count, std::vector<Match>& matches);
 
 // Whether tentative matches show one flat thing. A `final_tolerance` above 0 refits the map.
 Verdict judge(const View& a, const View& b, std::vector<Match> matches,
               const VerifyOptions& options, const ConsensusOptions& search, float final_tolerance);
-
-// Matches descriptors with Lowe's ratio test, one to one and best first.
-std::vector<Match> match_descriptors(Rows a, Rows b, float ratio);
 
 Verdict verify_features(const Features& a, float a_pixel, const Features& b, float b_pixel,
                         float ratio, const VerifyOptions& options);
