@@ -13,6 +13,7 @@ export { readImage, type GreyImage, type ReadImageOptions } from './image/pictur
 export type { ImageSource, NamedImage, Outcome, Skipped } from './image/source.js';
 
 export { extractFeatures, type ExtractedImage, type Extraction } from './features/extract.js';
+export type { Embedder, EmbedderInfo, RgbImage } from './features/embedder.js';
 export type { DescriptorSettings, Features } from './features/features.js';
 export { sift, type SiftOptions, type SiftSettings } from './features/sift.js';
 
@@ -111,6 +112,7 @@ export {
 export {
   ImageClassifier,
   type ClassifierTraining,
+  type LoadClassifierOptions,
   type Prediction,
   type Predictions,
 } from './classification/image-classifier.js';

@@ -1,6 +1,7 @@
 import type { AggregatorOptions } from '../encoding/aggregators.js';
 import type { PyramidOptions } from '../encoding/histograms.js';
 import type { DenseSettings } from '../features/dense-sift.js';
+import type { Embedder } from '../features/embedder.js';
 import type { SiftSettings } from '../features/sift.js';
 import type { SubspaceOptions } from '../learning/subspace-classifier.js';
 import type { TopicOptions } from '../topics/settings.js';
@@ -19,6 +20,10 @@ export interface ClassifierOptions
     Pick<SvmOptions, 'kernel' | 'C' | 'gamma' | 'classWeights' | 'folds'> {
   /** How images are encoded and told apart. */
   method?: MethodName;
+  /** For `fisher` and `vlad`: join the image's colours to its vector. */
+  colour?: boolean;
+  /** For `fisher` and `vlad`: a model whose embedding is used, alone or joined with the rest. */
+  embedder?: Embedder;
   /** SIFT on a grid, or at keypoints. */
   features?: 'dense' | 'keypoints';
   /** Smaller images are enlarged to this area. */

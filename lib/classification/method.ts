@@ -2,14 +2,13 @@
 import type { LocalKindName } from '../features/features.js';
 import type { Size } from '../image/geometry.js';
 import type { GreyImage } from '../image/picture.js';
-import { addon } from '../runtime/addon.js';
 import type { Stored } from '../formats/container.js';
 import type { JobOptions } from '../runtime/jobs.js';
-import { bytesOf, createMatrix, type Matrix, withMatrix } from '../runtime/matrix.js';
+import type { Matrix } from '../runtime/matrix.js';
 import type { Schema, Checked } from '../runtime/options.js';
 import type { Spill } from '../runtime/spill.js';
 import type { TopicModel } from '../topics/topic-model.js';
-import { calls, type Samples } from '../learning/calls.js';
+import type { Vectors } from '../learning/samples.js';
 import type { Labelling } from '../learning/labels.js';
 
 /** Turns an image at the working size into a vector. */
@@ -26,17 +25,13 @@ export interface Predictor {
   multiLabel: boolean;
   /** What training chose and measured. */
   chosen: Record<string, number>;
+  /** Of its cross-validation. Of two that learned from the same images, the lower is the better. */
+  loss?: number;
   predict(
     vectors: Matrix,
     job: JobOptions,
   ): Promise<{ scores: Matrix<Float32Array>; distances?: Matrix<Float32Array> }>;
   store(): Promise<Stored>;
-}
-
-export interface Vectors {
-  count: number;
-  dims: number;
-  each: AsyncIterable<Float32Array>;
 }
 
 export interface Encoding<Settings> {
@@ -75,22 +70,4 @@ export function defineMethod<S extends Schema>(
   learner: Learner<Checked<NoInfer<S>>>,
 ): Method {
   return { schema, encoding, learner };
-}
-
-/** Gathers vectors in the native core as they come: as floats, or if `compact` as bytes. */
-export function withSamples<T>(
-  { count, dims, each }: Vectors,
-  compact: boolean,
-  use: (samples: Samples) => Promise<T>,
-): Promise<T> {
-  return withMatrix(createMatrix(count, dims, !compact), async (matrix) => {
-    const steps = new Float32Array(compact ? count : 0);
-    let row = 0;
-    for await (const values of each) {
-      if (compact) steps[row] = calls().writeCompact({ matrix, row, values });
-      else addon().writeMatrix({ matrix, offset: row * values.byteLength, piece: bytesOf(values) });
-      row++;
-    }
-    return use({ samples: matrix, steps });
-  });
 }

@@ -1,9 +1,11 @@
 import { AGGREGATOR_SETTINGS, FisherEncoder, VladEncoder } from '../encoding/aggregators.js';
 import { LEVELS, NORMALIZE } from '../encoding/histograms.js';
+import { EMBEDDER } from '../features/embedder.js';
 import { LIMITS, overLimit } from '../runtime/limits.js';
 import {
   choice,
   derived,
+  flag,
   isPlainObject,
   type Schema,
   checkOptions,
@@ -18,6 +20,8 @@ import { HISTOGRAM_SVM, SIGNED_SVM, svmLearner } from './svm-learner.js';
 
 const FOR_AGGREGATES = { step: 4, scales: [0.75, 1.25, 2, 3, 4.5], maxPixels: 120_000 };
 const FOR_WORDS = { step: 4, scales: [0.75, 1.5, 3], minContrast: 0.4, maxPixels: 120_000 };
+/** The methods whose vectors have unit length can be joined with other such vectors. */
+const JOINED = { colour: flag(true, 'the use of colour'), embedder: EMBEDDER };
 const HISTOGRAM = {
   normalize: derived(NORMALIZE, "'root' for the linear and rbf kernels, and 'l1' for the others"),
   ...HISTOGRAM_SVM,
@@ -37,6 +41,7 @@ export const METHODS = {
     (features: unknown) => ({
       ...featureSchema(features, FOR_AGGREGATES),
       ...withDefaults(AGGREGATOR_SETTINGS, { words: 512, bands: 0 }),
+      ...JOINED,
       ...SIGNED_SVM,
     }),
     aggregatedEncoding(FisherEncoder),
@@ -46,6 +51,7 @@ export const METHODS = {
     (features: unknown) => ({
       ...featureSchema(features, FOR_AGGREGATES),
       ...withDefaults(AGGREGATOR_SETTINGS, { words: 256 }),
+      ...JOINED,
       ...SIGNED_SVM,
     }),
     aggregatedEncoding(VladEncoder),

@@ -27,9 +27,10 @@ export const MODELS: readonly ModelType[] = [
   defineModel(RandomProjection2D, { train: 'create', predict: 'project' }),
   defineModel(Svm, CLASSIFIER),
   defineModel(SubspaceClassifier, CLASSIFIER),
-  defineModel(ImageClassifier, CLASSIFIER, ({ classes, dims, training, settings }) => ({
+  defineModel(ImageClassifier, CLASSIFIER, ({ classes, dims, training, settings, embedder }) => ({
     classes,
     dims,
+    ...(embedder && { embedder }),
     images: training.images,
     ...settings,
     ...training.chosen,

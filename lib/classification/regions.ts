@@ -2,7 +2,7 @@ import { type Rectangle, withinArea } from '../image/geometry.js';
 import type { ImageInput } from '../image/input.js';
 import { IMAGE_OPTIONS, type ImageOptions } from '../image/options.js';
 import { mapParked, withParkedImages } from '../image/parked.js';
-import type { GreyImage } from '../image/picture.js';
+import { type GreyImage, readGrey } from '../image/picture.js';
 import { processItems, type Skipped, type SourceItem } from '../image/source.js';
 import type { LocalKindName } from '../features/features.js';
 import type { ModelSource, Stored } from '../formats/container.js';
@@ -159,8 +159,12 @@ export class RegionClassifier extends SavedModel {
     const job = { signal, onProgress };
     return withParkedImages<SourceItem, RegionClassifier, Truth>(
       await readMasked(source),
-      (size) => withinArea(size, settings.maxPixels),
-      { ...job, pixelLimit },
+      async (item) => {
+        const each = { signal, pixelLimit };
+        const grey = await readGrey(item.image, (size) => withinArea(size, settings.maxPixels), each);
+        return { grey, ...(await truthOf(item, grey, settings, each)) };
+      },
+      job,
       async ({ images, kept, skipped }) => {
         const labels = kept.flatMap(({ truth }) => truth.filter((label) => label !== undefined));
         const labelling = new Labelling<string>(labels, labels.length);
@@ -190,7 +194,6 @@ export class RegionClassifier extends SavedModel {
           skipped,
         });
       },
-      (item, image): Promise<Truth> => truthOf(item, image, settings, { signal, pixelLimit }),
     );
   }
 

@@ -1,6 +1,7 @@
 import { download, rowsOf } from '../runtime/matrix.js';
 import { derived, pick, real, SEED, type Checked, whole } from '../runtime/options.js';
 import { RandomProjection2D } from '../subspace/projection.js';
+import { withSamples } from '../learning/samples.js';
 import {
   SubspaceClassifier,
   type SubspaceMethod,
@@ -12,7 +13,6 @@ import {
   type Encoding,
   type Method,
   type Predictor,
-  withSamples,
 } from './method.js';
 
 const PROJECTION_SETTINGS = {
@@ -93,14 +93,14 @@ export function subspaceMethod(method: SubspaceMethod): Method {
     projectionEncoding,
     {
       learn: (vectors, labelling, settings, job) =>
-        withSamples(vectors, false, async ({ samples }) => {
+        withSamples(vectors, false, async ({ samples, groups }) => {
           const labels = Array.from(labelling.single(), (at) => labelling.classes[at] ?? '');
           return asPredictor(
-            await SubspaceClassifier.train(await download(samples), labels, {
+            await SubspaceClassifier.fit(await download(samples), labels, {
               ...pick(own, settings),
               method,
               ...job,
-            }),
+            }, groups),
           );
         }),
       restore: async (stored) => asPredictor(await SubspaceClassifier.restore<string>(stored)),

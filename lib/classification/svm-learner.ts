@@ -1,5 +1,6 @@
 import { choice, pick, type Checked, withDefaults } from '../runtime/options.js';
-import { type Learner, type Predictor, withSamples } from './method.js';
+import type { Learner, Predictor } from './method.js';
+import { withSamples } from '../learning/samples.js';
 import { Svm, SVM_SETTINGS } from '../learning/svm.js';
 
 const KERNELS = ['linear', 'rbf', 'intersection', 'chi2', 'exp-chi2'] as const;
@@ -23,6 +24,7 @@ function asPredictor(svm: Svm<string>): Predictor {
     classes: svm.classes,
     multiLabel: svm.multiLabel,
     chosen: { C: svm.C, ...(validated && { validationAccuracy: validated.accuracy }) },
+    loss: validated?.loss,
     predict: (vectors, job) => svm.predict(vectors, job),
     store: () => svm.store(),
   };

@@ -5,7 +5,6 @@ import {
   EVALUATION_OPTIONS,
   type EvaluationOptions,
 } from '../classification/evaluate.js';
-import { ImageClassifier } from '../classification/image-classifier.js';
 import type { ClassificationScores } from '../learning/metrics.js';
 import { RegionClassifier } from '../classification/regions.js';
 import { evaluationPage, figure, headlines } from '../report/evaluation-page.js';
@@ -14,10 +13,11 @@ import { EVALUATE_OPTIONS, evaluateRetrieval } from '../retrieval/evaluate.js';
 import { misuse } from '../runtime/errors.js';
 import { pick, checkOptions } from '../runtime/options.js';
 import { type Invocation, onRun, writePage } from './command.js';
+import { addIndexEmbedderFlags } from './embedder.js';
 import { addSettings } from './flags.js';
-import { addMethodSettings, methodOptions, MODEL_FLAG } from './models.js';
+import { addMethodSettings, loadClassifier, methodOptions, MODEL_FLAG, trainingOptions } from './models.js';
 import { MASKS_FLAG } from './regions.js';
-import { addClusterSettings, INDEX_FLAG, READING, withIndex } from './with-index.js';
+import { addClusterSettings, INDEX_FLAG, READING, withEmbeddedIndex } from './with-index.js';
 
 interface EvaluateFlags extends EvaluationOptions {
   index?: string;
@@ -33,7 +33,7 @@ async function evaluateIndex(
   truth: string,
 ): Promise<void> {
   const options = pick(EVALUATE_OPTIONS, flags) as object;
-  await withIndex({ ...flags, index: file }, READING, async (index) => {
+  await withEmbeddedIndex({ ...flags, index: file }, { ...READING, signal: terminal.job.signal }, async (index) => {
     const scores = await evaluateRetrieval(index, truth, { ...options, ...terminal.job });
     const settings = { ...index.settings, ...checkOptions(EVALUATE_OPTIONS, options) };
     terminal.print({ ...scores, settings }, [
@@ -94,7 +94,7 @@ async function evaluateModel(invocation: Invocation<EvaluateFlags>, source: stri
       regions.settings,
     );
   }
-  const model = flags.model === undefined ? options : await ImageClassifier.load(flags.model);
+  const model = flags.model === undefined ? await trainingOptions(flags, terminal.job.signal) : await loadClassifier(flags.model, flags, terminal.job.signal);
   const scores = await evaluateClassifier(model, source, {
     ...pick(EVALUATION_OPTIONS, flags),
     ...terminal.job,
@@ -129,6 +129,7 @@ export function addEvaluatingCommand(program: Command): void {
     .option('--html <file>', "write a page of a classifier's results")
     .option(...INDEX_FLAG)
     .option('--truth <file>', 'for an index: a CSV file of image,group');
+  addIndexEmbedderFlags(command, 'for a method, or in place of the one that is on record');
   addSettings(command, 'Random splits', EVALUATION_OPTIONS);
   addSettings(command, 'Settings of searches', EVALUATE_OPTIONS);
   addClusterSettings(command, 'rescore');

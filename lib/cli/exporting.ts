@@ -1,7 +1,6 @@
 // The commands that hand facts and numbers to other tools.
 import { stat } from 'node:fs/promises';
 import { Argument, type Command } from 'commander';
-import { ImageClassifier } from '../classification/image-classifier.js';
 import { readLabelled } from '../classification/labelled.js';
 import { MODELS } from '../classification/models.js';
 import { DENSE_SETTINGS, denseSift } from '../features/dense-sift.js';
@@ -17,8 +16,9 @@ import { pick } from '../runtime/options.js';
 import { mapAll } from '../runtime/streams.js';
 import { Vocabulary } from '../vocabulary/vocabulary.js';
 import { answered, type Invocation, listImages, onRun } from './command.js';
+import { addEmbedderFlag } from './embedder.js';
 import { addSettings, type Flags } from './flags.js';
-import { kindOf, MODEL_FLAG } from './models.js';
+import { kindOf, loadClassifier, MODEL_FLAG } from './models.js';
 import { namesCluster, READING, withIndex } from './with-index.js';
 
 type Export = Invocation<{ out: string; model?: string; dense?: boolean }>;
@@ -29,8 +29,8 @@ const namesIndex = async (file: string): Promise<boolean> =>
 async function describeFile(file: string): Promise<object> {
   if (await namesIndex(file)) {
     return withIndex({ index: file }, READING, async (index) => {
-      const { images, features, setAside } = await index.info();
-      return { kind: 'index', images, features, setAside, ...index.settings };
+      const { images, features, setAside, embedder } = await index.info();
+      return { kind: 'index', images, features, setAside, ...index.settings, ...(embedder && { embedder }) };
     });
   }
   const kind = await kindOf(file);
@@ -100,7 +100,7 @@ const EXPORTS = {
   async vectors(invocation: Export, paths: string[]): Promise<void> {
     const { flags, terminal } = invocation;
     if (flags.model === undefined) throw misuse(TypeError, 'vectors need --model');
-    const model = await ImageClassifier.load(flags.model);
+    const model = await loadClassifier(flags.model, flags, terminal.job.signal);
     const encode = async ({ id }: SourceItem): Promise<Matrix> => ({
       data: await model.encode(id, { signal: terminal.job.signal }),
       dims: model.dims,
@@ -140,6 +140,7 @@ export function addExportingCommands(program: Command): void {
     )
     .option(...MODEL_FLAG)
     .option('--dense', 'dense SIFT, not keypoints');
+  addEmbedderFlag(command);
   addSettings(command, 'Descriptors', { ...SIFT_SETTINGS, ...DENSE_SETTINGS });
   onRun(command, (invocation: Export) =>
     EXPORTS[invocation.args[0] as keyof typeof EXPORTS](invocation, invocation.args.slice(1)),

@@ -9,9 +9,10 @@ import {
 } from '../retrieval/identify.js';
 import { checkOptions, pick } from '../runtime/options.js';
 import { answered, type Invocation, listImages, onRun, writePage } from './command.js';
+import { addIndexEmbedderFlags } from './embedder.js';
 import { type ExitCodeFlag, exitCodeOption, notingAnswers } from './exit-code.js';
 import { addSettings, parseRectangle, whereOption } from './flags.js';
-import { addClusterSettings, INDEX_FLAG, READING, withIndex } from './with-index.js';
+import { addClusterSettings, INDEX_FLAG, READING, withEmbeddedIndex } from './with-index.js';
 
 function lineOf(query: string, { status, confidence, item, candidates }: Identification): string {
   const names =
@@ -31,7 +32,7 @@ async function identify({
   const options = { ...pick(IDENTIFY_OPTIONS, flags), signal: terminal.job.signal };
   const settings = checkOptions(IDENTIFY_OPTIONS, options);
   const results: (Identification & { query: string })[] = [];
-  await withIndex(flags, READING, async (index) => {
+  await withEmbeddedIndex(flags, { ...READING, signal: terminal.job.signal }, async (index) => {
     const outcomes = processItems(await listImages(args), terminal.job, 'identifying', ({ id }) =>
       index.identify(id, options),
     );
@@ -57,6 +58,7 @@ export function addIdentifyingCommand(program: Command): void {
     .addOption(whereOption())
     .addOption(exitCodeOption())
     .option('--html <file>', 'write a page of each image and its candidates');
+  addIndexEmbedderFlags(command);
   onRun(
     addClusterSettings(addSettings(command, 'Settings', IDENTIFY_OPTIONS), 'rescore'),
     identify,

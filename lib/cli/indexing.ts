@@ -14,6 +14,7 @@ import { stat } from '../runtime/file-system.js';
 import { pick, checkOptions } from '../runtime/options.js';
 import { Vocabulary, type VocabularyOptions, WORD_SETTINGS } from '../vocabulary/vocabulary.js';
 import { type Invocation, noUsableImage, onRun } from './command.js';
+import { addIndexEmbedderFlags, type EmbedderFlag, namedEmbedder } from './embedder.js';
 import { addSettings, whereOption } from './flags.js';
 import { counted } from './terminal.js';
 import {
@@ -22,10 +23,11 @@ import {
   INDEX_FLAG,
   locationOf,
   READING,
+  withEmbeddedIndex,
   withIndex,
 } from './with-index.js';
 
-interface IndexFlags extends OpenOptions, VocabularyOptions {
+interface IndexFlags extends Omit<OpenOptions, 'embedder'>, VocabularyOptions, EmbedderFlag {
   index: string;
   prune?: boolean;
   exclude?: string[];
@@ -41,7 +43,7 @@ async function learnAndIndex({
   flags,
   terminal,
 }: Invocation<IndexFlags>): Promise<SyncCounts> {
-  const options = checkOptions(BUILD_OPTIONS, { ...pick(BUILD_OPTIONS, flags), ...terminal.job });
+  const options = checkOptions(BUILD_OPTIONS, { ...pick(BUILD_OPTIONS, flags), embedder: await namedEmbedder(flags, terminal.job.signal), ...terminal.job });
   const { index, added, skipped, passedOver } = await ImageIndex.buildAt(
     locationOf(flags),
     args,
@@ -58,7 +60,7 @@ async function learnAndIndex({
 
 function syncIndex({ args, flags, terminal }: Invocation<IndexFlags>): Promise<SyncCounts> {
   const options = { ...pick(INDEX_SETTINGS, flags), vocabulary: flags.vocabulary, preload: false };
-  return withIndex(flags, options, async (index) => {
+  return withEmbeddedIndex(flags, { ...options, signal: terminal.job.signal }, async (index) => {
     const { words } = index.settings;
     if ((flags.words ?? words) !== words)
       throw settingsMismatch(locationOf(flags).name, `${words} words, not ${String(flags.words)}`);
@@ -174,6 +176,7 @@ export function addIndexingCommands(program: Command): void {
         'words',
       ),
     );
+  addIndexEmbedderFlags(indexing, 'whose embeddings join the words from now on');
   addSettings(indexing, 'Options', SYNC_OPTIONS);
   addSettings(indexing, 'Settings of a new index', INDEX_SETTINGS);
   addSettings(indexing, 'Learning a vocabulary', {

@@ -1,10 +1,12 @@
 import { readFile } from 'node:fs/promises';
 import type { Command } from 'commander';
 import type { ClassifierOptions } from '../classification/classifier-options.js';
-import { METHOD, METHODS } from '../classification/methods.js';
+import { ImageClassifier } from '../classification/image-classifier.js';
+import { checkMethod, METHOD, METHODS } from '../classification/methods.js';
 import { unpackModel } from '../formats/container.js';
-import { onFile } from '../runtime/errors.js';
+import { misuse, onFile } from '../runtime/errors.js';
 import { pick, type Schema } from '../runtime/options.js';
+import { namedEmbedder, recordedEmbedder } from './embedder.js';
 import { addSettings, type Flags } from './flags.js';
 
 export const MODEL_FLAG = ['--model <file>', 'the model'] as const;
@@ -53,5 +55,29 @@ export function addMethodSettings(command: Command): Command {
 }
 
 export function methodOptions(flags: Flags): ClassifierOptions {
-  return pick(METHOD_SETTINGS, flags);
+  return pick(METHOD_SETTINGS, { ...flags, embedder: undefined });
+}
+
+/** The same, with the embedder that the flags name. */
+export async function trainingOptions(flags: Flags, signal?: AbortSignal): Promise<ClassifierOptions> {
+  const options = methodOptions(flags);
+  // Wrong usage is told before anything is downloaded.
+  checkMethod({ ...options, ...(typeof flags.embedder === 'string' && { embedder: undefined }) });
+  const embedder = await namedEmbedder(flags, signal);
+  return { ...options, ...(embedder && { embedder }) };
+}
+
+/** With the embedder that the flags name, or else the one that it has on record. */
+export async function loadClassifier(
+  file: string,
+  flags: Flags,
+  signal?: AbortSignal,
+): Promise<ImageClassifier> {
+  const model = await ImageClassifier.load(file);
+  if (model.embedder && flags.embedder === false)
+    throw misuse(TypeError, 'the model cannot do without its embedder');
+  return model.attach(
+    (await namedEmbedder(flags, signal)) ??
+      (model.embedder && (await recordedEmbedder(model.embedder, '', signal))),
+  );
 }

@@ -14,9 +14,10 @@ import { type Hit, SEARCH_OPTIONS, type SearchOptions } from '../retrieval/searc
 import { VERIFY_SETTINGS } from '../matching/verdict.js';
 import { pick, checkOptions } from '../runtime/options.js';
 import { answered, type Invocation, listImages, onRun, writePage } from './command.js';
+import { addIndexEmbedderFlags } from './embedder.js';
 import { type ExitCodeFlag, exitCodeOption, noteAnswer } from './exit-code.js';
 import { addSettings, parseRectangle, whereOption } from './flags.js';
-import { addClusterSettings, INDEX_FLAG, READING, withIndex } from './with-index.js';
+import { addClusterSettings, INDEX_FLAG, READING, withEmbeddedIndex } from './with-index.js';
 
 interface PageFlags {
   index: string;
@@ -55,7 +56,7 @@ async function search({
 }: Invocation<PageFlags & SearchOptions & { id?: boolean }>): Promise<void> {
   const options = { ...pick(SEARCH_OPTIONS, flags), signal: terminal.job.signal };
   const checked = checkOptions(SEARCH_OPTIONS, options);
-  await withIndex(flags, READING, async (index) => {
+  await withEmbeddedIndex(flags, { ...READING, signal: terminal.job.signal }, async (index) => {
     const results: SearchResult[] = [];
     const queries = flags.id ? args.map((id) => ({ id })) : await listImages(args);
     const outcomes = processItems(queries, options, 'searching', ({ id }) =>
@@ -107,6 +108,7 @@ export function addSearchingCommands(program: Command): void {
     .option('--region <x,y,w,h>', 'search for this part of the query only', parseRectangle)
     .addOption(whereOption())
     .option('--html <file>', 'write a page of the query and its hits');
+  addIndexEmbedderFlags(searching);
   onRun(addClusterSettings(addSettings(searching, 'Settings', SEARCH_OPTIONS), 'rescore'), search);
 
   const matching = program

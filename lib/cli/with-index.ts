@@ -6,6 +6,7 @@ import { CLUSTER_OPTIONS, clusterLocation } from '../retrieval/store/opensearch/
 import type { IndexLocation } from '../retrieval/store/store.js';
 import { misuse } from '../runtime/errors.js';
 import { pick, checkOptions, toPath } from '../runtime/options.js';
+import { type EmbedderFlag, namedEmbedder, recordedEmbedder } from './embedder.js';
 import { addSettings, type Flags } from './flags.js';
 
 export const INDEX_FLAG = [
@@ -48,6 +49,23 @@ export function locationOf(flags: IndexFlags): IndexLocation {
   const { VISUAL_WORDS_USERNAME: username, VISUAL_WORDS_PASSWORD: password = '' } = process.env;
   const auth = username === undefined ? undefined : { username, password };
   return clusterLocation(flags.index, checkOptions(CLUSTER_OPTIONS, { ...given, auth }));
+}
+
+/** The same with the embedder that is named, or else the one that the index has on record. */
+export async function withEmbeddedIndex<T>(
+  flags: IndexFlags & EmbedderFlag,
+  options: OpenOptions,
+  use: (index: ImageIndex) => Promise<T>,
+): Promise<T> {
+  const embedder = await namedEmbedder(flags, options.signal);
+  return withIndex(flags, { ...options, embedder }, async (index) => {
+    const recorded =
+      flags.embedder === undefined && (await index.examine({}, ({ store }) => store.embedder()));
+    if (!recorded) return use(index);
+    const own = await recordedEmbedder(recorded, ', or --no-embedder', options.signal);
+    await index.close();
+    return withIndex(flags, { ...options, embedder: own }, use);
+  });
 }
 
 export async function withIndex<T>(

@@ -1,4 +1,4 @@
-import type { Rectangle } from '../image/geometry.js';
+import type { Rectangle, Size } from '../image/geometry.js';
 import type { Picture } from '../image/picture.js';
 import { callsOf, type Started } from '../runtime/addon.js';
 import type { DescriptorSettings, Features } from './features.js';
@@ -18,7 +18,7 @@ interface FeatureCalls {
   colourHistogram(args: Rectangle & { view: Uint8Array }): Started<Uint8Array>;
   colourLayout(args: { view: Uint8Array; cells: number }): Started<Uint8Array>;
   colourSimilarity(args: { a: Uint8Array; b: Uint8Array }): number;
-  thumbnail(args: { picture: Picture; side: number }): Started<Uint8Array>;
+  smallPicture(args: Size & { picture: Picture }): Started<Uint8Array>;
 }
 
 export const calls = callsOf<FeatureCalls>();

@@ -1,12 +1,14 @@
 import { clipTo, type Rectangle, type Size } from '../image/geometry.js';
 import type { ImageOptions } from '../image/options.js';
 import type { Picture } from '../image/picture.js';
-import { withMatrix } from '../runtime/matrix.js';
+import { type Matrix, withMatrix } from '../runtime/matrix.js';
 import { histogramOf, shifted, viewOf } from './colour.js';
+import type { Embedder, RgbImage } from './embedder.js';
+import { embeddingOf, rgbOf } from './embedding.js';
 import { type Features, isFeatures, KEYPOINT_DIMS, workingPixel } from './features.js';
 import { type Focus, maskOf, regionOf } from './focus.js';
 import { localFeatures, withWorkingPicture } from './kind.js';
-import { featuresOf, type VectorName } from './kinds.js';
+import { featuresOf, type OwnVectorName } from './kinds.js';
 import { SIFT, type SiftSettings } from './sift.js';
 import { checkVectors, VECTOR_NAMES, type Vectors, vectorsOf } from './vectors.js';
 
@@ -18,11 +20,50 @@ export interface Description {
   view?: Uint8Array;
 }
 
-export interface DescribeOptions extends ImageOptions {
+export interface EmbedOptions extends ImageOptions {
+  embedder?: Embedder;
+}
+
+export interface DescribeOptions extends EmbedOptions {
   /** Only this part, as an image of its own. */
   region?: Rectangle;
-  names?: readonly VectorName[];
+  names?: readonly OwnVectorName[];
   viewSide?: number;
+}
+
+/**
+ * Decodes an image once, for `work` and for the embedder. The decoded picture is let go before the
+ * wait for that, which may be long. With a mask, only what is light in it counts.
+ */
+async function withEmbedding<T extends { vectors: Vectors }>(
+  input: unknown,
+  settings: SiftSettings,
+  { embedder, mask, ...options }: DescribeOptions & { mask?: Matrix },
+  work: (picture: Picture) => Promise<T>,
+): Promise<T> {
+  const both = (picture: Picture): Promise<[T, RgbImage | undefined]> =>
+    Promise.all([work(picture), embedder && rgbOf(picture, options)]);
+  const [result, rgb] = await withWorkingPicture(
+    input,
+    settings,
+    { ...options, colour: true },
+    (picture) =>
+      mask ? withMatrix(mask, (cells) => both({ ...picture, mask: cells })) : both(picture),
+  );
+  if (embedder && rgb) result.vectors.embedding = await embeddingOf(embedder, rgb, options);
+  return result;
+}
+
+/** An image's vectors, without its keypoints. */
+export async function describeVectors(
+  input: unknown,
+  settings: SiftSettings,
+  job: EmbedOptions,
+): Promise<Vectors> {
+  const { vectors } = await withEmbedding(input, settings, job, async (picture) => ({
+    vectors: await vectorsOf(picture, job),
+  }));
+  return vectors;
 }
 
 async function describePicture(
@@ -67,11 +108,11 @@ export async function describe(
   if (isFeatures(input)) {
     const whole = {
       features: await featuresOf(input, settings, options),
-      ...checkVectors(input.vectors),
+      ...checkVectors(input, options.embedder),
     };
     return region ? describePart(whole, region, settings, options) : whole;
   }
-  return withWorkingPicture(input, settings, { ...options, colour: true }, (picture) =>
+  return withEmbedding(input, settings, options, (picture) =>
     describePicture(picture, settings, options),
   );
 }
@@ -81,7 +122,7 @@ export async function describeFocus(
   image: unknown,
   settings: SiftSettings,
   choose: (size: Size) => Focus,
-  job: ImageOptions,
+  job: EmbedOptions,
 ): Promise<Description & { focus: Focus }> {
   // Copies are a matter of the whole picture.
   const { size, thumbnail } = await withWorkingPicture(
@@ -96,16 +137,8 @@ export async function describeFocus(
   const focus = choose(size);
   const [region, mask] = [regionOf(focus, size), maskOf(focus)];
   const options = { ...job, names: VECTOR_NAMES.filter((name) => name !== 'thumbnail') };
-  const { features, vectors } = await withWorkingPicture(
-    image,
-    settings,
-    { ...job, region, colour: true },
-    (picture) =>
-      mask
-        ? withMatrix(mask, (cells) =>
-            describePicture({ ...picture, mask: cells }, settings, options),
-          )
-        : describePicture(picture, settings, options),
+  const { features, vectors } = await withEmbedding(image, settings, { ...job, region, mask }, (picture) =>
+    describePicture(picture, settings, options),
   );
   const { keypoints } = features;
   for (let at = 0; at < keypoints.length; at += KEYPOINT_DIMS)

@@ -3,6 +3,7 @@ import { clipTo, type Rectangle } from '../image/geometry.js';
 import { invalid } from '../runtime/errors.js';
 import { isBytes } from '../runtime/matrix.js';
 import { isPlainObject, whole } from '../runtime/options.js';
+import type { EmbedderInfo } from './embedder.js';
 
 export const DESCRIPTOR_DIMS = 128;
 export const KEYPOINT_DIMS = 5;
@@ -36,6 +37,8 @@ export interface Features<Settings extends DescriptorSettings = DescriptorSettin
   settings: Settings;
   /** From `index.extract`: the image's colours, by kind. Without them it is known by grey values alone. */
   vectors?: Partial<Record<string, Uint8Array>>;
+  /** What made the embedding among those vectors, if there is one. */
+  embedder?: EmbedderInfo;
 }
 
 export function isFeatures(value: unknown): value is Features {

@@ -5,6 +5,7 @@ import { VisualWordsError } from '../runtime/errors.js';
 import { choice, isPlainObject, whole } from '../runtime/options.js';
 import { COLOUR, LAYOUT } from './colour.js';
 import { DENSE_SIFT } from './dense-sift.js';
+import { EMBEDDING } from './embedding.js';
 import {
   checkShape,
   cropFeatures,
@@ -21,7 +22,11 @@ export const LOCAL_KINDS: Record<LocalKindName, LocalKind> = { sift: SIFT, dense
 /** An index keeps each of these for every image whose pixels it has seen. */
 export const VECTOR_KINDS = { thumbnail: THUMBNAIL, colour: COLOUR, layout: LAYOUT };
 
-export type VectorName = keyof typeof VECTOR_KINDS;
+/** With an embedder it keeps one more. */
+export const STORED_KINDS = { ...VECTOR_KINDS, embedding: EMBEDDING };
+
+export type OwnVectorName = keyof typeof VECTOR_KINDS;
+export type VectorName = keyof typeof STORED_KINDS;
 
 const KIND_NAME = choice(Object.keys(LOCAL_KINDS) as LocalKindName[], undefined);
 const REVISION = whole(1, 1, 2 ** 31);

@@ -5,19 +5,23 @@ import type { JobOptions } from '../runtime/jobs.js';
 import { isBytes } from '../runtime/matrix.js';
 import { isPlainObject } from '../runtime/options.js';
 import { isColourMap } from './colour.js';
-import { VECTOR_KINDS, type VectorName } from './kinds.js';
+import { checkSameEmbedder, type EmbedderInfo, infoOf } from './embedder.js';
+import type { Features } from './features.js';
+import { type OwnVectorName, STORED_KINDS, VECTOR_KINDS, type VectorName } from './kinds.js';
 
 export type Vectors = Partial<Record<VectorName, Uint8Array>>;
 export type VectorRevisions = Partial<Record<VectorName, number>>;
 
-export const VECTOR_NAMES = Object.keys(VECTOR_KINDS) as VectorName[];
+/** Those that need no embedder, and all. */
+export const VECTOR_NAMES = Object.keys(VECTOR_KINDS) as OwnVectorName[];
+export const STORED_NAMES = Object.keys(STORED_KINDS) as VectorName[];
 
 export async function vectorsOf(
   picture: Picture,
   job: JobOptions,
-  names: readonly VectorName[] = VECTOR_NAMES,
+  names: readonly OwnVectorName[] = VECTOR_NAMES,
 ): Promise<Vectors> {
-  const extract = async (name: VectorName): Promise<[VectorName, Uint8Array]> => [
+  const extract = async (name: OwnVectorName): Promise<[VectorName, Uint8Array]> => [
     name,
     await VECTOR_KINDS[name].extract(picture, {}, job),
   ];
@@ -25,15 +29,16 @@ export async function vectorsOf(
 }
 
 /** The vectors that came with features. One that has not survived a trip through JSON is left out. */
-export function checkVectors(given: unknown): { vectors: Vectors; view?: Uint8Array } {
+export function checkVectors({ vectors: given, embedder: maker }: Features, embedder: EmbedderInfo | undefined): { vectors: Vectors; view?: Uint8Array } {
   const all = isPlainObject(given) ? given : {};
   const copyOf = (name: string): Uint8Array | undefined =>
     isBytes(all[name]) ? new Uint8Array(all[name]) : undefined;
   const vectors: Vectors = {};
-  for (const name of VECTOR_NAMES) {
+  if (embedder && maker) checkSameEmbedder(infoOf(maker, 'features.embedder'), embedder);
+  const kinds = { ...VECTOR_KINDS, ...(embedder && maker && { embedding: embedder }) };
+  for (const [name, { dims }] of Object.entries(kinds) as [VectorName, { dims: number }][]) {
     const vector = copyOf(name);
     if (vector === undefined) continue;
-    const { dims } = VECTOR_KINDS[name];
     if (vector.length !== dims)
       throw invalid(`features.vectors.${name}`, `${dims} bytes`, vector.length, RangeError);
     vectors[name] = vector;
@@ -49,10 +54,10 @@ export function checkVectors(given: unknown): { vectors: Vectors; view?: Uint8Ar
 export function revisionsOf(vectors: Vectors): VectorRevisions | undefined {
   const names = Object.keys(vectors) as VectorName[];
   if (names.length === 0) return undefined;
-  return Object.fromEntries(names.map((name) => [name, VECTOR_KINDS[name].revision]));
+  return Object.fromEntries(names.map((name) => [name, STORED_KINDS[name].revision]));
 }
 
 /** A stored vector of another revision counts as missing. */
 export function isCurrent(revisions: VectorRevisions | undefined, name: VectorName): boolean {
-  return revisions?.[name] === VECTOR_KINDS[name].revision;
+  return revisions?.[name] === STORED_KINDS[name].revision;
 }

@@ -5,9 +5,7 @@ import type { JobOptions } from '../runtime/jobs.js';
 import { Spill } from '../runtime/spill.js';
 import { type AnyIterable, mapInOrder } from '../runtime/streams.js';
 import { pipelineWidth } from '../runtime/threads.js';
-import type { Size } from './geometry.js';
-import { type ImageOptions, quietly } from './options.js';
-import { type GreyImage, readGrey } from './picture.js';
+import type { GreyImage } from './picture.js';
 import { processItems, type Skipped, type SourceItem } from './source.js';
 
 export interface Parked<Item> {
@@ -17,13 +15,12 @@ export interface Parked<Item> {
   skipped: Skipped[];
 }
 
-/** `describe` may add to an item what it learns from its image, or refuse it. */
-export async function withParkedImages<Item extends SourceItem, T, Extra = unknown>(
+/** `read` gives an item's picture, and may add to the item what else it learns, or refuse it. */
+export async function withParkedImages<Item extends SourceItem, T, Extra>(
   items: AnyIterable<Item>,
-  workingSize: (size: Size) => Size,
-  job: ImageOptions,
+  read: (item: Item) => Promise<Extra & { grey: GreyImage }>,
+  job: JobOptions,
   use: (parked: Parked<Item & Extra>) => Promise<T>,
-  describe?: (item: Item, image: GreyImage) => Promise<Extra>,
 ): Promise<T> {
   const parked: Parked<Item & Extra> = {
     images: await Spill.create<GreyImage>(tmpdir()),
@@ -32,12 +29,12 @@ export async function withParkedImages<Item extends SourceItem, T, Extra = unkno
   };
   try {
     const outcomes = processItems(items, job, 'reading', async (item) => {
-      const grey = await readGrey(item.image, workingSize, quietly(job));
+      const { grey, ...extra } = await read(item);
       return {
         grey,
         item: {
           ...item,
-          ...(await describe?.(item, grey)),
+          ...extra,
           image: undefined,
           given: undefined,
         } as Item & Extra,

@@ -138,10 +138,18 @@ function readPlane(
   workingSize: (size: Size) => Size,
   job: ImageOptions,
 ): Promise<GreyImage> {
-  return withPicture(input, { workingSize, ...quietly(job) }, async (picture) => {
-    const grey = await runJob(() => calls()[plane]({ picture }), job, 'reading');
-    const { data } = await withMatrix(grey, download);
-    const { workingWidth: width, workingHeight: height, originalWidth, originalHeight } = picture;
-    return { data: data as Uint8Array, width, height, channels: 1, originalWidth, originalHeight };
-  });
+  return withPicture(input, { workingSize, ...quietly(job) }, (picture) =>
+    greyOf(picture, job, plane),
+  );
+}
+
+export async function greyOf(
+  picture: Picture,
+  job: ImageOptions,
+  plane: 'grey' | 'mask' = 'grey',
+): Promise<GreyImage> {
+  const grey = await runJob(() => calls()[plane]({ picture }), job, 'reading');
+  const { data } = await withMatrix(grey, download);
+  const { workingWidth: width, workingHeight: height, originalWidth, originalHeight } = picture;
+  return { data: data as Uint8Array, width, height, channels: 1, originalWidth, originalHeight };
 }

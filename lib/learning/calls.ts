@@ -6,12 +6,15 @@ export type KernelName = 'linear' | 'rbf' | 'intersection' | 'chi2' | 'exp-chi2'
 export interface Trial {
   C: number;
   accuracy: number;
+  /** The log loss of the held-out samples' scores, in all. Version 0.1.0 did not keep it. */
+  loss?: number;
 }
 
 /** Floats, or signed bytes with a step for each row. */
 export interface Samples {
   samples: NativeMatrix;
   steps: Float32Array;
+  groups?: Int32Array;
 }
 
 export interface Targets {
@@ -36,6 +39,8 @@ export interface SvmParts {
 interface ClassificationCalls {
   writeCompact(args: { matrix: NativeMatrix; row: number; values: Float32Array }): number;
   shuffle(args: { count: number; seed: number; stream: number }): Uint32Array;
+  groupNearCopies(args: Samples & { labels: Int32Array; classes: number }): Started<Int32Array>;
+  highestCosines(args: Samples & { queries?: NativeMatrix }): Started<Float32Array>;
   trainSvm(
     args: Samples &
       Targets & {

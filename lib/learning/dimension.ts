@@ -32,9 +32,10 @@ export const DIMENSION_SETTINGS = {
 export async function estimate(
   samples: LabelledSamples,
   settings: Checked<typeof DIMENSION_SETTINGS> & JobOptions,
+  groups: Int32Array = new Int32Array(),
 ): Promise<DimensionEstimate> {
   const accuracies = await runJob(
-    () => calls().accuracyByKappa({ ...settings, ...samples }),
+    () => calls().accuracyByKappa({ ...settings, ...samples, groups }),
     settings,
     'validating',
   );

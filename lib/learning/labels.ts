@@ -74,6 +74,15 @@ export class Labelling<L extends Label = Label> {
     throw invalid('labels', 'exactly one for each sample', own);
   }
 
+  /** The lowest class of each sample, or the number of classes if it has none. */
+  firsts(): Int32Array {
+    return this.#ends.map((end, i) =>
+      this.#members
+        .subarray(this.#ends[i - 1] ?? 0, end)
+        .reduce((a, b) => Math.min(a, b), this.classes.length),
+    );
+  }
+
   targets(weighting: ClassWeights): Targets {
     const { classes, exclusive } = this;
     const count = this.#ends.length;

@@ -157,10 +157,20 @@ export class SubspaceClassifier<L extends Label = Label> extends SavedModel {
     );
   }
 
-  static async train<L extends Label>(
+  static train<L extends Label>(
     data: MatrixInput,
     labels: ArrayLike<L>,
     options: SubspaceOptions = {},
+  ): Promise<SubspaceClassifier<L>> {
+    return SubspaceClassifier.fit(data, labels, options);
+  }
+
+  /** @internal Samples with the same number in `groups` stay in one fold. */
+  static async fit<L extends Label>(
+    data: MatrixInput,
+    labels: ArrayLike<L>,
+    options: SubspaceOptions,
+    groups?: Int32Array,
   ): Promise<SubspaceClassifier<L>> {
     const { method, ...settings } = checkOptions(SUBSPACE_OPTIONS, options);
     const stray = Object.keys(pick(ALL_SETTINGS, options)).find(
@@ -177,7 +187,7 @@ export class SubspaceClassifier<L extends Label = Label> extends SavedModel {
     };
     const { kappa: given, exact, lambda } = { ...settings, ...FIXED[method] };
     const { kappa, curve } =
-      given === undefined ? await estimate(samples, settings) : { kappa: given, curve: [] };
+      given === undefined ? await estimate(samples, settings, groups) : { kappa: given, curve: [] };
     return SubspaceClassifier.#create(
       { method, kappa, exact, lambda, classes: labelling.classes, curve },
       samples,

@@ -1,3 +1,4 @@
+import { EMBEDDER, type Embedder } from '../features/embedder.js';
 import { RETRIEVAL_SETTINGS } from '../features/sift.js';
 import { EXCLUDE_OPTIONS, type FolderFilter, exclusionOf } from '../image/exclude.js';
 import type { PassedOver } from '../image/folder.js';
@@ -18,11 +19,14 @@ export interface BuildOptions
   extends VocabularyOptions, FolderFilter, Partial<Pick<IndexSettings, 'scoring' | 'quantizer'>> {
   /** Where to create the index. Without it, the index is in memory. */
   path?: string | URL;
+  /** A model whose embeddings join the words. */
+  embedder?: Embedder;
 }
 
 export const BUILD_OPTIONS = {
   ...WORD_SETTINGS,
   ...INDEX_SETTINGS,
+  embedder: EMBEDDER,
   ...EXCLUDE_OPTIONS,
   ...IMAGE_OPTIONS,
 };
@@ -33,7 +37,7 @@ export async function buildContext(
   source: unknown,
   all: Checked<typeof BUILD_OPTIONS>,
 ): Promise<{ context: Context; added: number; skipped: Skipped[]; passedOver: PassedOver }> {
-  const { signal } = all;
+  const { signal, embedder } = all;
   location.checkSettings?.(all);
   if (await location.exists()) {
     throw new VisualWordsError(
@@ -49,7 +53,7 @@ export async function buildContext(
     passedOver,
   });
   const prepared = processItems(items, all, 'extracting', (item) =>
-    prepare(item, features, quietly(all)),
+    prepare(item, features, { ...quietly(all), embedder }),
   );
   return learnFromImages(
     prepared,
@@ -60,6 +64,7 @@ export async function buildContext(
       const context = await openContext(location, {
         ...pick(INDEX_SETTINGS, all),
         vocabulary,
+        embedder,
         preload: false,
         signal,
       });

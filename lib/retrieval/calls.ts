@@ -10,6 +10,11 @@ export interface InvertedFile {
   bytes: number;
 }
 
+export interface EmbeddingTable {
+  handle: Handle<'embedding table'>;
+  bytes: number;
+}
+
 /** The inverted lists of some images, ready to join an inverted file. */
 export type Lists = Handle<'lists'>;
 
@@ -57,6 +62,19 @@ interface RetrievalCalls {
     file: Handle<'inverted file'>;
     postings: Uint8Array;
     words: number;
+    top: number;
+    allowed?: Float64Array;
+  }): Started<{ key: number; score: number }[]>;
+  createEmbeddingTable(args: { dims: number }): EmbeddingTable;
+  changeEmbeddingTable(args: {
+    table: Handle<'embedding table'>;
+    removed: Float64Array;
+    added: Float64Array;
+    rows: Uint8Array;
+  }): Started<EmbeddingTable>;
+  searchEmbeddingTable(args: {
+    table: Handle<'embedding table'>;
+    query: Uint8Array;
     top: number;
     allowed?: Float64Array;
   }): Started<{ key: number; score: number }[]>;

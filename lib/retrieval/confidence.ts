@@ -2,6 +2,7 @@
 // query than chance and the other items do. And it must not be a sibling: either its print agrees where
 // it is laid over the photo, or the two photos have the same colours throughout.
 import type { Verdict } from '../matching/verdict.js';
+import { raised } from './store/fusion.js';
 import type { Candidate, Evidence } from './store/store.js';
 
 export interface Witness extends Pick<Candidate, 'evidence'> {
@@ -124,6 +125,5 @@ export function withAppearance(
 ): number {
   if (!seen) return score;
   const agreement = 1 - (coloured ? recoloured : UNKNOWN_RECOLOURING) - redrawn + coverage / 2;
-  const factor = Math.exp(3 * Math.max(0, agreement));
-  return (factor * score) / (1 + (factor - 1) * score);
+  return raised(score, Math.exp(3 * Math.max(0, agreement)));
 }

@@ -1,10 +1,13 @@
+import type { EmbedOptions } from '../features/describe.js';
 import { resolveReal } from '../image/folder.js';
 import { isImageName } from '../image/names.js';
+import type { ImageOptions } from '../image/options.js';
 import { onFile } from '../runtime/errors.js';
 import { readFile, stat } from '../runtime/file-system.js';
 import { LIMITS } from '../runtime/limits.js';
 import { toPath } from '../runtime/options.js';
 import type { Codec } from './codec.js';
+import type { IndexEmbedder } from './embedding.js';
 import { checkId } from './store/metadata.js';
 import { digestOf, identityOf } from './stamps.js';
 import {
@@ -19,6 +22,16 @@ import {
 export interface Context {
   store: Store;
   codec: Codec;
+  /** Only if it was opened with an embedder. */
+  embedding?: IndexEmbedder;
+}
+
+/** The options with which an image is described for this index. */
+export function forIndex(
+  { embedding }: Context,
+  job: ImageOptions,
+): EmbedOptions {
+  return { ...job, embedder: embedding?.embedder };
 }
 
 export function toId(given: unknown): string {

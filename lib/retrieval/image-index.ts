@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { describe } from '../features/describe.js';
+import type { EmbedderInfo } from '../features/embedder.js';
 import type { Features } from '../features/features.js';
 import type { SiftSettings } from '../features/sift.js';
 import { EXCLUDE_OPTIONS, type FolderFilter, exclusionOf } from '../image/exclude.js';
@@ -23,7 +23,7 @@ import {
 import type { Vocabulary } from '../vocabulary/vocabulary.js';
 import { backUp } from './backup.js';
 import { BUILD_OPTIONS, buildContext, type BuildOptions } from './build.js';
-import { type Context, findEntry, findFile } from './context.js';
+import { type Context, findEntry, findFile, forIndex } from './context.js';
 import type { DuplicateGroup } from './duplicates/groups.js';
 import { duplicatesIn } from './duplicates/in-index.js';
 import { DUPLICATE_OPTIONS, type DuplicateOptions } from './duplicates/options.js';
@@ -38,6 +38,7 @@ import {
   type AddCounts,
   addItems,
   type AddResult,
+  extractFor,
   faultStatus,
   prepare,
   putRecord,
@@ -99,7 +100,10 @@ export interface BuiltIndex {
   passedOver: PassedOver;
 }
 
-export type IndexInfo = IndexSettings & StoreStatistics;
+export interface IndexInfo extends IndexSettings, StoreStatistics {
+  /** What made its embeddings, if it has had any. */
+  embedder?: EmbedderInfo;
+}
 
 /** How long `close` lets an `add` go on reading its stream. */
 const STREAM_GRACE_MS = 2000;
@@ -275,7 +279,7 @@ export class ImageIndex implements AsyncDisposable {
       const prepared = await prepare(
         { id, anonymous: id === '', image: input, given: { id: given, metadata, region, mask } },
         context.codec.features,
-        job,
+        forIndex(context, job),
       );
       const record = await toRecord(context, id, prepared, job);
       await putRecord(context.store, record, {});
@@ -322,10 +326,9 @@ export class ImageIndex implements AsyncDisposable {
 
   /** Features with this index's settings, which `search`, `identify` and `add` all take. */
   async extract(image: ImageInput, options?: ImageOptions): Promise<Features<SiftSettings>> {
-    return this.#read(checkOptions(IMAGE_OPTIONS, options), async ({ codec }, job) => {
-      const { features, vectors, view } = await describe(image, codec.features, job);
-      return { ...(features as Features<SiftSettings>), vectors: { ...vectors, view } };
-    });
+    return this.#read(checkOptions(IMAGE_OPTIONS, options), (context, job) =>
+      extractFor(context, image, job),
+    );
   }
 
   /** The best hits, verified ones first. A query with no features has none. */
@@ -381,7 +384,9 @@ export class ImageIndex implements AsyncDisposable {
 
   /** The settings, and how much the index holds. */
   async info(): Promise<IndexInfo> {
-    return { ...this.settings, ...(await this.#track(() => this.#context.store.statistics())) };
+    const { store } = this.#context;
+    const [statistics, embedder] = await this.#track(() => Promise.all([store.statistics(), store.embedder()]));
+    return { ...this.settings, ...statistics, ...(embedder && { embedder }) };
   }
 
   /** Forgets images, also set-aside ones, by id or by their metadata. Resolves with how many there were. */

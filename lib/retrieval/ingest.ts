@@ -1,7 +1,8 @@
 // The way from an image to a stored record, shared by add, addAll, sync and learning.
 import path from 'node:path';
-import { describe, describeFocus, type Description } from '../features/describe.js';
-import { isFeatures } from '../features/features.js';
+import { describe, describeFocus, type Description, type EmbedOptions } from '../features/describe.js';
+import { infoOf } from '../features/embedder.js';
+import { type Features, isFeatures } from '../features/features.js';
 import { type SiftSettings } from '../features/sift.js';
 import { type Focus, focusOnMask, focusOnRegion } from '../features/focus.js';
 import { revisionsOf } from '../features/vectors.js';
@@ -15,7 +16,7 @@ import { isUnsupported, misuse, onFile } from '../runtime/errors.js';
 import { stat } from '../runtime/file-system.js';
 import { abortable, type JobOptions } from '../runtime/jobs.js';
 import { type AnyIterable, mapInOrder } from '../runtime/streams.js';
-import type { Context } from './context.js';
+import { type Context, forIndex } from './context.js';
 import { checkId, checkMetadata, type Metadata } from './store/metadata.js';
 import { digestOf, stampOf } from './stamps.js';
 import {
@@ -74,7 +75,7 @@ async function learn(
   image: unknown,
   { given, focus }: IngestItem,
   settings: SiftSettings,
-  job: ImageOptions,
+  job: EmbedOptions,
 ): Promise<Pick<Prepared, 'features' | 'vectors' | 'focus'>> {
   const { region, mask } = given ?? {};
   if ((region ?? mask ?? focus) === undefined) {
@@ -97,7 +98,7 @@ async function learn(
 export async function prepare(
   item: IngestItem,
   settings: SiftSettings,
-  job: ImageOptions,
+  job: EmbedOptions,
 ): Promise<Prepared> {
   if (item.anonymous) throw misuse(TypeError, 'an image that is not a file needs an id');
   checkId(item.id);
@@ -117,12 +118,28 @@ export async function prepare(
   return { ...description, ...common, file, digest };
 }
 
+/** An image's features with its vectors, to be used in its place. */
+export async function extractFor(
+  context: Context,
+  image: unknown,
+  job: ImageOptions,
+): Promise<Features<SiftSettings>> {
+  const options = forIndex(context, job);
+  const { features, vectors, view } = await describe(image, context.codec.features, options);
+  return {
+    ...(features as Features<SiftSettings>),
+    vectors: { ...vectors, view },
+    ...(options.embedder && { embedder: infoOf(options.embedder) }),
+  };
+}
+
 export async function toRecord(
-  { codec }: Context,
+  { codec, embedding }: Context,
   id: string,
   { features, vectors, focus, metadata, file, digest, extracted }: Prepared,
   job: JobOptions,
 ): Promise<ImageRecord> {
+  if (vectors.embedding) await embedding?.enter();
   const { postings, sketch } = await codec.forStorage(features, job);
   if (extracted) discard([features.keypoints, features.descriptors]);
   return {
@@ -191,7 +208,7 @@ export function addItems(
   job: ImageOptions,
   put?: Put,
 ): AsyncGenerator<AddResult, void, undefined> {
-  const each = quietly(job);
+  const each = forIndex(context, quietly(job));
   const records = processItems(items, job, 'indexing', async (item) => ({
     record: await toRecord(
       context,

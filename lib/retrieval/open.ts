@@ -1,15 +1,19 @@
+import { EMBEDDER, type Embedder } from '../features/embedder.js';
 import { invalid, VisualWordsError } from '../runtime/errors.js';
 import { abortable, JOB_OPTIONS, type JobOptions } from '../runtime/jobs.js';
 import { checkOptions, custom, flag, isPath, pick, toPath } from '../runtime/options.js';
 import { Vocabulary } from '../vocabulary/vocabulary.js';
 import { Codec, INDEX_SETTINGS, makeHeader } from './codec.js';
 import type { Context } from './context.js';
+import { IndexEmbedder } from './embedding.js';
 import type { IndexSettings, IndexLocation } from './store/store.js';
 
 export interface OpenOptions
   extends Partial<Omit<IndexSettings, 'words' | 'signatureBits'>>, JobOptions {
   /** A vocabulary or its file. Without it, a new index has the built-in one. */
   vocabulary?: Vocabulary | string | URL;
+  /** A model whose embeddings join the words. An index keeps to the first that it is given images with. */
+  embedder?: Embedder;
   /** Refuse every change. */
   readOnly?: boolean;
   /** Create the index if there is none, unless `readOnly`. */
@@ -25,6 +29,7 @@ export const OPEN_OPTIONS = {
     if (isPath(value)) return toPath(value, name);
     throw invalid(name, 'a Vocabulary or the path of one', value);
   }),
+  embedder: EMBEDDER,
   readOnly: flag(false),
   create: flag(true),
   preload: flag(true),
@@ -56,7 +61,7 @@ async function checkAgreement(
 
 /** Opens or creates an index. Only the settings that are given must agree with an existing one. */
 export async function openContext(location: IndexLocation, options: OpenOptions): Promise<Context> {
-  const { readOnly, create, preload, signal } = checkOptions(OPEN_OPTIONS, options);
+  const { readOnly, create, preload, signal, embedder } = checkOptions(OPEN_OPTIONS, options);
   const wanted = isPath(options.vocabulary)
     ? await Vocabulary.load(options.vocabulary)
     : options.vocabulary;
@@ -74,7 +79,9 @@ export async function openContext(location: IndexLocation, options: OpenOptions)
       signal,
     );
     await checkAgreement(codec, location.name, options, wanted);
-    return { store, codec };
+    const embedding = embedder && new IndexEmbedder(embedder, store, location.name);
+    await embedding?.forQueries();
+    return { store, codec, embedding };
   } catch (error) {
     await store.close();
     throw error;

@@ -18,8 +18,9 @@ import { type Checked, flag, isPlainObject, pick, whole } from '../runtime/optio
 import { withAppearance } from './confidence.js';
 import { type Context, loadRecord } from './context.js';
 import { GROUP_BY, type Item, itemKey, itemOf } from './items.js';
+import { joinedScore } from './store/fusion.js';
 import { WHERE, type Where } from './store/metadata.js';
-import type { Encoded, Entry, Evidence, ShortlistQuery, StoredEntry } from './store/store.js';
+import type { Encoded, Entry, Evidence, Likeness, ShortlistQuery, StoredEntry } from './store/store.js';
 
 /** An image, its features, or the id of an indexed image. */
 export type Query = ImageInput | Features | { id: string };
@@ -50,6 +51,8 @@ export interface SearchOptions extends QueryOptions {
 export interface Hit extends Omit<Entry, 'features'>, Verdict {
   /** From 0 to 1. */
   score: number;
+  /** With an embedder: the cosine of its embedding and the query's, if it has one. */
+  similarity?: number;
   /** With `groupBy`: its value in that field, or its id if it has none. */
   item?: Item;
 }
@@ -61,6 +64,7 @@ export interface Finding extends Pick<StoredEntry, 'focus'> {
   evidence?: Evidence;
   /** How alike the colours of the two whole images are, from 0 to 1. */
   colour: number;
+  likeness?: Likeness;
 }
 
 export const QUERY_OPTIONS = {
@@ -86,7 +90,7 @@ interface Lookup
   extends
     Pick<
       ShortlistQuery,
-      'top' | 'where' | 'verified' | 'judged' | 'minScore' | 'histogram' | 'view'
+      'top' | 'where' | 'verified' | 'judged' | 'minScore' | 'histogram' | 'view' | 'embedding'
     >,
     VerifySettings,
     JobOptions {
@@ -110,6 +114,7 @@ export async function lookUp(
     minScore,
     histogram,
     view,
+    embedding,
     mirrored,
     weighs,
     origin,
@@ -117,15 +122,16 @@ export async function lookUp(
   } = lookup;
   signal?.throwIfAborted();
   const shortlist = await store.shortlist({
-    ...{ postings, sketch, words, margins, histogram, view },
+    ...{ postings, sketch, words, margins, histogram, view, embedding },
     ...{ top, where, verified, judged, minScore },
     verification: { ...(pick(VERIFY_SETTINGS, lookup) as VerifySettings), mirrored, weighs },
   });
   return shortlist.map(
-    ({ id, score, metadata, width, height, verdict, evidence, colour = 0, focus }) => ({
-      hit: { id, score, metadata, width, height, ...toVerdict(verdict, mirrored, origin) },
+    ({ id, score, metadata, width, height, verdict, evidence, colour = 0, likeness, focus }) => ({
+      hit: { id, score, metadata, width, height, ...toVerdict(verdict, mirrored, origin), ...(likeness && { similarity: likeness.cosine }) },
       evidence,
       colour,
+      likeness,
       focus,
     }),
   );
@@ -156,7 +162,7 @@ function isId(query: unknown): query is { id: unknown } {
 }
 
 /** A query that is ready to be looked up, as it is and perhaps mirrored. */
-export interface Prepared extends Pick<ShortlistQuery, 'histogram' | 'view'> {
+export interface Prepared extends Pick<ShortlistQuery, 'histogram' | 'view' | 'embedding'> {
   features: number;
   encodings: Encoded[];
 }
@@ -170,13 +176,14 @@ export async function encode(
   const encodings = await Promise.all(
     sides.map((mirrored) => codec.forQuery(features, mirrored, options)),
   );
-  return { features: features.count, encodings, histogram: vectors.colour, view };
+  return { features: features.count, encodings, histogram: vectors.colour, view, embedding: vectors.embedding };
 }
 
 async function prepare(context: Context, query: unknown, options: Options): Promise<Prepared> {
   const { codec } = context;
+  const embedder = await context.embedding?.forQueries();
   if (!isId(query)) {
-    const description = await describe(query, codec.features, { ...options, names: ['colour'] });
+    const description = await describe(query, codec.features, { ...options, embedder, names: ['colour'] });
     const prepared = await encode(context, description, options);
     if (!isFeatures(query))
       discard([description.features.keypoints, description.features.descriptors]);
@@ -185,11 +192,11 @@ async function prepare(context: Context, query: unknown, options: Options): Prom
   if (options.region)
     throw misuse(TypeError, 'region needs the query as an image or as features, not as an id');
   const record = await loadRecord(context, query.id);
-  const [histogram, view] = (['colour', 'layout'] as const).map((name) =>
+  const [histogram, view, embedding] = (['colour', 'layout', 'embedding'] as const).map((name) =>
     isCurrent(record.revisions, name) ? record.vectors[name] : undefined,
   );
   const encodings = options.mirror ? [record, await codec.mirrorStored(record, options)] : [record];
-  return { features: record.features, encodings, histogram, view };
+  return { features: record.features, encodings, histogram, view, embedding: embedder && embedding };
 }
 
 export async function withPrepared<T>(
@@ -208,7 +215,7 @@ export async function withPrepared<T>(
 /** The best images, the verified ones first. */
 export async function find(
   context: Context,
-  { encodings, histogram, view }: Prepared,
+  { encodings, histogram, view, embedding }: Prepared,
   options: Options & Pick<Lookup, 'top' | 'verified' | 'weighs'>,
 ): Promise<Finding[]> {
   const { region, colour, groupBy } = options;
@@ -216,7 +223,7 @@ export async function find(
     x: Math.max(0, Math.round(region.x)),
     y: Math.max(0, Math.round(region.y)),
   };
-  const lookup = { ...options, origin, ...(colour && { histogram, view }) };
+  const lookup = { ...options, origin, embedding, ...(colour && { histogram, view }) };
   const sides = await Promise.all(
     encodings.map((encoded, side) => lookUp(context, encoded, { ...lookup, mirrored: side > 0 })),
   );
@@ -225,6 +232,7 @@ export async function find(
   // TF-IDF's score is by definition that of the words alone.
   if (context.codec.settings.scoring === 'asmk')
     for (const { hit, evidence } of findings) hit.score = withAppearance(hit.score, evidence);
+  if (embedding) for (const { hit, likeness } of findings) hit.score = joinedScore(hit.score, likeness);
   return merge(findings);
 }
 

@@ -49,6 +49,8 @@ interface RuntimeCalls {
   progress(args: { job: Handle<'job'> }): number;
   acquireDecodeSlot(args: object): Promise<void>;
   releaseDecodeSlot(args: object): void;
+  acquireAllSlots(args: object): Promise<number>;
+  releaseAllSlots(args: object): void;
   createMatrix(args: { count: number; dims: number; floats: boolean }): NativeMatrix;
   writeMatrix(args: Piece): void;
   readMatrix(args: Piece): void;

@@ -46,3 +46,13 @@ export async function withDecodeSlot<T>(work: () => Promise<T>): Promise<T> {
     addon().releaseDecodeSlot({});
   }
 }
+
+/** Lends the whole budget to work that has threads of its own. It must wait for no job or decode. */
+export async function withAllThreads<T>(work: (threads: number) => Promise<T>): Promise<T> {
+  const threads = await addon().acquireAllSlots({});
+  try {
+    return await work(threads);
+  } finally {
+    addon().releaseAllSlots({});
+  }
+}

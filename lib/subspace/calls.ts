@@ -31,7 +31,7 @@ interface SubspaceCalls {
     vectors: NativeMatrix;
   }): Started<NativeMatrix>;
   accuracyByKappa(
-    args: LabelledSamples & { maxKappa: number; folds: number; seed: number },
+    args: LabelledSamples & { maxKappa: number; folds: number; seed: number; groups: Int32Array },
   ): Started<Float64Array>;
 }
 

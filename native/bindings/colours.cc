@@ -16,13 +16,22 @@ size_t side_of(const Fields& args, const char* name) {
   return side;
 }
 
-Napi::Value thumbnail(const Fields& args) {
-  return run_job(
-      args,
-      [picture = Picture(Fields(args["picture"])), side = side_of(args, "side")] {
-        return picture.rgb(side, side);
-      },
-      [](Napi::Env env, const Matrix& rgb) { return to_array(env, rgb.rows()); });
+// What is masked becomes white, as what is transparent does.
+Napi::Value small_picture(const Fields& args) {
+  const auto work = [picture = Picture(Fields(args["picture"])), width = side_of(args, "width"),
+                     height = side_of(args, "height")] {
+    Matrix rgb = picture.rgb(width, height);
+    const Mask mask = picture.mask();
+    for (size_t y = 0; mask.grey.count > 0 && y < height; ++y) {
+      for (size_t x = 0; x < width; ++x) {
+        if (!mask.keeps((x + 0.5f) / width, (y + 0.5f) / height))
+          std::fill_n(rgb.bytes(y) + 3 * x, 3, 255);
+      }
+    }
+    return rgb;
+  };
+  return run_job(args, work,
+                 [](Napi::Env env, const Matrix& rgb) { return to_array(env, rgb.rows()); });
 }
 
 Napi::Value colour_view(const Fields& args) {
@@ -60,7 +69,7 @@ Napi::Value similarity(const Fields& args) {
 }  // namespace
 
 void define_colours(Napi::Object exports) {
-  define(exports, "thumbnail", thumbnail);
+  define(exports, "smallPicture", small_picture);
   define(exports, "colourView", colour_view);
   define(exports, "colourHistogram", histogram);
   define(exports, "colourLayout", layout);

@@ -2,6 +2,7 @@
 
 #include <exception>
 #include <mutex>
+#include <utility>
 
 #include "bindings/module.h"
 #include "runtime/parallel.h"
@@ -45,7 +46,7 @@ class Channel {
   }
 
   // From any thread. Returns false if nobody is listening any more.
-  bool send(Message message, size_t decode_slots = 0) {
+  bool send(Message message, size_t decode_slots = 0, size_t lent_slots = 0) {
     auto owned = std::make_unique<Message>(std::move(message));
     const std::lock_guard lock(mutex_);
     if (closed_ ||
@@ -54,6 +55,7 @@ class Channel {
     }
     owned.release();
     decode_slots_ += decode_slots;
+    lent_slots_ += lent_slots;
     return true;
   }
 
@@ -73,6 +75,13 @@ class Channel {
     return true;
   }
 
+  void return_lent_slots() {
+    std::unique_lock lock(mutex_);
+    const size_t slots = std::exchange(lent_slots_, 0);
+    lock.unlock();
+    release_slots(slots);
+  }
+
  private:
   void close() {
     {
@@ -84,6 +93,7 @@ class Channel {
     }
     while (return_decode_slot()) {
     }
+    return_lent_slots();
   }
 
   static void receive(napi_env env, napi_value, void* context, void* data) {
@@ -105,6 +115,7 @@ class Channel {
   std::mutex mutex_;
   bool closed_ = false;
   size_t decode_slots_ = 0;
+  size_t lent_slots_ = 0;
   napi_threadsafe_function function_ = nullptr;
 
   // Used on the JavaScript thread only.
@@ -147,6 +158,16 @@ Napi::Value acquire_decode_slot(const Fields& args) {
   return promise;
 }
 
+Napi::Value acquire_all_slots(const Fields& args) {
+  const auto channel = Channel::of(args.env());
+  const auto [deferred, promise] = channel->promise(args.env());
+  request_all_slots([channel, deferred = deferred](size_t slots) {
+    const auto count = [slots](Napi::Env env) { return Napi::Value::From(env, slots); };
+    return channel->send({deferred, count}, 0, slots);
+  });
+  return promise;
+}
+
 }  // namespace
 
 Napi::Value start_job(Napi::Env env, std::function<Delivery()> work) {
@@ -164,6 +185,11 @@ void define_jobs(Napi::Object exports) {
   define(exports, "acquireDecodeSlot", acquire_decode_slot);
   define(exports, "releaseDecodeSlot", [](const Fields& args) {
     Channel::of(args.env())->return_decode_slot();
+    return args.env().Undefined();
+  });
+  define(exports, "acquireAllSlots", acquire_all_slots);
+  define(exports, "releaseAllSlots", [](const Fields& args) {
+    Channel::of(args.env())->return_lent_slots();
     return args.env().Undefined();
   });
   define(exports, "cancel", [](const Fields& args) {

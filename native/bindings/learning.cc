@@ -1,5 +1,6 @@
 #include "bindings/jobs.h"
 #include "bindings/module.h"
+#include "learning/resemblance.h"
 #include "learning/svm.h"
 #include "runtime/random.h"
 
@@ -9,6 +10,10 @@ namespace {
 KernelKind kernel_of(const Fields& args) {
   return args.choice<KernelKind>(
       "kernel", {"linear", "rbf", "intersection", "chi2", "exp-chi2", "precomputed"});
+}
+
+std::vector<int32_t> groups_of(const Fields& args) {
+  return args.has("groups") ? args.array<int32_t>("groups") : std::vector<int32_t>();
 }
 
 // Writes a vector into a row of a byte matrix, and returns its step.
@@ -30,7 +35,7 @@ Napi::Value shuffle(const Fields& args) {
 Napi::Value to_training(Napi::Env env, const SvmTraining& training) {
   const SvmModel& model = training.model;
   const auto trials = to_list(env, training.trials, [](Napi::Env env, const Trial& trial) {
-    return to_object(env, {{"C", trial.cost}, {"accuracy", trial.accuracy}});
+    return to_object(env, {{"C", trial.cost}, {"accuracy", trial.accuracy}, {"loss", trial.loss}});
   });
   return to_object(env, {{"C", training.cost},
                          {"trials", trials},
@@ -48,7 +53,7 @@ Napi::Value train(const Fields& args) {
   const SvmOptions options{
       kernel_of(args),         args.real("gamma"),     args.array<float>("costs"),
       args.size("folds", 2),   args.flag("calibrate"), args.number("tolerance"),
-      args.size("cacheBytes"), args.size("seed")};
+      args.size("cacheBytes"), args.size("seed"), groups_of(args)};
   auto work = [samples = args.matrix("samples"), steps = args.array<float>("steps"),
                classes = args.size("classes", 1), exclusive = args.flag("exclusive"),
                member = args.array<uint8_t>("member"), weights = args.array<float>("weights"),
@@ -88,11 +93,32 @@ Napi::Value predict(const Fields& args) {
   });
 }
 
+Napi::Value near_copies(const Fields& args) {
+  const auto work = [samples = args.matrix("samples"), steps = args.array<float>("steps"),
+                     labels = args.array<int32_t>("labels"), classes = args.size("classes", 1)] {
+    return group_near_copies({samples, steps}, labels, classes);
+  };
+  return run_job(args, work, [](Napi::Env env, const auto& groups) { return to_array(env, groups); });
+}
+
+// Without queries, of the samples among themselves.
+Napi::Value cosines(const Fields& args) {
+  const auto work = [matrix = args.matrix("samples"), steps = args.array<float>("steps"),
+                     queries = args.has("queries") ? args.matrix("queries") : nullptr,
+                     groups = groups_of(args)] {
+    const Samples samples(matrix, steps);
+    return highest_cosines(samples, queries ? Samples(queries, {}) : samples, groups);
+  };
+  return run_job(args, work, [](Napi::Env env, const auto& values) { return to_array(env, values); });
+}
+
 }  // namespace
 
 void define_learning(Napi::Object exports) {
   define(exports, "writeCompact", write_compact);
   define(exports, "shuffle", shuffle);
+  define(exports, "groupNearCopies", near_copies);
+  define(exports, "highestCosines", cosines);
   define(exports, "trainSvm", train);
   define(exports, "createSvm", create_predictor);
   define(exports, "predictSvm", predict);

@@ -7,6 +7,7 @@
 #include "bindings/module.h"
 #include "bindings/search_method.h"
 #include "formats/mapped_file.h"
+#include "retrieval/embedding_table.h"
 #include "retrieval/encoder.h"
 #include "retrieval/inverted_file.h"
 #include "retrieval/sketch_matcher.h"
@@ -154,21 +155,55 @@ Napi::Value change_inverted_file(const Fields& args) {
   return run_job(args, work, to_inverted_file);
 }
 
+std::optional<std::vector<Key>> allowed_of(const Fields& args) {
+  return args.has("allowed") ? std::optional(keys_of(args, "allowed")) : std::nullopt;
+}
+
+const std::vector<Key>* in_order(std::optional<std::vector<Key>>& keys) {
+  if (keys && !std::ranges::is_sorted(*keys)) std::ranges::sort(*keys);
+  return keys ? &*keys : nullptr;
+}
+
+Napi::Value to_ranking(Napi::Env env, const std::vector<Ranked>& ranking) {
+  return to_list(env, ranking, [](Napi::Env env, const Ranked& one) {
+    return to_object(env, {{"key", one.key}, {"score", one.score}});
+  });
+}
+
 Napi::Value search_inverted_file(const Fields& args) {
-  std::optional<std::vector<Key>> allowed;
-  if (args.has("allowed")) allowed = keys_of(args, "allowed");
   const auto work = [file = args.handle<const InvertedFile>("file"),
                      postings = args.array<uint8_t>("postings"), words = args.size("words"),
-                     top = args.size("top", 1), allowed]() mutable {
-    if (allowed && !std::ranges::is_sorted(*allowed)) std::ranges::sort(*allowed);
+                     top = args.size("top", 1), allowed = allowed_of(args)]() mutable {
     return file->search({Postings::parse(postings, file->scoring(), file->word_count()), words, top,
-                         allowed ? &*allowed : nullptr});
+                         in_order(allowed)});
   };
-  return run_job(args, work, [](Napi::Env env, const std::vector<Ranked>& ranking) {
-    return to_list(env, ranking, [](Napi::Env env, const Ranked& one) {
-      return to_object(env, {{"key", one.key}, {"score", one.score}});
-    });
-  });
+  return run_job(args, work, to_ranking);
+}
+
+Napi::Value to_table(Napi::Env env, const std::shared_ptr<const EmbeddingTable>& table) {
+  return to_object(env, {{"handle", to_handle(env, table)}, {"bytes", table->memory_bytes()}});
+}
+
+Napi::Value create_embedding_table(const Fields& args) {
+  return to_table(args.env(), std::make_shared<const EmbeddingTable>(args.size("dims", 1)));
+}
+
+Napi::Value change_embedding_table(const Fields& args) {
+  const auto work = [table = args.handle<const EmbeddingTable>("table"),
+                     removed = keys_of(args, "removed"), added = keys_of(args, "added"),
+                     rows = args.array<int8_t>("rows")] {
+    return table->change(removed, added, rows);
+  };
+  return run_job(args, work, to_table);
+}
+
+Napi::Value search_embedding_table(const Fields& args) {
+  const auto work = [table = args.handle<const EmbeddingTable>("table"),
+                     query = args.array<int8_t>("query"), top = args.size("top", 1),
+                     allowed = allowed_of(args)]() mutable {
+    return table->search(query, top, in_order(allowed));
+  };
+  return run_job(args, work, to_ranking);
 }
 
 std::vector<Bytes> byte_strings(const Fields& args, const char* name) {
@@ -244,6 +279,9 @@ void define_retrieval(Napi::Object exports) {
   define(exports, "serialiseLists", serialise_lists);
   define(exports, "changeInvertedFile", change_inverted_file);
   define(exports, "searchInvertedFile", search_inverted_file);
+  define(exports, "createEmbeddingTable", create_embedding_table);
+  define(exports, "changeEmbeddingTable", change_embedding_table);
+  define(exports, "searchEmbeddingTable", search_embedding_table);
   define(exports, "verifySketches", verify_sketches);
 }
 

@@ -16,6 +16,7 @@ struct SvmOptions {
   double tolerance;
   size_t cache_bytes;
   uint64_t seed;
+  std::vector<int32_t> groups;  // As assign_folds takes them.
 };
 
 // One machine against the rest for each class. This is all that is saved.
@@ -37,6 +38,7 @@ struct SvmModel {
 struct Trial {
   float cost;
   double accuracy;  // Cross-validated: the mean over the classes.
+  double loss;      // The log loss of the calibrated decisions, summed over the held-out samples.
 };
 
 struct SvmTraining {

@@ -145,7 +145,7 @@ double mean_recall(const Matrix& decisions, std::span<const uint32_t> rows,
 void choose_cost(const Problem& problem, const Targets& targets, std::span<const float> costs,
                  const SvmOptions& options, SvmTraining& result) {
   const std::vector<int32_t> fold_of =
-      assign_folds(targets.first_classes, targets.classes + 1, options.folds, options.seed);
+      assign_folds(targets.first_classes, targets.classes + 1, options.folds, options.seed, options.groups);
   std::vector<uint32_t> rows = count_up(0, fold_of.size());
   std::erase_if(rows, [&](uint32_t i) { return fold_of[i] < 0; });
   const std::vector<Matrix> decisions = cross_validate(problem, targets, fold_of, costs, options);
@@ -155,7 +155,7 @@ void choose_cost(const Problem& problem, const Targets& targets, std::span<const
   size_t best = costs.size() - 1;
   for (size_t i = 0; i < costs.size(); ++i) {
     if (!rows.empty())
-      result.trials.push_back({costs[i], mean_recall(decisions[i], rows, targets)});
+      result.trials.push_back({costs[i], mean_recall(decisions[i], rows, targets), fits[i].loss});
     if (fits[i].loss < fits[best].loss) best = i;
   }
   result.cost = costs[best];

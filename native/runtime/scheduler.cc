@@ -59,6 +59,7 @@ struct Waiter {
   std::shared_ptr<Job> job;
   Runner* paused = nullptr;
   std::function<bool()> decode;
+  std::function<bool(size_t)> loan{};
 };
 
 struct Loop {
@@ -119,6 +120,12 @@ class Scheduler {
     dispatch();
   }
 
+  void release(size_t slots) {
+    const Lock lock(mutex_);
+    busy_ -= slots;
+    dispatch();
+  }
+
   void take_turns(Runner& runner) {
     if (!contended_ || Clock::now() < runner.turn_ends) return;
     Lock lock(mutex_);
@@ -148,7 +155,10 @@ class Scheduler {
  private:
   // Gives out free slots: to waiters in order, and what is left to open loops.
   void dispatch() {
+    draining_ = false;
     for (size_t i = 0; i < waiting_.size() && busy_ < budget_;) {
+      draining_ = waiting_[i].loan && busy_ > 0;
+      if (draining_) break;
       if (try_start(waiting_[i])) {
         waiting_.erase(waiting_.begin() + static_cast<ptrdiff_t>(i));
       } else {
@@ -172,6 +182,10 @@ class Scheduler {
 
   // Returns whether the waiter has left the queue.
   bool try_start(Waiter& waiter) {
+    if (waiter.loan) {
+      if (waiter.loan(budget_)) busy_ += budget_;
+      return true;
+    }
     if (waiter.decode) {
       if (decodes_ >= decode_limit_) return false;
       if (!waiter.decode()) return true;
@@ -218,7 +232,7 @@ class Scheduler {
   }
 
   Loop* loop_to_help() const {
-    if (busy_ >= budget_) return nullptr;
+    if (busy_ >= budget_ || draining_) return nullptr;
     const auto found = std::ranges::find_if(loops_, [](Loop* l) { return l->tasks.any_left(); });
     return found == loops_.end() ? nullptr : *found;
   }
@@ -291,6 +305,7 @@ class Scheduler {
   std::atomic<size_t> budget_{1};
   std::atomic<bool> contended_{false};
   size_t busy_ = 0;
+  bool draining_ = false;  // A loan is next, and nothing may take the slots that it waits for.
   size_t decodes_ = 0;
   size_t decode_limit_ = 0;
   size_t runners_ = 0;
@@ -335,6 +350,14 @@ void request_decode_slot(std::function<bool()> grant) {
 
 void release_decode_slot() {
   scheduler().release_decode();
+}
+
+void request_all_slots(std::function<bool(size_t)> grant) {
+  scheduler().enqueue({nullptr, nullptr, nullptr, std::move(grant)});
+}
+
+void release_slots(size_t count) {
+  scheduler().release(count);
 }
 
 void checkpoint() {

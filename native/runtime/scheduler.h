@@ -36,4 +36,9 @@ void submit(std::shared_ptr<Job> job);
 void request_decode_slot(std::function<bool()> grant);
 void release_decode_slot();
 
+// Lends the whole budget to work that has threads of its own, once all earlier work has made way.
+// `grant` is called as above, with the number of slots.
+void request_all_slots(std::function<bool(size_t)> grant);
+void release_slots(size_t count);
+
 }  // namespace vw

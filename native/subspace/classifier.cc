@@ -118,17 +118,17 @@ Matrix SubspaceClassifier::measure(Rows vectors, size_t kappas) const {
 }
 
 std::vector<double> accuracy_by_kappa(Rows samples, std::span<const int32_t> labels, size_t classes,
-                                      size_t most_kappa, size_t folds, uint64_t seed) {
+                                      size_t most_kappa, size_t folds, uint64_t seed, std::span<const int32_t> groups) {
   require_labels(samples, labels, classes);
   require(std::ranges::all_of(labels, [](int32_t label) { return label >= 0; }),
           "each sample needs one of the classes");
-  const std::vector<int32_t> fold_of = assign_folds(labels, classes, folds, seed);
+  const std::vector<int32_t> fold_of = assign_folds(labels, classes, folds, seed, groups);
   const Groups members(labels, classes), held_out(fold_of, folds);
   size_t largest = 1, tested = 0;
   for (size_t label = 0; label < classes; ++label) {
     const size_t count = members[label].size();
     largest = std::max(largest, count - divide_up(count, folds));
-    tested += count > 1;
+    tested += count > 0 && fold_of[members[label][0]] >= 0;
   }
   // From `largest` on, κ means all samples.
   const size_t kappas = std::min({most_kappa, largest - 1, samples.dims});

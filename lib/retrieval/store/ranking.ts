@@ -3,36 +3,31 @@ import { calls as featureCalls } from '../../features/calls.js';
 import { release } from '../../runtime/addon.js';
 import { runJob } from '../../runtime/jobs.js';
 import { calls, type InvertedFile, type ListsKind } from '../calls.js';
+import { byBoth } from './fusion.js';
 import { buildLists, changed, postingBytes } from './lists.js';
-import type { Encoded, ImageRecord, ShortlistQuery } from './store.js';
+import type { Encoded, ImageRecord, Ranked, ShortlistQuery } from './store.js';
 
-export interface Ranked {
-  key: number;
-  score: number;
-  colour?: number;
-}
-
-/** Colour can lift an image from this far down the ranking by words. */
-const COLOUR_DEPTH = 100;
+/** An image can be lifted from this far down the ranking by words, or that by embeddings. */
+const DEPTH = 100;
 /** From this similarity on colour counts, and the same colours make a weak score five times as high. */
 const [LEAST_SIMILARITY, GAIN] = [0.6, 10];
 /** So that colour still orders the images that share next to no words. */
 const LEAST_SCORE = 0.0001;
 
-/** The query to rank by words, before `byColour`. */
+/** The query to rank by words, before `rescored`. */
 export function deepened(query: ShortlistQuery): ShortlistQuery {
-  return query.histogram ? { ...query, top: Math.max(query.top, COLOUR_DEPTH) } : query;
+  return (query.histogram ?? query.embedding) ? { ...query, top: Math.max(query.top, DEPTH) } : query;
 }
 
 /** Colour rewards and never punishes, since light and background change it while the subject stays. */
-export function byColour(
+function byColour(
   { scoring }: ListsKind,
-  { histogram, top }: ShortlistQuery,
+  { histogram }: ShortlistQuery,
   ranking: Ranked[],
   histogramOf: (key: number) => Uint8Array | undefined,
 ): Ranked[] {
   if (histogram === undefined) return ranking;
-  const rescored = ranking.map(({ key, score }) => {
+  const scores = ranking.map(({ key, score }) => {
     const other = histogramOf(key);
     const colour = other ? featureCalls().colourSimilarity({ a: histogram, b: other }) : 0;
     const gain = scoring === 'asmk' ? GAIN * (colour - LEAST_SIMILARITY) : 0;
@@ -43,7 +38,20 @@ export function byColour(
       score: gain > 0 ? 1 - (1 - score) * ((1 - score) * (1 - LEAST_SCORE)) ** gain : score,
     };
   });
-  return rescored.sort((a, b) => b.score - a.score).slice(0, top);
+  return scores.sort((a, b) => b.score - a.score);
+}
+
+/** The shortlist, from the ranking by words and, if the query has an embedding, the cosines. */
+export function rescored(
+  kind: ListsKind,
+  query: ShortlistQuery,
+  { byWords, cosines }: { byWords: Ranked[]; cosines?: Ranked[] },
+  histogramOf: (key: number) => Uint8Array | undefined,
+): Ranked[] {
+  if (cosines === undefined) return byColour(kind, query, byWords, histogramOf).slice(0, query.top);
+  const known = new Set(byWords.map(({ key }) => key));
+  const wordless = cosines.flatMap(({ key }) => (known.has(key) ? [] : { key, score: 0 }));
+  return byBoth(query, byColour(kind, query, [...byWords, ...wordless], histogramOf), cosines);
 }
 
 /** An image's record as a query. */

@@ -1,5 +1,6 @@
 // What an index asks of the place that keeps it. Extraction and encoding stay outside.
 import { randomUUID } from 'node:crypto';
+import type { EmbedderInfo } from '../../features/embedder.js';
 import type { Focus } from '../../features/focus.js';
 import type { SiftSettings } from '../../features/sift.js';
 import type { VectorName } from '../../features/kinds.js';
@@ -131,6 +132,8 @@ export interface ShortlistQuery extends Encoded {
   /** The query's colours. With the first, images of the same colours score higher. */
   histogram?: Uint8Array;
   view?: Uint8Array;
+  /** With it, candidates come from the embeddings too, and the scores are joined. */
+  embedding?: Uint8Array;
   /** Candidates that score less are left out. */
   minScore?: number;
 }
@@ -148,10 +151,23 @@ export interface Evidence {
   replaced: number;
 }
 
+/** How an image's embedding compares with the query's. */
+export interface Likeness {
+  cosine: number;
+  /** The logarithm of how many times nearer it is than an unrelated image of the index. A copy has 3. */
+  nearness: number;
+}
+
+/** An image by the key that its store has given it. */
+export interface Ranked extends Pick<Candidate, 'score' | 'colour' | 'likeness'> {
+  key: number;
+}
+
 export interface Candidate extends Entry, Pick<StoredEntry, 'focus'> {
   score: number;
   /** How alike its colours and the query's are. */
   colour?: number;
+  likeness?: Likeness;
   evidence?: Evidence;
   /** Absent if it was not verified, or no map was found. */
   verdict?: NativeVerdict;
@@ -162,7 +178,7 @@ export interface StoreStatistics {
   features: number;
   /** Files that are gone, and whose metadata is kept in case they come back. */
   setAside: number;
-  /** Bytes that the inverted lists take in this process; 0 until they are loaded. */
+  /** Bytes that the inverted lists and embeddings take in this process; 0 until they are loaded. */
   memoryBytes: number;
   /** Postings in those lists. */
   loadedEntries: number;
@@ -198,6 +214,9 @@ export interface Store {
   /** Makes that call reject soon. */
   stopCopying(file: string): Promise<void>;
   shortlist(query: ShortlistQuery): Promise<Candidate[]>;
+  embedder(): Promise<EmbedderInfo | undefined>;
+  /** Makes it the index's, unless that has one already. Resolves with the one in force. */
+  enterEmbedder(embedder: EmbedderInfo): Promise<EmbedderInfo>;
   statistics(): Promise<StoreStatistics>;
   /** Gets ready to search, which the first search would otherwise do. */
   preload(): Promise<void>;

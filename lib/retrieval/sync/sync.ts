@@ -5,7 +5,7 @@ import type { PassedOver } from '../../image/folder.js';
 import { IMAGE_OPTIONS, type ImageOptions, quietly } from '../../image/options.js';
 import { flag, type Checked } from '../../runtime/options.js';
 import { collect } from '../../runtime/streams.js';
-import type { Context } from '../context.js';
+import { type Context, forIndex } from '../context.js';
 import { type AddCounts, addItems, faultStatus, prepare, putRecord, toRecord } from '../ingest.js';
 import { forgetSetAside } from '../remove.js';
 import {
@@ -103,7 +103,7 @@ async function refocused(
   const { id, focus, metadata, history } = whole;
   if (focus === extracted.focus) return whole;
   try {
-    const prepared = await prepare({ id, image: id, focus }, context.codec.features, job);
+    const prepared = await prepare({ id, image: id, focus }, context.codec.features, forIndex(context, job));
     return { ...(await toRecord(context, id, prepared, job)), metadata, history };
   } catch (error) {
     if (!isImageFault(error)) throw error;
@@ -165,7 +165,7 @@ export async function* sync(
     await inheritance.finish(pending);
   }
 
-  const incomplete = plan.found.flatMap(({ file, entry }) => (lacksVectors(entry) ? file.id : []));
+  const incomplete = plan.found.flatMap(({ file, entry }) => (lacksVectors(context, entry) ? file.id : []));
   for (const fault of await fillIn(context, new Set(incomplete), options))
     yield { ...fault, status: faultStatus(fault.error) };
 

@@ -2,7 +2,7 @@ import { abortable } from '../../../runtime/jobs.js';
 import { sqliteLocation } from '../sqlite/client.js';
 import type { Cluster } from './cluster.js';
 import { type ImageDocument, RECORD_FIELDS, toRecord, toSetAside } from './documents.js';
-import { type HeaderDocument, loadHeader } from './header.js';
+import { type HeaderDocument, loadHeader, readEmbedder } from './header.js';
 
 /** Replies of a few megabytes. */
 const IMAGES_PER_PAGE = 32;
@@ -34,6 +34,9 @@ export async function copyToFile(
         }),
       );
     }
+    // It is entered before any embedding is, so it is read after them all.
+    const embedder = await readEmbedder(cluster);
+    if (embedder) await store.enterEmbedder(embedder);
   };
   try {
     await abortable(copy(), signal);

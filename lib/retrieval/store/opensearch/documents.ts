@@ -1,7 +1,7 @@
 // Images as documents; docs/file-formats.md describes the fields.
 import { hash } from 'node:crypto';
 import type { VectorName } from '../../../features/kinds.js';
-import { VECTOR_NAMES } from '../../../features/vectors.js';
+import { STORED_NAMES } from '../../../features/vectors.js';
 import { FORMAT_VERSIONS, type Migrations } from '../../../formats/versions.js';
 import { type Metadata, valuesOf } from '../metadata.js';
 import { termsOf } from '../metadata-terms.js';
@@ -137,11 +137,11 @@ export function parseRevision(revision: string): Revision {
   return { _primary_term, _seq_no };
 }
 
-export const RECORD_FIELDS = ['entry', 'entries', 'sketch', ...VECTOR_NAMES];
+export const RECORD_FIELDS = ['entry', 'entries', 'sketch', ...STORED_NAMES];
 
 export function toRecord(document: ImageDocument): ImageRecord {
   const { entry, entries, sketch } = document;
-  const names = VECTOR_NAMES.filter((name) => name in document);
+  const names = STORED_NAMES.filter((name) => name in document);
   const vectors = Object.fromEntries(names.map((name) => [name, fromBase64(document[name])]));
   return { ...toEntry(entry), postings: fromBase64(entries), sketch: fromBase64(sketch), vectors };
 }

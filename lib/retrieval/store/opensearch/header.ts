@@ -1,4 +1,5 @@
 // The settings and the vocabulary, kept as documents of the index itself so that they go wherever it does.
+import type { EmbedderInfo } from '../../../features/embedder.js';
 import { stringifySettings } from '../../../formats/json.js';
 import { mapAll } from '../../../runtime/streams.js';
 import { checkVersion } from '../../../formats/versions.js';
@@ -10,6 +11,7 @@ import { Fault } from './faults.js';
 
 /** An image's key has no colon. */
 const HEADER_KEY = 'header:';
+const EMBEDDER_KEY = 'embedder:';
 const PIECE_BYTES = 3 << 16;
 const PIECES_IN_FLIGHT = 16;
 
@@ -85,6 +87,21 @@ export async function checkUnchanged(cluster: Cluster, expected: HeaderDocument)
     code: 'SETTINGS_MISMATCH',
     message: 'the index has been replaced by one with other settings; open it again',
   });
+}
+
+export async function readEmbedder(cluster: Cluster): Promise<EmbedderInfo | undefined> {
+  const [found] = await cluster.read<{ embedder: EmbedderInfo }>([EMBEDDER_KEY]);
+  return found?._source.embedder;
+}
+
+/** It has a document of its own, as it may come later. The first to arrive is everyone's. */
+export async function writeEmbedder(
+  cluster: Cluster,
+  writer: BulkWriter,
+  embedder: EmbedderInfo,
+): Promise<EmbedderInfo> {
+  await writer.write({ action: 'create', key: EMBEDDER_KEY, source: { embedder } });
+  return (await readEmbedder(cluster)) ?? embedder;
 }
 
 export async function loadHeader(cluster: Cluster, document: HeaderDocument): Promise<Header> {

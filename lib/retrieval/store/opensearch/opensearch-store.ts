@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { EmbedderInfo } from '../../../features/embedder.js';
 import type { VectorName } from '../../../features/kinds.js';
 import { chunks } from '../../../runtime/streams.js';
 import { type Condition, toFilter } from '../metadata.js';
@@ -36,7 +37,7 @@ import {
   toSetAsideDocument,
 } from './documents.js';
 import { PAGE, pagesOf, toClauses } from './filter.js';
-import { checkUnchanged, type HeaderDocument, migrate } from './header.js';
+import { checkUnchanged, type HeaderDocument, migrate, readEmbedder, writeEmbedder } from './header.js';
 import { moveImages } from './moves.js';
 import { Shortlister } from './shortlist.js';
 
@@ -197,6 +198,14 @@ export class OpenSearchStore implements Store {
     finding.catch(() => undefined);
     await checkUnchanged(this.cluster, this.header);
     return finding;
+  }
+
+  embedder(): Promise<EmbedderInfo | undefined> {
+    return readEmbedder(this.cluster);
+  }
+
+  enterEmbedder(embedder: EmbedderInfo): Promise<EmbedderInfo> {
+    return writeEmbedder(this.cluster, this.#writer, embedder);
   }
 
   async statistics(): Promise<StoreStatistics> {

@@ -4,7 +4,8 @@ import { isCurrent } from '../../../features/vectors.js';
 import { overLimit } from '../../../runtime/limits.js';
 import { chunks, mapAll } from '../../../runtime/streams.js';
 import { isNegated, toFilter } from '../metadata.js';
-import { byColour, deepened, rankAmong } from '../ranking.js';
+import { nearestAmong } from '../embeddings.js';
+import { deepened, rankAmong, rescored } from '../ranking.js';
 import type { Candidate, IndexSettings, ShortlistQuery } from '../store.js';
 import { needsVerdict, verify } from '../verify.js';
 import type { Cluster, SearchHit } from './cluster.js';
@@ -56,6 +57,7 @@ export class Shortlister {
       ? { filter, must_not }
       : { must_not };
     const similar = await this.cluster.persist(async () => {
+      if (query.postings.length === 0) return [];
       const allowed = this.#clauses;
       if (allowed < 2 * reserved)
         throw new Fault('LIMIT', "the conditions are too many for the server's max_clause_count");
@@ -79,17 +81,18 @@ export class Shortlister {
     return new Set([...similar, ...others]);
   }
 
-  async #fetchPostings(values: string[]): Promise<SearchHit[]> {
+  async #fetchPostings(values: string[], { embedding }: ShortlistQuery): Promise<SearchHit[]> {
     const { hits } = await this.cluster.search({
       query: { ids: { values } },
       size: values.length,
-      docvalue_fields: ['entry', 'entries', 'colour'],
+      docvalue_fields: ['entry', 'entries', 'colour', ...(embedding ? ['embedding'] : [])],
     });
     return hits.hits ?? [];
   }
 
   async find(query: ShortlistQuery): Promise<Candidate[]> {
-    if (query.postings.length === 0) return [];
+    const { embedding } = query;
+    if (query.postings.length === 0 && embedding === undefined) return [];
     const ids = await this.#propose(query, Math.min(MOST_HITS, Math.max(this.rescore, query.top)));
     if (query.top > MOST_HITS && ids.size >= MOST_HITS)
       throw overLimit('hits', query.top, MOST_HITS, this.cluster.shown);
@@ -97,10 +100,11 @@ export class Shortlister {
     // An image may have been replaced between two requests, by one that the conditions exclude.
     const passes = toFilter(query.where ?? []);
     const fetched = await inBatches([...ids], async (keys) =>
-      (await this.#fetchPostings(keys)).map((hit) => ({
+      (await this.#fetchPostings(keys, query)).map((hit) => ({
         entry: toEntry(fieldOf(hit, 'entry')),
         postings: fromBase64(fieldOf(hit, 'entries')),
         histogram: fromBase64(fieldOf(hit, 'colour')),
+        embedding: fromBase64(fieldOf(hit, 'embedding')),
       })),
     );
     const images = fetched
@@ -109,9 +113,14 @@ export class Shortlister {
     const byWords = await rankAmong(
       this.settings,
       images.map(({ postings }) => postings),
-      deepened(query),
+      embedding ? { ...query, top: Infinity } : deepened(query),
     );
-    const ranking = byColour(this.settings, query, byWords, (key) =>
+    // The engine cannot search the embeddings, so they only rescore what its words propose.
+    const embedded = images.flatMap((image, key) =>
+      isCurrent(image.entry.revisions, 'embedding') ? { key, embedding: image.embedding } : [],
+    );
+    const cosines = embedding && (await nearestAmong(embedded, embedding));
+    const ranking = rescored(this.settings, query, { byWords, cosines }, (key) =>
       isCurrent(images[key]?.entry.revisions, 'colour') ? images[key]?.histogram : undefined,
     );
     const ranked = ranking.flatMap(({ key, ...scores }) =>
@@ -125,11 +134,11 @@ export class Shortlister {
     const sources = new Map(best.map((id, i) => [id, documents[i]?._source]));
     const sketched = ranked.flatMap((candidate) => {
       if (!sources.has(candidate.id)) return candidate;
-      const [{ score, colour }, source] = [candidate, sources.get(candidate.id)];
+      const [{ score, colour, likeness }, source] = [candidate, sources.get(candidate.id)];
       if (source === undefined) return [];
       const entry = toEntry(source.entry);
       const layout = isCurrent(entry.revisions, 'layout') ? fromBase64(source.layout) : undefined;
-      return { ...entry, score, colour, sketch: fromBase64(source.sketch), layout };
+      return { ...entry, score, colour, likeness, sketch: fromBase64(source.sketch), layout };
     });
     return verify(
       query,

@@ -1,6 +1,6 @@
 // Images as rows: every read checks its checksum, and every write is part of a caller's commit.
 import { crc32 } from 'node:zlib';
-import { VECTOR_KINDS, type VectorName } from '../../../features/kinds.js';
+import type { VectorName } from '../../../features/kinds.js';
 import type { Vectors } from '../../../features/vectors.js';
 import { VisualWordsError } from '../../../runtime/errors.js';
 import { chunks } from '../../../runtime/streams.js';
@@ -18,6 +18,7 @@ import {
 import type { Database } from './database.js';
 import { noteResidue, versionOf } from './schema.js';
 import { TermRows } from './term-rows.js';
+import { blobChecksum } from './vector-rows.js';
 
 export interface Keyed extends CurrentEntry {
   key: number;
@@ -68,10 +69,6 @@ function rowChecksum(row: Omit<ImageRow, 'key' | 'checksum'>): number {
   const later = (digest ?? details) ? [digest, details] : [];
   return crc32([id, width, height, features, file, metadata, ...later].join('\0'));
 }
-
-/** It starts from the key, so that a blob is good only for its own image. */
-const blobChecksum = (data: Uint8Array, key: number): number =>
-  data.length === 0 ? key % 2 ** 32 : crc32(data, key % 2 ** 32);
 
 function toColumns(entry: StoredEntry): Required<Omit<ImageRow, 'key'>> {
   const {
@@ -251,21 +248,6 @@ export class Rows {
   vector(name: VectorName, image: Keyed): Uint8Array | undefined {
     return image.revisions?.[name]
       ? this.#blob(image, 'vectors WHERE name = ? AND', name)
-      : undefined;
-  }
-
-  /** Without reading all of the image's row. A vector that is damaged or out of date counts as none. */
-  quickVector(name: VectorName, key: number): Uint8Array | undefined {
-    const [row] = this.database.run<{ checksum: number; data: Uint8Array; details: string | null }>(
-      'SELECT vectors.checksum, data, details FROM vectors JOIN images USING (key) WHERE key = ? AND name = ?',
-      key,
-      name,
-    );
-    const isSound = row && blobChecksum(row.data, key) === row.checksum;
-    // The row's own checksum is not checked here, so its text is not parsed.
-    return isSound &&
-      new RegExp(`"${name}":${VECTOR_KINDS[name].revision}\\b`).test(row.details ?? '')
-      ? row.data
       : undefined;
   }
 

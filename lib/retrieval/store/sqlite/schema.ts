@@ -1,6 +1,7 @@
 // The tables of an index file, and the way from each format version to the next.
 // docs/file-formats.md describes them.
 import { crc32 } from 'node:zlib';
+import type { EmbedderInfo } from '../../../features/embedder.js';
 import { VisualWordsError } from '../../../runtime/errors.js';
 import { stringifySettings } from '../../../formats/json.js';
 import {
@@ -100,12 +101,29 @@ export function readHeader(database: Database): Header | undefined {
       'this is an SQLite database, but not a visual-words index',
     );
   versionOf(database);
-  const [row] = database.run<{ settings: string; checksum: number; model: Uint8Array }>(
-    'SELECT settings, checksum, model FROM header',
+  const settings = readSettings(database);
+  delete settings.embedder;
+  const [row] = database.run<{ model: Uint8Array }>('SELECT model FROM header');
+  return row && { settings, model: row.model };
+}
+
+/** The embedder is the one setting that may be added later. */
+export function readSettings(database: Database): IndexSettings & { embedder?: EmbedderInfo } {
+  const [row] = database.run<{ settings: string; checksum: number }>(
+    'SELECT settings, checksum FROM header',
   );
   if (row === undefined || crc32(row.settings) !== row.checksum)
     throw new VisualWordsError('DAMAGED', "the index's settings are damaged");
-  return { settings: JSON.parse(row.settings) as IndexSettings, model: row.model };
+  return JSON.parse(row.settings) as IndexSettings;
+}
+
+/** Part of a commit. Returns the embedder in force. */
+export function writeEmbedder(database: Database, embedder: EmbedderInfo): EmbedderInfo {
+  const known = readSettings(database);
+  if (known.embedder) return known.embedder;
+  const settings = stringifySettings({ ...known, embedder });
+  database.run('UPDATE header SET settings = ?, checksum = ?', settings, crc32(settings));
+  return embedder;
 }
 
 /** Part of a commit. Another process may have written one first. Returns the header in force. */

@@ -1,9 +1,10 @@
+import type { EmbedderInfo } from '../../../features/embedder.js';
 import type { VectorName } from '../../../features/kinds.js';
 import { isCurrent } from '../../../features/vectors.js';
 import { VisualWordsError } from '../../../runtime/errors.js';
 import { warn } from '../../../runtime/remote.js';
 import { type Condition, toFilter } from '../metadata.js';
-import { asQuery, byColour, deepened } from '../ranking.js';
+import { asQuery, deepened, rescored } from '../ranking.js';
 import type {
   Candidate,
   CurrentEntry,
@@ -21,16 +22,18 @@ import type {
 import { needsVerdict, type Sketched, verify } from '../verify.js';
 import type { Service } from './client.js';
 import { Database, explain } from './database.js';
+import { EmbeddingFollower } from './embedding-follower.js';
 import { Follower } from './follower.js';
 import { Housekeeper } from './housekeeper.js';
 import { IndexFile, locate } from './index-file.js';
 import { OpenFile } from './open-file.js';
 import { Rows } from './rows.js';
-import { hasResidue, hasTable, wipeResidue, writeHeader } from './schema.js';
+import { hasResidue, hasTable, readSettings, wipeResidue, writeEmbedder, writeHeader } from './schema.js';
 import { writeSeal } from './seal.js';
 import { Selector } from './selector.js';
 import { SetAsideRows } from './set-aside-rows.js';
 import { StoredLists } from './stored-lists.js';
+import { quickVector } from './vector-rows.js';
 import { takeTurn, Writer } from './writer.js';
 
 const PAGE = 500;
@@ -42,6 +45,8 @@ interface Open {
   setAside: SetAsideRows;
   writer: Writer;
   follower: Follower;
+  /** From the first query that has an embedding. */
+  embeddings?: EmbeddingFollower;
   housekeeper: Housekeeper | undefined;
   settings: IndexSettings;
 }
@@ -226,14 +231,18 @@ export class SqliteStore implements Service {
   }
 
   async shortlist(query: ShortlistQuery): Promise<Candidate[]> {
-    const { rows, follower, settings } = this.#open;
+    const open = this.#open;
+    const { rows, selector, follower, settings } = open;
+    const { embedding } = query;
+    if (embedding)
+      open.embeddings ??= new EmbeddingFollower(rows, selector, follower, embedding.length);
     const passes = toFilter(query.where ?? []);
     for (let attempt = 1; ; attempt++) {
-      const byWords = await follower.rank(deepened(query));
+      const found = embedding && open.embeddings ? await open.embeddings.rank(deepened(query), embedding) : { byWords: await follower.rank(deepened(query)) };
       const ranking = rows.database.read(() => {
         const hasVectors = hasTable(rows.database, 'vectors');
-        return byColour(settings, query, byWords, (key) =>
-          hasVectors ? rows.quickVector('colour', key) : undefined,
+        return rescored(settings, query, found, (key) =>
+          hasVectors ? quickVector(rows.database, 'colour', key) : undefined,
         );
       });
       // An image that has gone since it was ranked may have been replaced, and must not be missed.
@@ -255,8 +264,19 @@ export class SqliteStore implements Service {
     }
   }
 
+  embedder(): Promise<EmbedderInfo | undefined> {
+    return Promise.resolve(readSettings(this.#open.rows.database).embedder);
+  }
+
+  enterEmbedder(embedder: EmbedderInfo): Promise<EmbedderInfo> {
+    return this.#change(
+      ({ rows }) => writeEmbedder(rows.database, embedder),
+      () => 0,
+    );
+  }
+
   statistics(): Promise<StoreStatistics> {
-    const { rows, setAside, follower } = this.#open;
+    const { rows, setAside, follower, embeddings } = this.#open;
     const [totals] = rows.database.run<{ images: number; features: number }>(
       'SELECT count(*) AS images, total(features) AS features FROM images',
     );
@@ -265,7 +285,7 @@ export class SqliteStore implements Service {
       features: 0,
       ...totals,
       setAside: setAside.count(),
-      memoryBytes: follower.file.bytes,
+      memoryBytes: follower.file.bytes + (embeddings?.bytes ?? 0),
       loadedEntries: follower.file.postings,
     });
   }
@@ -311,9 +331,10 @@ export class SqliteStore implements Service {
     this.#state = undefined;
     try {
       if (state === undefined) return;
-      const { rows, writer, housekeeper, follower } = state;
+      const { rows, writer, housekeeper, follower, embeddings } = state;
       await writer.flush();
       await housekeeper?.close();
+      await embeddings?.close();
       await follower.close();
       if (this.#hasWritten && this.#opened?.isInPlace() && hasResidue(rows.database))
         await writer
