@@ -3,6 +3,7 @@ import { parseArgs } from 'node:util';
 import { classificationChecks } from './accuracy/classification.mjs';
 import { copyChecks } from './accuracy/copies.mjs';
 import { duplicateChecks } from './accuracy/duplicates.mjs';
+import { embeddingChecks } from './accuracy/embedding.mjs';
 import { locatingChecks } from './accuracy/locating.mjs';
 import { matchingChecks } from './accuracy/matching.mjs';
 import { recognitionChecks } from './accuracy/recognition.mjs';
@@ -26,6 +27,7 @@ const checks = [
   ...copyChecks,
   ...duplicateChecks,
   ...classificationChecks,
+  ...embeddingChecks,
 ].filter(
   ({ name, quick }) =>
     (quick === true || values.quick !== true) &&

@@ -8,7 +8,7 @@ import type { Data } from '../support/data.mjs';
 import { mean } from '../support/maths.mjs';
 import type { Check } from './check.mjs';
 
-const SEEDS = [1, 2, 3];
+export const SEEDS = [1, 2, 3];
 
 export async function trainAndTest(
   data: Data,
@@ -68,10 +68,6 @@ export const classificationChecks: Check[] = [
   check('pyramid', [
     ['scene15', { method: 'pyramid' }, 74, 78],
     ['caltech34', { method: 'pyramid' }, 66, 70],
-  ]),
-  check('fisher', [
-    ['scene15', {}, 82, 87],
-    ['caltech34', {}, 74, 81],
   ]),
   {
     name: 'topics',

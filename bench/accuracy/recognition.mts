@@ -27,7 +27,7 @@ function catalogue(data: Data, name: string): string[][] {
 }
 
 /** The pictures of each item, the first of which is its reference. */
-const SETS = {
+export const SETS = {
   ukbench: (data: Data): string[][] => grouped(data.files('ukbench'), (_, i) => i >> 2),
   holidays: (data: Data): string[][] =>
     grouped(data.files('holidays'), (file) => path.basename(file).slice(0, 4)),
@@ -43,7 +43,7 @@ const BOUNDS: Record<keyof typeof SETS, [floor: number, goal: number, ceiling: n
   grocery: [0.2, 0.65, 0.02],
 };
 
-interface Answer {
+export interface Answer {
   isKnown: boolean;
   isMatch: boolean;
   isRight: boolean;
@@ -51,7 +51,7 @@ interface Answer {
 }
 
 /** Asks about all later pictures of `items`, of which the even ones are in the index. */
-async function ask(index: ImageIndex, items: string[][]): Promise<Answer[]> {
+export async function ask(index: ImageIndex, items: string[][]): Promise<Answer[]> {
   const questions = items.flatMap(([reference, ...queries], i) =>
     queries.map((query) => ({ reference, query, isKnown: i % 2 === 0 })),
   );
@@ -68,10 +68,10 @@ async function ask(index: ImageIndex, items: string[][]): Promise<Answer[]> {
   );
 }
 
-const evenReferences = (items: string[][]): string[] =>
+export const evenReferences = (items: string[][]): string[] =>
   items.flatMap(([reference = ''], i) => (i % 2 === 0 ? reference : []));
 
-function* rates(
+export function* rates(
   name: string,
   answers: Answer[],
   [floor, goal, ceiling]: (number | undefined)[] = [],
@@ -89,7 +89,7 @@ function* rates(
   };
 }
 
-function* reliability(name: string, answers: Answer[]): Generator<Figure> {
+export function* reliability(name: string, answers: Answer[]): Generator<Figure> {
   for (const [low, high] of [
     [0.1, 0.3],
     [0.3, 0.5],

@@ -20,6 +20,8 @@ export interface ClassifierOptions
     Pick<SvmOptions, 'kernel' | 'C' | 'gamma' | 'classWeights' | 'folds'> {
   /** How images are encoded and told apart. */
   method?: MethodName;
+  /** For `fisher` and `vlad`: join a coarse map of the image's edges to its vector. */
+  shape?: boolean;
   /** For `fisher` and `vlad`: join the image's colours to its vector. */
   colour?: boolean;
   /** For `fisher` and `vlad`: a model whose embedding is used, alone or joined with the rest. */

@@ -25,7 +25,7 @@ import { Familiarity } from '../learning/familiarity.js';
 import { indexOfLargest, Labelling } from '../learning/labels.js';
 import type { MethodSettings } from './method.js';
 import { type MethodName, METHODS, checkMethod } from './methods.js';
-import { checkMix, join, lengthOf, type Parts, readParts, WORDS_ALONE } from './parts.js';
+import { checkMix, join, lengthOf, type Parts, readParts, weightsOf, WORDS_ALONE } from './parts.js';
 import { joinSketches, type Trained, trainMethod } from './training.js';
 
 export interface Prediction {
@@ -109,12 +109,7 @@ export class ImageClassifier extends SavedModel {
     this.settings = Object.freeze(
       Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined)),
     );
-    const weights = mix.colour + mix.embedding > 0 && {
-      wordsWeight: mix.words,
-      colourWeight: mix.colour,
-      embeddingWeight: mix.embedding,
-    };
-    this.training = { images, chosen: { ...predictor.chosen, ...weights }, skipped };
+    this.training = { images, chosen: { ...predictor.chosen, ...weightsOf(mix) }, skipped };
     this.embedder = embedder;
     this.#trained = trained;
   }
@@ -136,7 +131,7 @@ export class ImageClassifier extends SavedModel {
     const { signal, onProgress, pixelLimit, ...given } = options;
     const { embedder: checked, ...settings } = checkMethod(given);
     const [embedder, job] = [checked as Embedder | undefined, { signal, onProgress }];
-    const needs = { colour: settings.colour === true, embedder };
+    const needs = { shape: settings.shape === true, colour: settings.colour === true, embedder };
     return withParkedImages(
       items,
       ({ image }) => readParts(image, workingSizeOf(settings), needs, { signal, pixelLimit }),
@@ -188,8 +183,8 @@ export class ImageClassifier extends SavedModel {
   static async restore(stored: Stored): Promise<ImageClassifier> {
     const settings = checkMethod(stored.settings);
     const { encoding, learner } = METHODS[settings.method];
-    // Version 0.1.0 saw no colour, and stored no mix.
-    if (stored.mix === undefined && 'colour' in settings) settings.colour = false;
+    // Version 0.1.0 had only the words, and stored no mix.
+    if (stored.mix === undefined && 'colour' in settings) Object.assign(settings, { shape: false, colour: false });
     const mix = checkMix(stored.mix ?? WORDS_ALONE);
     const trained = {
       mix,
@@ -227,7 +222,7 @@ export class ImageClassifier extends SavedModel {
   async #partsOf(image: unknown, options: ImageOptions | undefined): Promise<Parts> {
     const job = quietly(checkOptions(IMAGE_OPTIONS, options));
     const { encoder, mix } = this.#trained;
-    const needs = { colour: mix.colour > 0, embedder: this.usableEmbedder() };
+    const needs = { shape: mix.shape > 0, colour: mix.colour > 0, embedder: this.usableEmbedder() };
     const size = workingSizeOf({ ...this.settings, method: this.method });
     const { grey, parts } = await readParts(image, size, needs, job);
     return { ...parts, words: mix.words > 0 ? await encoder.encode(grey, { signal: job.signal }) : undefined };

@@ -60,8 +60,7 @@ export async function trainMethod(
       const vectors = { count: images.length, dims, each: each(), groups };
       return { mix, predictor: await learner.learn(vectors, labelling, settings, job) };
     };
-    const hasColour = parts.some(({ colour }) => colour?.some((value) => value > 0));
-    const [first, ...others] = mixesOf(hasColour, embeddingDims !== undefined) as [Mix, ...Mix[]];
+    const [first, ...others] = mixesOf(parts) as [Mix, ...Mix[]];
     let best = await learn(first);
     for (const mix of others) {
       const trial = await learn(mix);

@@ -5,7 +5,7 @@ import type { Verdict } from '../matching/verdict.js';
 import { raised } from './store/fusion.js';
 import type { Candidate, Evidence } from './store/store.js';
 
-export interface Witness extends Pick<Candidate, 'evidence'> {
+export interface Witness extends Pick<Candidate, 'evidence' | 'likeness'> {
   hit: Verdict;
   colour: number;
 }
@@ -22,11 +22,14 @@ export interface Case extends Terms {
   trust: { print: number; setting: number };
 }
 
+/** So many terms at the end of the first and the last test are an embedding's, and else 0. */
+export const EMBEDDING_TERMS = 3;
+
 /** `npm run confidence` fits these to rendered collections. */
 export const WEIGHTS: Terms = {
-  shares: [-4.85, 2.88, -0.68, -1.85, 1.01, 5.85],
+  shares: [-4.85, 2.88, -0.68, -1.85, 1.01, 5.85, 0, 0, 0],
   print: [-1.86, -3.95, -2.34, 4.75, 2.91, -3.46],
-  setting: [-3.28, 20.15, -5.61],
+  setting: [-3.28, 20.15, -5.61, 0, 0, 0],
 };
 
 /** Strengths: of the best of a few unrelated images, and below which there is no telling them apart. */
@@ -62,6 +65,30 @@ function isPasted({ verified, inliers, transform }: Verdict): boolean {
   return Math.max(xy, yx) < 0.004 * xx && Math.abs(xx - yy) < 0.006 * xx;
 }
 
+/** With fewer other items, nothing says how near an unrelated picture would be. */
+const LEAST_RIVALS = 3;
+/** Nearer than this are only copies. */
+const MOST_NEARNESS = 2;
+
+/** How near an embedding is, and how far ahead of the other items'. A verified match needs neither. */
+function embeddingTerms({ hit, likeness }: Witness, rivals: readonly number[]): number[] {
+  if (hit.verified || likeness === undefined || rivals.length < LEAST_RIVALS)
+    return Array<number>(EMBEDDING_TERMS).fill(0);
+  const lead = likeness.nearness - Math.max(...rivals);
+  return [1, Math.min(MOST_NEARNESS, likeness.nearness), Math.max(-1, Math.min(1, lead))];
+}
+
+/** The nearest few items, each by its nearest photo. */
+function nearestItems(
+  witnesses: readonly Witness[],
+  items: readonly string[],
+): [item: string | undefined, nearness: number][] {
+  const nearest = new Map<string | undefined, number>();
+  for (const [i, { likeness }] of witnesses.entries())
+    if (likeness) nearest.set(items[i], Math.max(likeness.nearness, nearest.get(items[i]) ?? -Infinity));
+  return [...nearest].sort(([, a], [, b]) => b - a).slice(0, LEAST_RIVALS + 1);
+}
+
 /** `items` are equal for the photos of one item, which are no rivals of one another. */
 export function termsOf(witnesses: readonly Witness[], items: readonly string[]): Case[] {
   const all = witnesses
@@ -72,7 +99,9 @@ export function termsOf(witnesses: readonly Witness[], items: readonly string[])
   for (const each of all)
     if (byItem.size <= BACKGROUND_IMAGES && !byItem.has(each.item)) byItem.set(each.item, each);
   const best = [...byItem.values()];
-  return witnesses.map(({ evidence = NOTHING, hit, colour }, i) => {
+  const nearest = nearestItems(witnesses, items);
+  return witnesses.map((witness, i) => {
+    const { evidence = NOTHING, hit, colour } = witness;
     const { strength, support, coverage, seen, redrawn, clashing, recoloured } = evidence;
     const rivals = best.filter(({ item }) => item !== items[i]).slice(0, BACKGROUND_IMAGES);
     const [second = CHANCE, background = CHANCE] = [0, rivals.length >> 1].map(
@@ -81,8 +110,9 @@ export function termsOf(witnesses: readonly Witness[], items: readonly string[])
     const lead = Math.log((support + 5) / (Math.max(0, ...rivals.map((each) => each.support)) + 5));
     const alike = Math.max(0, (colour - LEAST_COLOUR) / (1 - LEAST_COLOUR));
     const [spots, trust] = [Math.log(1 + support), isSibling(evidence, colour) ? REFUTED : 1];
+    const embedded = embeddingTerms(witness, nearest.flatMap(([item, nearness]) => (item === items[i] ? [] : nearness)));
     return {
-      shares: [1, level(strength), level(background), level(second), spots, alike],
+      shares: [1, level(strength), level(background), level(second), spots, alike, ...embedded],
       print: [
         1,
         Number(seen),
@@ -92,7 +122,7 @@ export function termsOf(witnesses: readonly Witness[], items: readonly string[])
         Math.min(1, lead),
         clashing * spots,
       ],
-      setting: [1, alike, recoloured],
+      setting: [1, alike, recoloured, ...embedded],
       trust: { print: trust, setting: isPasted(hit) ? 0 : trust },
     };
   });

@@ -14,7 +14,7 @@ namespace {
 // A larger class is taken in runs of neighbouring samples, which is where retakes usually lie.
 constexpr size_t kLongestRun = 2048;
 // Near-copies lie so many standard deviations above the class's median cosine.
-constexpr float kDeviations = 2.5f;
+constexpr float kDeviations = 3;
 constexpr float kDeviationsPerMedianError = 1.48f;
 
 std::vector<float> inverse_norms(const Kernel& kernel) {

@@ -1,7 +1,10 @@
 // Usage: npm run confidence. Prints the weights of lib/retrieval/confidence.ts, by maximum likelihood on
 // rendered collections of freely licensed pictures. Every other item of each is indexed.
+// With `-- --embedder` it fits the weights of the embedding's terms to DINOv2-small, and keeps the rest.
+import { cachedDinov2 } from '../../bench/support/embedder.mjs';
 import {
   type Case,
+  EMBEDDING_TERMS,
   oddsBy,
   type Terms,
   termsOf,
@@ -29,13 +32,19 @@ const [STEPS, RATE, SHRINKAGE] = [1500, 0.1, 0.02];
 /** Without colour, flavours that differ only in it cannot be told apart. */
 const FLAVOURED = ['cartons', 'labels'];
 
+const embedder = process.argv.includes('--embedder') ? await cachedDinov2() : undefined;
+
+const isFitted = (test: keyof Terms, k: number): boolean =>
+  (test !== 'print' && k >= WEIGHTS[test].length - EMBEDDING_TERMS) === (embedder !== undefined);
+
 async function trialsOf(name: string, items: string[][]): Promise<Trial[]> {
-  const context = await openContext(sqliteLocation(undefined), {});
+  const context = await openContext(sqliteLocation(undefined), { embedder });
   const known = items.flatMap(([image], i) =>
     i % 2 === 0 ? { id: String(i), image, given: { metadata: { i } } } : [],
   );
   await collect(addItems(context, known, {}));
-  const queries = items.flatMap((files, i) => files.slice(1).map((file) => ({ file, i })));
+  // The embedder is slow, and its few weights need only one view of each item.
+  const queries = items.flatMap((files, i) => files.slice(1, embedder && 2).map((file) => ({ file, i })));
   const trials = await mapAll(queries, 4, ({ file, i }) => {
     const some = (count: number, step: number): Where => ({
       i: Array.from({ length: count }, (_, j) => (i - (i % 2) + j * step) % items.length),
@@ -91,6 +100,7 @@ function fit(trials: readonly Trial[]): Terms {
     const gradient = gradientOf(trials, weights);
     for (const test of TESTS) {
       weights[test] = weights[test].map((weight, k) => {
+        if (!isFitted(test, k)) return weight;
         const slope = (gradient[test][k] ?? 0) + 2 * SHRINKAGE * weight;
         const mean = (means[test][k] = 0.9 * (means[test][k] ?? 0) + 0.1 * slope);
         const square = (squares[test][k] = 0.99 * (squares[test][k] ?? 0) + 0.01 * slope ** 2);

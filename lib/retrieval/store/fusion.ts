@@ -7,9 +7,9 @@ const USUAL_RANK = 50;
 const LEAST_RANGE = 0.05;
 /** So that a copy's distance is not zero. */
 const LEAST_DISTANCE = 0.05;
-const POWER = 2;
-/** Scores by words that are well below this are chance, and leave the order to the embedding. */
-const CHANCE_SCORE = 0.002;
+const POWER = 4;
+/** So that colour and embeddings still order the images that share next to no words. */
+export const LEAST_SCORE = 0.0001;
 
 /** Multiplies a score's odds, so that it never passes 1. */
 export const raised = (score: number, factor: number): number =>
@@ -17,7 +17,7 @@ export const raised = (score: number, factor: number): number =>
 
 export function joinedScore(score: number, likeness: Likeness | undefined): number {
   const factor = Math.exp(POWER * (likeness?.nearness ?? 0));
-  return raised(score + CHANCE_SCORE * (1 - score), factor);
+  return raised(score + LEAST_SCORE * (1 - score), factor);
 }
 
 /** Models differ in the range of their cosines, but a ratio of two distances means the same for all. */

@@ -3,7 +3,7 @@ import { calls as featureCalls } from '../../features/calls.js';
 import { release } from '../../runtime/addon.js';
 import { runJob } from '../../runtime/jobs.js';
 import { calls, type InvertedFile, type ListsKind } from '../calls.js';
-import { byBoth } from './fusion.js';
+import { byBoth, LEAST_SCORE } from './fusion.js';
 import { buildLists, changed, postingBytes } from './lists.js';
 import type { Encoded, ImageRecord, Ranked, ShortlistQuery } from './store.js';
 
@@ -11,8 +11,6 @@ import type { Encoded, ImageRecord, Ranked, ShortlistQuery } from './store.js';
 const DEPTH = 100;
 /** From this similarity on colour counts, and the same colours make a weak score five times as high. */
 const [LEAST_SIMILARITY, GAIN] = [0.6, 10];
-/** So that colour still orders the images that share next to no words. */
-const LEAST_SCORE = 0.0001;
 
 /** The query to rank by words, before `rescored`. */
 export function deepened(query: ShortlistQuery): ShortlistQuery {

@@ -13,7 +13,7 @@ import { vocabulary } from '../../support/library.mjs';
 const SOME = PHOTOS.slice(0, 6);
 
 async function opened(t, location, options) {
-  const index = await openAt(location, { vocabulary, ...options });
+  const index = await openAt(location, { vocabulary, minFeatures: 0, ...options });
   t.after(() => index.close());
   return index;
 }
@@ -25,7 +25,7 @@ async function filled(t, embedder = gridEmbedder(), location = newLocation()) {
 }
 
 /** So blurred that no keypoint is left. */
-const blurred = (file) => sharp(file).resize(6, 6, { fit: 'fill' }).png().toBuffer();
+const blurred = (file) => sharp(file).resize(4, 4, { fit: 'fill' }).png().toBuffer();
 
 async function pixelsOf(image) {
   const { data, info } = await sharp(image).toColourspace('srgb').raw().toBuffer({ resolveWithObject: true });
@@ -33,7 +33,7 @@ async function pixelsOf(image) {
 }
 
 test('a picture that the words cannot find is found by its embedding', async (t) => {
-  const [embedder, location] = [gridEmbedder({ side: 3 }), newLocation()];
+  const [embedder, location] = [gridEmbedder(), newLocation()];
   const index = await filled(t, embedder, location);
   const plain = await opened(t, location);
   for (const file of SOME) {
@@ -172,7 +172,7 @@ test('a bad vector fails its image, and a failing embedder stops the work and lo
 });
 
 test('an index that learns its vocabulary takes an embedder too', async (t) => {
-  const options = { words: 20, iterations: 1, embedder: gridEmbedder() };
+  const options = { words: 20, iterations: 1, minFeatures: 0, embedder: gridEmbedder() };
   const { index } = await buildAt(newLocation(), SOME.slice(0, 3), options);
   t.after(() => index.close());
   assert.equal((await index.search(await blurred(SOME[1])))[0].id, SOME[1]);
