@@ -39,7 +39,9 @@ function averagePrecision(rights: boolean[], answers: number): number {
   return (100 * ranks.reduce((sum, rank, i) => sum + (i + 1) / rank, 0)) / answers;
 }
 
-function ofItems(items: string[][]): Pick<Ranking, 'isRight' | 'point'> & Record<'firsts' | 'others', string[]> {
+function ofItems(
+  items: string[][],
+): Pick<Ranking, 'isRight' | 'point'> & Record<'firsts' | 'others', string[]> {
   const itemOf = new Map(items.flatMap((files, i) => files.map((file) => [file, i] as const)));
   return {
     firsts: items.flatMap((files) => files.slice(0, 1)),
@@ -93,7 +95,14 @@ function dot(a: Float32Array, b: Float32Array): number {
   return sum;
 }
 
-async function* rank({ indexed, queries, isRight, score, goal, point }: Ranking): AsyncGenerator<Figure> {
+async function* rank({
+  indexed,
+  queries,
+  isRight,
+  score,
+  goal,
+  point,
+}: Ranking): AsyncGenerator<Figure> {
   await using index = await ImageIndex.open({ embedder: await cachedDinov2() });
   const known = new Map<string, Features>();
   for (const id of indexed) known.set(id, await index.extract(id));
@@ -113,12 +122,22 @@ async function* rank({ indexed, queries, isRight, score, goal, point }: Ranking)
     };
     const answers = indexed.filter((id) => isRight(query, id)).length;
     for (const way of WAYS)
-      scores[way].push(score(hits[way].map(({ id }) => isRight(query, id)), answers));
+      scores[way].push(
+        score(
+          hits[way].map(({ id }) => isRight(query, id)),
+          answers,
+        ),
+      );
   }
   const [words, embedding] = [mean(scores.words), mean(scores.embedding)];
   yield { name: 'words', value: words };
   yield { name: 'embedding', value: embedding };
-  yield { name: 'joined', value: mean(scores.joined), floor: Math.max(words, embedding) - point, goal };
+  yield {
+    name: 'joined',
+    value: mean(scores.joined),
+    floor: Math.max(words, embedding) - point,
+    goal,
+  };
 }
 
 async function* openSets(data: Data): AsyncGenerator<Figure> {
@@ -155,11 +174,17 @@ async function byEmbedding(data: Data, set: string): Promise<number> {
   return mean(accuracies);
 }
 
-async function* classify(data: Data, set: string, goal: number, joins: boolean): AsyncGenerator<Figure> {
+async function* classify(
+  data: Data,
+  set: string,
+  goal: number,
+  joins: boolean,
+): AsyncGenerator<Figure> {
   const embedder = joins ? await cachedDinov2() : undefined;
   const shareKnown = async (model: ImageClassifier, ...folder: string[]): Promise<number> => {
     const answers: number[] = [];
-    for await (const { known } of model.predictAll(data.path(...folder))) answers.push(Number(known));
+    for await (const { known } of model.predictAll(data.path(...folder)))
+      answers.push(Number(known));
     return 100 * mean(answers);
   };
   const runs: Record<'accuracy' | 'validated' | 'known' | 'unknown', number>[] = [];
@@ -175,7 +200,12 @@ async function* classify(data: Data, set: string, goal: number, joins: boolean):
   const over = (name: keyof (typeof runs)[number]): number => mean(runs.map((run) => run[name]));
   const alone = joins ? await byEmbedding(data, set) : undefined;
   if (alone !== undefined) yield { name: 'embedding alone', value: alone };
-  yield { name: 'accuracy', value: over('accuracy'), floor: (alone ?? goal) - 1, goal: alone ?? goal };
+  yield {
+    name: 'accuracy',
+    value: over('accuracy'),
+    floor: (alone ?? goal) - 1,
+    goal: alone ?? goal,
+  };
   yield { name: 'cross-validated', value: over('validated') };
   yield { name: 'test images known', value: over('known'), floor: 90, goal: 95 };
   const floor = set === 'vegetables' ? (joins ? 95 : 80) : undefined;
@@ -199,7 +229,10 @@ async function* times(data: Data): AsyncGenerator<Figure> {
   try {
     const [model, cached] = [await dinov2(), await cachedDinov2()];
     let current = cached;
-    const embedder = { ...model, embed: (pictures) => current.embed(pictures) } satisfies typeof model;
+    const embedder = {
+      ...model,
+      embed: (pictures) => current.embed(pictures),
+    } satisfies typeof model;
     for (const [name, rankingOf] of Object.entries(RANKINGS)) {
       const { indexed, queries } = rankingOf(data);
       const file = scratch(`${name}.vwi`);
@@ -209,7 +242,10 @@ async function* times(data: Data): AsyncGenerator<Figure> {
       await joined.addAll(indexed);
       const pictures = new Map<string, RgbImage[]>();
       for (const query of queries.slice(0, TIMED)) {
-        current = { ...cached, embed: (given) => (pictures.set(query, given), cached.embed(given)) };
+        current = {
+          ...cached,
+          embed: (given) => (pictures.set(query, given), cached.embed(given)),
+        };
         await joined.extract(query);
       }
       current = model;
@@ -220,7 +256,10 @@ async function* times(data: Data): AsyncGenerator<Figure> {
         joined: (query) => joined.search(query),
       };
       for (const way of WAYS)
-        yield { name: `${name.split(' ')[0] ?? ''}, ms a search, ${way}`, value: await cost(asked, works[way]) };
+        yield {
+          name: `${name.split(' ')[0] ?? ''}, ms a search, ${way}`,
+          value: await cost(asked, works[way]),
+        };
     }
   } finally {
     setThreads(threads);

@@ -202,7 +202,11 @@ export async function evaluateClassifier(
   const embedder = model instanceof ImageClassifier ? model.usableEmbedder() : model.embedder;
   for (let round = 0; round < splits; round++) {
     const [training, testing] = split(items, trainPerClass, seed, round);
-    const trained = await ImageClassifier.fromItems(training, { ...settings, ...(embedder && { embedder }), ...job });
+    const trained = await ImageClassifier.fromItems(training, {
+      ...settings,
+      ...(embedder && { embedder }),
+      ...job,
+    });
     const tested = await test(trained, classes, testing, job);
     for (const each of [...trained.training.skipped, ...tested.skipped]) skipped.set(each.id, each);
     rounds.push(tested.items);

@@ -11,7 +11,14 @@ import {
   processItems,
   type Skipped,
 } from '../image/source.js';
-import { checkSameEmbedder, describeEmbedder, EMBEDDER, type Embedder, type EmbedderInfo, infoOf } from '../features/embedder.js';
+import {
+  checkSameEmbedder,
+  describeEmbedder,
+  EMBEDDER,
+  type Embedder,
+  type EmbedderInfo,
+  infoOf,
+} from '../features/embedder.js';
 import type { LocalKindName } from '../features/features.js';
 import type { ModelSource, Stored } from '../formats/container.js';
 import { loadSaved, SavedModel } from '../vocabulary/saved-model.js';
@@ -25,7 +32,15 @@ import { Familiarity } from '../learning/familiarity.js';
 import { indexOfLargest, Labelling } from '../learning/labels.js';
 import type { MethodSettings } from './method.js';
 import { type MethodName, METHODS, checkMethod } from './methods.js';
-import { checkMix, join, lengthOf, type Parts, readParts, weightsOf, WORDS_ALONE } from './parts.js';
+import {
+  checkMix,
+  join,
+  lengthOf,
+  type Parts,
+  readParts,
+  weightsOf,
+  WORDS_ALONE,
+} from './parts.js';
 import { joinSketches, type Trained, trainMethod } from './training.js';
 
 export interface Prediction {
@@ -142,14 +157,22 @@ export class ImageClassifier extends SavedModel {
         const examples = { images, labelling, parts: kept.map(({ parts }) => parts) };
         const trained = await trainMethod(METHODS[settings.method], examples, settings, job);
         const training = { images: images.length, skipped };
-        const model = new ImageClassifier(settings, trained, embedder && infoOf(embedder), training);
+        const model = new ImageClassifier(
+          settings,
+          trained,
+          embedder && infoOf(embedder),
+          training,
+        );
         return model.attach(embedder);
       },
     );
   }
 
   /** A model that was trained with an embedder needs the same one to classify. */
-  static async load(source: ModelSource, options?: LoadClassifierOptions): Promise<ImageClassifier> {
+  static async load(
+    source: ModelSource,
+    options?: LoadClassifierOptions,
+  ): Promise<ImageClassifier> {
     const { embedder } = checkOptions(LOAD_OPTIONS, options);
     return (await loadSaved(ImageClassifier, source)).attach(embedder);
   }
@@ -184,7 +207,8 @@ export class ImageClassifier extends SavedModel {
     const settings = checkMethod(stored.settings);
     const { encoding, learner } = METHODS[settings.method];
     // Version 0.1.0 had only the words, and stored no mix.
-    if (stored.mix === undefined && 'colour' in settings) Object.assign(settings, { shape: false, colour: false });
+    if (stored.mix === undefined && 'colour' in settings)
+      Object.assign(settings, { shape: false, colour: false });
     const mix = checkMix(stored.mix ?? WORDS_ALONE);
     const trained = {
       mix,
@@ -225,7 +249,10 @@ export class ImageClassifier extends SavedModel {
     const needs = { shape: mix.shape > 0, colour: mix.colour > 0, embedder: this.usableEmbedder() };
     const size = workingSizeOf({ ...this.settings, method: this.method });
     const { grey, parts } = await readParts(image, size, needs, job);
-    return { ...parts, words: mix.words > 0 ? await encoder.encode(grey, { signal: job.signal }) : undefined };
+    return {
+      ...parts,
+      words: mix.words > 0 ? await encoder.encode(grey, { signal: job.signal }) : undefined,
+    };
   }
 
   /** The vector that the model classifies an image by. */

@@ -21,7 +21,11 @@ import { HISTOGRAM_SVM, SIGNED_SVM, svmLearner } from './svm-learner.js';
 const FOR_AGGREGATES = { step: 4, scales: [0.75, 1.25, 2, 3, 4.5], maxPixels: 120_000 };
 const FOR_WORDS = { step: 4, scales: [0.75, 1.5, 3], minContrast: 0.4, maxPixels: 120_000 };
 /** The methods whose vectors have unit length can be joined with other such vectors. */
-const JOINED = { shape: flag(true, "the use of the whole picture's shape"), colour: flag(true, 'the use of colour'), embedder: EMBEDDER };
+const JOINED = {
+  shape: flag(true, "the use of the whole picture's shape"),
+  colour: flag(true, 'the use of colour'),
+  embedder: EMBEDDER,
+};
 const HISTOGRAM = {
   normalize: derived(NORMALIZE, "'root' for the linear and rbf kernels, and 'l1' for the others"),
   ...HISTOGRAM_SVM,

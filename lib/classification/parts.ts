@@ -47,7 +47,9 @@ export function checkMix(stored: unknown): Mix {
 export function weightsOf(mix: Mix): Record<string, number> {
   const used = PARTS.filter((name) => mix[name] > 0);
   const named = used.join() === 'words' ? [] : used;
-  return Object.fromEntries(named.map((name) => [`${name}Weight`, Number(mix[name].toPrecision(6))]));
+  return Object.fromEntries(
+    named.map((name) => [`${name}Weight`, Number(mix[name].toPrecision(6))]),
+  );
 }
 
 export function lengthOf(mix: Mix, words: number, embedding = 0): number {
@@ -94,5 +96,8 @@ export async function readParts(
       ]),
   );
   const embedding = embedder && rgb && (await embed(embedder, rgb, job.signal));
-  return { grey, parts: { shape: edges && toUnit(edges), colour: histogram && toUnit(histogram), embedding } };
+  return {
+    grey,
+    parts: { shape: edges && toUnit(edges), colour: histogram && toUnit(histogram), embedding },
+  };
 }

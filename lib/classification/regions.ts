@@ -161,7 +161,11 @@ export class RegionClassifier extends SavedModel {
       await readMasked(source),
       async (item) => {
         const each = { signal, pixelLimit };
-        const grey = await readGrey(item.image, (size) => withinArea(size, settings.maxPixels), each);
+        const grey = await readGrey(
+          item.image,
+          (size) => withinArea(size, settings.maxPixels),
+          each,
+        );
         return { grey, ...(await truthOf(item, grey, settings, each)) };
       },
       job,

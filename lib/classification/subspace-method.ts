@@ -96,11 +96,16 @@ export function subspaceMethod(method: SubspaceMethod): Method {
         withSamples(vectors, false, async ({ samples, groups }) => {
           const labels = Array.from(labelling.single(), (at) => labelling.classes[at] ?? '');
           return asPredictor(
-            await SubspaceClassifier.fit(await download(samples), labels, {
-              ...pick(own, settings),
-              method,
-              ...job,
-            }, groups),
+            await SubspaceClassifier.fit(
+              await download(samples),
+              labels,
+              {
+                ...pick(own, settings),
+                method,
+                ...job,
+              },
+              groups,
+            ),
           );
         }),
       restore: async (stored) => asPredictor(await SubspaceClassifier.restore<string>(stored)),

@@ -11,7 +11,13 @@ import { misuse } from '../runtime/errors.js';
 import { answered, type Invocation, listImages, onRun, writePage } from './command.js';
 import { addEmbedderFlag } from './embedder.js';
 import { addSettings } from './flags.js';
-import { addMethodSettings, kindOf, loadClassifier, MODEL_FLAG, trainingOptions } from './models.js';
+import {
+  addMethodSettings,
+  kindOf,
+  loadClassifier,
+  MODEL_FLAG,
+  trainingOptions,
+} from './models.js';
 import { classifyRegions, MASKS_FLAG, trainRegions } from './regions.js';
 import { counted } from './terminal.js';
 
@@ -22,23 +28,30 @@ async function train(invocation: Invocation<{ model: string; masks?: string }>):
     terminal,
   } = invocation;
   await checkModelTarget(flags.model);
-  if (flags.masks !== undefined && 'embedder' in flags) throw misuse(TypeError, 'embedder does not apply with --masks');
+  if (flags.masks !== undefined && 'embedder' in flags)
+    throw misuse(TypeError, 'embedder does not apply with --masks');
   if (flags.masks !== undefined) return trainRegions(invocation, flags.masks);
   const stray = ['window', 'context', 'classes'].find((name) => name in flags);
   if (stray !== undefined) throw misuse(TypeError, `${stray} applies only with --masks`);
-  const model = await ImageClassifier.train(source, { ...(await trainingOptions(flags, terminal.job.signal)), ...terminal.job });
+  const model = await ImageClassifier.train(source, {
+    ...(await trainingOptions(flags, terminal.job.signal)),
+    ...terminal.job,
+  });
   const { images, chosen, skipped } = model.training;
   for (const { id, error } of skipped) terminal.skipped(id, error);
   await model.save(flags.model);
   const { classes, multiLabel, settings, embedder } = model;
   const { validationAccuracy, ...rest } = chosen;
-  terminal.print({ images, failed: skipped.length, classes, multiLabel, ...chosen, embedder, settings }, [
-    `${counted(images, 'image')} of ${classes.length} classes${multiLabel ? ', several to an image' : ''}, ${skipped.length} failed`,
-    ...(validationAccuracy === undefined
-      ? []
-      : [`cross-validated mean class accuracy: ${figure(validationAccuracy)}`]),
-    `settings: ${describeSettings({ ...settings, embedder: embedder?.name, ...rest })}`,
-  ]);
+  terminal.print(
+    { images, failed: skipped.length, classes, multiLabel, ...chosen, embedder, settings },
+    [
+      `${counted(images, 'image')} of ${classes.length} classes${multiLabel ? ', several to an image' : ''}, ${skipped.length} failed`,
+      ...(validationAccuracy === undefined
+        ? []
+        : [`cross-validated mean class accuracy: ${figure(validationAccuracy)}`]),
+      `settings: ${describeSettings({ ...settings, embedder: embedder?.name, ...rest })}`,
+    ],
+  );
 }
 
 async function classify(invocation: Invocation<{ model: string; html?: string }>): Promise<void> {
@@ -77,12 +90,14 @@ export function addClassifyingCommands(program: Command): void {
   addEmbedderFlag(training, 'whose embeddings are used alone or joined with the rest');
   onRun(addMethodSettings(training), train);
   onRun(
-    addEmbedderFlag(program
-      .command('classify')
-      .description('give the class of each image')
-      .argument('<image...>', 'images, or folders of them')
-      .requiredOption(...MODEL_FLAG)
-      .option('--html <file>', 'write a page of the images and their classes')),
+    addEmbedderFlag(
+      program
+        .command('classify')
+        .description('give the class of each image')
+        .argument('<image...>', 'images, or folders of them')
+        .requiredOption(...MODEL_FLAG)
+        .option('--html <file>', 'write a page of the images and their classes'),
+    ),
     classify,
   );
 }

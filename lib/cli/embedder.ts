@@ -1,6 +1,11 @@
 // The --embedder flag, and the embedder that an index or a model names.
 import type { Command } from 'commander';
-import { describeEmbedder, type Embedder, type EmbedderInfo, infoOf } from '../features/embedder.js';
+import {
+  describeEmbedder,
+  type Embedder,
+  type EmbedderInfo,
+  infoOf,
+} from '../features/embedder.js';
 import { loadEmbedder } from '../features/transformers/embedder.js';
 import { codeOf, toError, VisualWordsError } from '../runtime/errors.js';
 
@@ -8,7 +13,10 @@ export interface EmbedderFlag {
   embedder?: string | false;
 }
 
-export function addEmbedderFlag(command: Command, help = 'in place of the one that is on record'): Command {
+export function addEmbedderFlag(
+  command: Command,
+  help = 'in place of the one that is on record',
+): Command {
   return command.option(
     '--embedder <name|folder>',
     `a model for Transformers.js, on the Hugging Face hub or in a folder, ${help}`,

@@ -15,7 +15,13 @@ import { pick, checkOptions } from '../runtime/options.js';
 import { type Invocation, onRun, writePage } from './command.js';
 import { addIndexEmbedderFlags } from './embedder.js';
 import { addSettings } from './flags.js';
-import { addMethodSettings, loadClassifier, methodOptions, MODEL_FLAG, trainingOptions } from './models.js';
+import {
+  addMethodSettings,
+  loadClassifier,
+  methodOptions,
+  MODEL_FLAG,
+  trainingOptions,
+} from './models.js';
 import { MASKS_FLAG } from './regions.js';
 import { addClusterSettings, INDEX_FLAG, READING, withEmbeddedIndex } from './with-index.js';
 
@@ -33,25 +39,29 @@ async function evaluateIndex(
   truth: string,
 ): Promise<void> {
   const options = pick(EVALUATE_OPTIONS, flags) as object;
-  await withEmbeddedIndex({ ...flags, index: file }, { ...READING, signal: terminal.job.signal }, async (index) => {
-    const scores = await evaluateRetrieval(index, truth, { ...options, ...terminal.job });
-    const settings = { ...index.settings, ...checkOptions(EVALUATE_OPTIONS, options) };
-    terminal.print({ ...scores, settings }, [
-      `mAP    ${scores.meanAveragePrecision.toFixed(4)}`,
-      `N-S    ${scores.ns.toFixed(3)}`,
-      `top-1  ${scores.top1.toFixed(4)}`,
-      `${scores.queries} queries; ${scores.unanswerable} have no answer, and ${scores.falseAccepts} of those got a verified hit`,
-      'identify, by --min-confidence:   named    wrong   wrong if the item were unknown',
-      ...scores.openSet.map(
-        ({ minConfidence, named, wrong, wrongIfUnknown }) =>
-          String(minConfidence).padStart(29) +
-          [named, wrong, wrongIfUnknown]
-            .map((share) => `${(100 * share).toFixed(1)}%`.padStart(9))
-            .join(''),
-      ),
-      `settings: ${describeSettings(settings)}`,
-    ]);
-  });
+  await withEmbeddedIndex(
+    { ...flags, index: file },
+    { ...READING, signal: terminal.job.signal },
+    async (index) => {
+      const scores = await evaluateRetrieval(index, truth, { ...options, ...terminal.job });
+      const settings = { ...index.settings, ...checkOptions(EVALUATE_OPTIONS, options) };
+      terminal.print({ ...scores, settings }, [
+        `mAP    ${scores.meanAveragePrecision.toFixed(4)}`,
+        `N-S    ${scores.ns.toFixed(3)}`,
+        `top-1  ${scores.top1.toFixed(4)}`,
+        `${scores.queries} queries; ${scores.unanswerable} have no answer, and ${scores.falseAccepts} of those got a verified hit`,
+        'identify, by --min-confidence:   named    wrong   wrong if the item were unknown',
+        ...scores.openSet.map(
+          ({ minConfidence, named, wrong, wrongIfUnknown }) =>
+            String(minConfidence).padStart(29) +
+            [named, wrong, wrongIfUnknown]
+              .map((share) => `${(100 * share).toFixed(1)}%`.padStart(9))
+              .join(''),
+        ),
+        `settings: ${describeSettings(settings)}`,
+      ]);
+    },
+  );
 }
 
 async function report(
@@ -94,7 +104,10 @@ async function evaluateModel(invocation: Invocation<EvaluateFlags>, source: stri
       regions.settings,
     );
   }
-  const model = flags.model === undefined ? await trainingOptions(flags, terminal.job.signal) : await loadClassifier(flags.model, flags, terminal.job.signal);
+  const model =
+    flags.model === undefined
+      ? await trainingOptions(flags, terminal.job.signal)
+      : await loadClassifier(flags.model, flags, terminal.job.signal);
   const scores = await evaluateClassifier(model, source, {
     ...pick(EVALUATION_OPTIONS, flags),
     ...terminal.job,

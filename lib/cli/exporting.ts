@@ -30,7 +30,14 @@ async function describeFile(file: string): Promise<object> {
   if (await namesIndex(file)) {
     return withIndex({ index: file }, READING, async (index) => {
       const { images, features, setAside, embedder } = await index.info();
-      return { kind: 'index', images, features, setAside, ...index.settings, ...(embedder && { embedder }) };
+      return {
+        kind: 'index',
+        images,
+        features,
+        setAside,
+        ...index.settings,
+        ...(embedder && { embedder }),
+      };
     });
   }
   const kind = await kindOf(file);

@@ -43,7 +43,11 @@ async function learnAndIndex({
   flags,
   terminal,
 }: Invocation<IndexFlags>): Promise<SyncCounts> {
-  const options = checkOptions(BUILD_OPTIONS, { ...pick(BUILD_OPTIONS, flags), embedder: await namedEmbedder(flags, terminal.job.signal), ...terminal.job });
+  const options = checkOptions(BUILD_OPTIONS, {
+    ...pick(BUILD_OPTIONS, flags),
+    embedder: await namedEmbedder(flags, terminal.job.signal),
+    ...terminal.job,
+  });
   const { index, added, skipped, passedOver } = await ImageIndex.buildAt(
     locationOf(flags),
     args,

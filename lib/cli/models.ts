@@ -59,7 +59,10 @@ export function methodOptions(flags: Flags): ClassifierOptions {
 }
 
 /** The same, with the embedder that the flags name. */
-export async function trainingOptions(flags: Flags, signal?: AbortSignal): Promise<ClassifierOptions> {
+export async function trainingOptions(
+  flags: Flags,
+  signal?: AbortSignal,
+): Promise<ClassifierOptions> {
   const options = methodOptions(flags);
   // Wrong usage is told before anything is downloaded.
   checkMethod({ ...options, ...(typeof flags.embedder === 'string' && { embedder: undefined }) });

@@ -137,8 +137,11 @@ export async function describeFocus(
   const focus = choose(size);
   const [region, mask] = [regionOf(focus, size), maskOf(focus)];
   const options = { ...job, names: VECTOR_NAMES.filter((name) => name !== 'thumbnail') };
-  const { features, vectors } = await withEmbedding(image, settings, { ...job, region, mask }, (picture) =>
-    describePicture(picture, settings, options),
+  const { features, vectors } = await withEmbedding(
+    image,
+    settings,
+    { ...job, region, mask },
+    (picture) => describePicture(picture, settings, options),
   );
   const { keypoints } = features;
   for (let at = 0; at < keypoints.length; at += KEYPOINT_DIMS)

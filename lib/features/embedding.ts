@@ -33,5 +33,7 @@ export async function embeddingOf(
 ): Promise<Uint8Array> {
   const vector = await embed(embedder, rgb, signal);
   const largest = vector.reduce((most, value) => Math.max(most, Math.abs(value)), 0) || 1;
-  return new Uint8Array(Int8Array.from(vector, (value) => Math.round((127 * value) / largest)).buffer);
+  return new Uint8Array(
+    Int8Array.from(vector, (value) => Math.round((127 * value) / largest)).buffer,
+  );
 }

@@ -13,6 +13,8 @@ export const THUMBNAIL: VectorKind<'thumbnail'> = {
   element: 'uint8',
   channels: 'colour',
   extract: (picture, _, { signal }) =>
-    runJob(() => calls().smallPicture({ picture, width: THUMBNAIL_SIDE, height: THUMBNAIL_SIDE }), { signal }),
+    runJob(() => calls().smallPicture({ picture, width: THUMBNAIL_SIDE, height: THUMBNAIL_SIDE }), {
+      signal,
+    }),
   mirror: 'none',
 };

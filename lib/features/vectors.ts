@@ -29,7 +29,10 @@ export async function vectorsOf(
 }
 
 /** The vectors that came with features. One that has not survived a trip through JSON is left out. */
-export function checkVectors({ vectors: given, embedder: maker }: Features, embedder: EmbedderInfo | undefined): { vectors: Vectors; view?: Uint8Array } {
+export function checkVectors(
+  { vectors: given, embedder: maker }: Features,
+  embedder: EmbedderInfo | undefined,
+): { vectors: Vectors; view?: Uint8Array } {
   const all = isPlainObject(given) ? given : {};
   const copyOf = (name: string): Uint8Array | undefined =>
     isBytes(all[name]) ? new Uint8Array(all[name]) : undefined;

@@ -85,7 +85,8 @@ function nearestItems(
 ): [item: string | undefined, nearness: number][] {
   const nearest = new Map<string | undefined, number>();
   for (const [i, { likeness }] of witnesses.entries())
-    if (likeness) nearest.set(items[i], Math.max(likeness.nearness, nearest.get(items[i]) ?? -Infinity));
+    if (likeness)
+      nearest.set(items[i], Math.max(likeness.nearness, nearest.get(items[i]) ?? -Infinity));
   return [...nearest].sort(([, a], [, b]) => b - a).slice(0, LEAST_RIVALS + 1);
 }
 
@@ -110,7 +111,10 @@ export function termsOf(witnesses: readonly Witness[], items: readonly string[])
     const lead = Math.log((support + 5) / (Math.max(0, ...rivals.map((each) => each.support)) + 5));
     const alike = Math.max(0, (colour - LEAST_COLOUR) / (1 - LEAST_COLOUR));
     const [spots, trust] = [Math.log(1 + support), isSibling(evidence, colour) ? REFUTED : 1];
-    const embedded = embeddingTerms(witness, nearest.flatMap(([item, nearness]) => (item === items[i] ? [] : nearness)));
+    const embedded = embeddingTerms(
+      witness,
+      nearest.flatMap(([item, nearness]) => (item === items[i] ? [] : nearness)),
+    );
     return {
       shares: [1, level(strength), level(background), level(second), spots, alike, ...embedded],
       print: [

@@ -27,10 +27,7 @@ export interface Context {
 }
 
 /** The options with which an image is described for this index. */
-export function forIndex(
-  { embedding }: Context,
-  job: ImageOptions,
-): EmbedOptions {
+export function forIndex({ embedding }: Context, job: ImageOptions): EmbedOptions {
   return { ...job, embedder: embedding?.embedder };
 }
 

@@ -385,7 +385,9 @@ export class ImageIndex implements AsyncDisposable {
   /** The settings, and how much the index holds. */
   async info(): Promise<IndexInfo> {
     const { store } = this.#context;
-    const [statistics, embedder] = await this.#track(() => Promise.all([store.statistics(), store.embedder()]));
+    const [statistics, embedder] = await this.#track(() =>
+      Promise.all([store.statistics(), store.embedder()]),
+    );
     return { ...this.settings, ...statistics, ...(embedder && { embedder }) };
   }
 

@@ -1,6 +1,11 @@
 // The way from an image to a stored record, shared by add, addAll, sync and learning.
 import path from 'node:path';
-import { describe, describeFocus, type Description, type EmbedOptions } from '../features/describe.js';
+import {
+  describe,
+  describeFocus,
+  type Description,
+  type EmbedOptions,
+} from '../features/describe.js';
 import { infoOf } from '../features/embedder.js';
 import { type Features, isFeatures } from '../features/features.js';
 import { type SiftSettings } from '../features/sift.js';

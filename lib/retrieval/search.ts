@@ -20,7 +20,14 @@ import { type Context, loadRecord } from './context.js';
 import { GROUP_BY, type Item, itemKey, itemOf } from './items.js';
 import { joinedScore } from './store/fusion.js';
 import { WHERE, type Where } from './store/metadata.js';
-import type { Encoded, Entry, Evidence, Likeness, ShortlistQuery, StoredEntry } from './store/store.js';
+import type {
+  Encoded,
+  Entry,
+  Evidence,
+  Likeness,
+  ShortlistQuery,
+  StoredEntry,
+} from './store/store.js';
 
 /** An image, its features, or the id of an indexed image. */
 export type Query = ImageInput | Features | { id: string };
@@ -128,7 +135,15 @@ export async function lookUp(
   });
   return shortlist.map(
     ({ id, score, metadata, width, height, verdict, evidence, colour = 0, likeness, focus }) => ({
-      hit: { id, score, metadata, width, height, ...toVerdict(verdict, mirrored, origin), ...(likeness && { similarity: likeness.cosine }) },
+      hit: {
+        id,
+        score,
+        metadata,
+        width,
+        height,
+        ...toVerdict(verdict, mirrored, origin),
+        ...(likeness && { similarity: likeness.cosine }),
+      },
       evidence,
       colour,
       likeness,
@@ -176,14 +191,24 @@ export async function encode(
   const encodings = await Promise.all(
     sides.map((mirrored) => codec.forQuery(features, mirrored, options)),
   );
-  return { features: features.count, encodings, histogram: vectors.colour, view, embedding: vectors.embedding };
+  return {
+    features: features.count,
+    encodings,
+    histogram: vectors.colour,
+    view,
+    embedding: vectors.embedding,
+  };
 }
 
 async function prepare(context: Context, query: unknown, options: Options): Promise<Prepared> {
   const { codec } = context;
   const embedder = await context.embedding?.forQueries();
   if (!isId(query)) {
-    const description = await describe(query, codec.features, { ...options, embedder, names: ['colour'] });
+    const description = await describe(query, codec.features, {
+      ...options,
+      embedder,
+      names: ['colour'],
+    });
     const prepared = await encode(context, description, options);
     if (!isFeatures(query))
       discard([description.features.keypoints, description.features.descriptors]);
@@ -196,7 +221,13 @@ async function prepare(context: Context, query: unknown, options: Options): Prom
     isCurrent(record.revisions, name) ? record.vectors[name] : undefined,
   );
   const encodings = options.mirror ? [record, await codec.mirrorStored(record, options)] : [record];
-  return { features: record.features, encodings, histogram, view, embedding: embedder && embedding };
+  return {
+    features: record.features,
+    encodings,
+    histogram,
+    view,
+    embedding: embedder && embedding,
+  };
 }
 
 export async function withPrepared<T>(
@@ -232,7 +263,8 @@ export async function find(
   // TF-IDF's score is by definition that of the words alone.
   if (context.codec.settings.scoring === 'asmk')
     for (const { hit, evidence } of findings) hit.score = withAppearance(hit.score, evidence);
-  if (embedding) for (const { hit, likeness } of findings) hit.score = joinedScore(hit.score, likeness);
+  if (embedding)
+    for (const { hit, likeness } of findings) hit.score = joinedScore(hit.score, likeness);
   return merge(findings);
 }
 

@@ -129,7 +129,9 @@ export class TopicModel extends SavedModel {
     const settings = pick(schema, checkOptions({ ...schema, ...IMAGE_OPTIONS }, options));
     return withParkedImages(
       await listSource(all, job.signal),
-      async ({ image }) => ({ grey: await readGrey(image, (size) => withinArea(size, settings.maxPixels), quietly(job)) }),
+      async ({ image }) => ({
+        grey: await readGrey(image, (size) => withinArea(size, settings.maxPixels), quietly(job)),
+      }),
       job,
       ({ images, kept, skipped }) =>
         TopicModel.fromParked(images, settings, job, { ids: kept.map(({ id }) => id), skipped }),

@@ -53,7 +53,7 @@ Napi::Value train(const Fields& args) {
   const SvmOptions options{
       kernel_of(args),         args.real("gamma"),     args.array<float>("costs"),
       args.size("folds", 2),   args.flag("calibrate"), args.number("tolerance"),
-      args.size("cacheBytes"), args.size("seed"), groups_of(args)};
+      args.size("cacheBytes"), args.size("seed"),      groups_of(args)};
   auto work = [samples = args.matrix("samples"), steps = args.array<float>("steps"),
                classes = args.size("classes", 1), exclusive = args.flag("exclusive"),
                member = args.array<uint8_t>("member"), weights = args.array<float>("weights"),
@@ -98,7 +98,8 @@ Napi::Value near_copies(const Fields& args) {
                      labels = args.array<int32_t>("labels"), classes = args.size("classes", 1)] {
     return group_near_copies({samples, steps}, labels, classes);
   };
-  return run_job(args, work, [](Napi::Env env, const auto& groups) { return to_array(env, groups); });
+  return run_job(args, work,
+                 [](Napi::Env env, const auto& groups) { return to_array(env, groups); });
 }
 
 // Without queries, of the samples among themselves.
@@ -109,7 +110,8 @@ Napi::Value cosines(const Fields& args) {
     const Samples samples(matrix, steps);
     return highest_cosines(samples, queries ? Samples(queries, {}) : samples, groups);
   };
-  return run_job(args, work, [](Napi::Env env, const auto& values) { return to_array(env, values); });
+  return run_job(args, work,
+                 [](Napi::Env env, const auto& values) { return to_array(env, values); });
 }
 
 }  // namespace

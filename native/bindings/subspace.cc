@@ -59,7 +59,8 @@ Napi::Value distances(const Fields& args) {
 Napi::Value curve(const Fields& args) {
   const auto work = [samples = args.matrix("samples"), labels = args.array<int32_t>("labels"),
                      classes = args.size("classes", 1), most = args.size("maxKappa", 1),
-                     folds = args.size("folds", 2), seed = args.size("seed"), groups = args.array<int32_t>("groups")] {
+                     folds = args.size("folds", 2), seed = args.size("seed"),
+                     groups = args.array<int32_t>("groups")] {
     return accuracy_by_kappa(samples->rows(), labels, classes, most, folds, seed, groups);
   };
   return run_job(args, work, [](Napi::Env env, const std::vector<double>& accuracies) {

@@ -144,8 +144,8 @@ double mean_recall(const Matrix& decisions, std::span<const uint32_t> rows,
 // Chooses C by the loss of the calibrated decisions, which unlike accuracy has no ties to break.
 void choose_cost(const Problem& problem, const Targets& targets, std::span<const float> costs,
                  const SvmOptions& options, SvmTraining& result) {
-  const std::vector<int32_t> fold_of =
-      assign_folds(targets.first_classes, targets.classes + 1, options.folds, options.seed, options.groups);
+  const std::vector<int32_t> fold_of = assign_folds(targets.first_classes, targets.classes + 1,
+                                                    options.folds, options.seed, options.groups);
   std::vector<uint32_t> rows = count_up(0, fold_of.size());
   std::erase_if(rows, [&](uint32_t i) { return fold_of[i] < 0; });
   const std::vector<Matrix> decisions = cross_validate(problem, targets, fold_of, costs, options);

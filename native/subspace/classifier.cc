@@ -118,7 +118,8 @@ Matrix SubspaceClassifier::measure(Rows vectors, size_t kappas) const {
 }
 
 std::vector<double> accuracy_by_kappa(Rows samples, std::span<const int32_t> labels, size_t classes,
-                                      size_t most_kappa, size_t folds, uint64_t seed, std::span<const int32_t> groups) {
+                                      size_t most_kappa, size_t folds, uint64_t seed,
+                                      std::span<const int32_t> groups) {
   require_labels(samples, labels, classes);
   require(std::ranges::all_of(labels, [](int32_t label) { return label >= 0; }),
           "each sample needs one of the classes");

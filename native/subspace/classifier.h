@@ -41,6 +41,7 @@ class SubspaceClassifier {
 
 // The cross-validated mean accuracy over the classes at κ = 1, 2, ... and last with all samples.
 std::vector<double> accuracy_by_kappa(Rows samples, std::span<const int32_t> labels, size_t classes,
-                                      size_t most_kappa, size_t folds, uint64_t seed, std::span<const int32_t> groups);
+                                      size_t most_kappa, size_t folds, uint64_t seed,
+                                      std::span<const int32_t> groups);
 
 }  // namespace vw

@@ -44,7 +44,9 @@ async function trialsOf(name: string, items: string[][]): Promise<Trial[]> {
   );
   await collect(addItems(context, known, {}));
   // The embedder is slow, and its few weights need only one view of each item.
-  const queries = items.flatMap((files, i) => files.slice(1, embedder && 2).map((file) => ({ file, i })));
+  const queries = items.flatMap((files, i) =>
+    files.slice(1, embedder && 2).map((file) => ({ file, i })),
+  );
   const trials = await mapAll(queries, 4, ({ file, i }) => {
     const some = (count: number, step: number): Where => ({
       i: Array.from({ length: count }, (_, j) => (i - (i % 2) + j * step) % items.length),

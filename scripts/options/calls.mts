@@ -1,11 +1,13 @@
 // The public calls that take options, in the order of docs/options.md.
 import { EVALUATION_OPTIONS } from '../../lib/classification/evaluate.js';
+import { LOAD_OPTIONS } from '../../lib/classification/image-classifier.js';
 import { METHOD, METHODS } from '../../lib/classification/methods.js';
 import { REGION_SETTINGS } from '../../lib/classification/regions.js';
 import { AGGREGATOR_SETTINGS, BARE_SETTINGS } from '../../lib/encoding/aggregators.js';
 import { HISTOGRAM_OPTIONS, PYRAMID_OPTIONS } from '../../lib/encoding/histograms.js';
 import { DENSE_SETTINGS } from '../../lib/features/dense-sift.js';
 import { RETRIEVAL_SETTINGS, SIFT_SETTINGS } from '../../lib/features/sift.js';
+import { LOAD_EMBEDDER_OPTIONS } from '../../lib/features/transformers/embedder.js';
 import { IMAGE_OPTIONS } from '../../lib/image/options.js';
 import { READ_OPTIONS } from '../../lib/image/picture.js';
 import { DIMENSION_SETTINGS } from '../../lib/learning/dimension.js';
@@ -85,6 +87,7 @@ export const CALLS: readonly Call[] = [
   call('`index.duplicates`', 'DuplicateOptions', DUPLICATE_OPTIONS, '`findDuplicates`'),
   call('`trashDuplicates`', 'TrashOptions', TRASH_OPTIONS),
   call('`openIndex`, `buildIndex`: the cluster', 'ClusterOptions', CLUSTER_OPTIONS),
+  call('`loadEmbedder`', 'LoadEmbedderOptions', LOAD_EMBEDDER_OPTIONS),
   call('`readImage`', 'ReadImageOptions', READ_OPTIONS),
   call('`sift`, `extractFeatures`', 'SiftOptions', SIFT_SETTINGS),
   call('`denseSift`', 'DenseOptions', DENSE_SETTINGS),
@@ -116,6 +119,7 @@ export const CALLS: readonly Call[] = [
     'ClassifierOptions',
     RETRIEVAL_SETTINGS,
   ),
+  call('`ImageClassifier.load`', 'LoadClassifierOptions', LOAD_OPTIONS),
   call('`evaluateClassifier`', 'EvaluationOptions', EVALUATION_OPTIONS),
   call('`TopicModel.train`', 'TopicOptions', { model: PRIOR, ...IMAGE_TOPIC_SETTINGS }),
   call('`RegionClassifier.train`', 'RegionOptions', REGION_SETTINGS, '`TopicModel.train`'),

@@ -7,7 +7,7 @@ export interface Declared {
   required: boolean;
 }
 
-const ENTRY_POINTS = ['lib/index.ts', 'lib/opensearch.ts'];
+const ENTRY_POINTS = ['lib/index.ts', 'lib/opensearch.ts', 'lib/transformers.ts'];
 
 /** The options of every exported type whose name ends in `Options`. */
 export function readOptionTypes(): Map<string, Map<string, Declared>> {

@@ -53,7 +53,11 @@ test('an embedder is shown small RGB pictures, white where they are masked', asy
   await index.add(dark(40, 40), { id: 'masked', mask: paint(2, 2, (x, y) => 255 * (x === y)) });
   assert.deepEqual(
     shown.map(({ width, height, data }) => [width, height, data.length / width / height]),
-    [[512, 512, 3], [8, 2, 3], [40, 40, 3]],
+    [
+      [512, 512, 3],
+      [8, 2, 3],
+      [40, 40, 3],
+    ],
   );
   assert.deepEqual([shown[2].data[0], shown[2].data[3 * 39]], [9, 255]);
 });
@@ -63,12 +67,22 @@ test('the scan equals plain cosines, across blocks, removals and filters', async
   const vector = () => Int8Array.from({ length: dims }, () => 254 * next() - 127);
   const bytes = ({ buffer }) => new Uint8Array(buffer);
   let [table, last] = [calls().createEmbeddingTable({ dims }), 0];
-  for (const [count, share] of [[3000, 0], [1, 0], [2000, 0.3], [0, 0.001], [5, 1]]) {
+  for (const [count, share] of [
+    [3000, 0],
+    [1, 0],
+    [2000, 0.3],
+    [0, 0.001],
+    [5, 1],
+  ]) {
     const removed = [...live.keys()].filter(() => next() < share);
     const added = Array.from({ length: count }, () => ({ key: ++last, values: vector() }));
     for (const key of removed) live.delete(key);
     for (const { key, values } of added) live.set(key, values);
-    table = await changedTable(table, removed, added.map(({ key, values }) => ({ key, embedding: bytes(values) })));
+    table = await changedTable(
+      table,
+      removed,
+      added.map(({ key, values }) => ({ key, embedding: bytes(values) })),
+    );
     const query = vector();
     for (const keys of [undefined, [...live.keys()].filter((key) => key % 3 === 0)]) {
       const expected = (keys ?? [...live.keys()])
@@ -76,7 +90,10 @@ test('the scan equals plain cosines, across blocks, removals and filters', async
         .sort((a, b) => b.score - a.score)
         .slice(0, 20);
       const found = await nearestIn(table, bytes(query), 20, keys && Float64Array.from(keys));
-      assert.deepEqual(found.map(({ key }) => key), expected.map(({ key }) => key));
+      assert.deepEqual(
+        found.map(({ key }) => key),
+        expected.map(({ key }) => key),
+      );
       found.forEach(({ score }, i) => near(score, expected[i].score, 1e-5));
     }
   }
@@ -93,7 +110,9 @@ test('work that borrows all threads has them to itself, and in its turn', async 
     for (let turn = 0; turn < 200; turn++) await nextTurn();
     order.push('returned');
   });
-  const later = addon().acquireDecodeSlot({}).then(() => order.push('later'));
+  const later = addon()
+    .acquireDecodeSlot({})
+    .then(() => order.push('later'));
   for (let turn = 0; turn < 200; turn++) await nextTurn();
   order.push('earlier');
   addon().releaseDecodeSlot({});

@@ -29,7 +29,10 @@ async function hub(t) {
   const [folder, asked] = [writeModel(scratch()), []];
   const server = createServer(({ url }, reply) => {
     asked.push(url);
-    const file = path.join(folder, /^\/owner\/grid\/resolve\/main\/([\w/]+\.\w+)$/.exec(url)?.[1] ?? 'none');
+    const file = path.join(
+      folder,
+      /^\/owner\/grid\/resolve\/main\/([\w/]+\.\w+)$/.exec(url)?.[1] ?? 'none',
+    );
     const body = existsSync(file) ? readFileSync(file) : '';
     reply.writeHead(body ? 200 : 404, { 'content-length': body.length }).end(body);
   });
@@ -76,7 +79,10 @@ test('a missing or broken model is named', async () => {
   const broken = writeModel(scratch());
   writeFileSync(path.join(broken, 'onnx', 'model.onnx'), 'junk');
   await assert.rejects(loadEmbedder(broken), { file: broken, message: /cannot be loaded/ });
-  await assert.rejects(loadEmbedder(writeModel(scratch(), { output: 'boxes' })), /none of the outputs/);
+  await assert.rejects(
+    loadEmbedder(writeModel(scratch(), { output: 'boxes' })),
+    /none of the outputs/,
+  );
 });
 
 test('a process ends by itself with a model open, and may exit while that is at work', async () => {
@@ -93,9 +99,13 @@ test('a process ends by itself with a model open, and may exit while that is at 
 });
 
 test('commands read the embedder from the index, follow a moved folder, and refuse a changed one', async () => {
-  const [folder, index] = [writeModel(path.join(scratch(), 'model')), path.join(scratch(), 'a.vwi')];
+  const [folder, index] = [
+    writeModel(path.join(scratch(), 'model')),
+    path.join(scratch(), 'a.vwi'),
+  ];
   const run = (...args) => cli([...args, '--index', index, '--json']);
-  const similarity = async (...args) => (await run('search', PHOTOS[0], ...args)).json[0].hits[0].similarity;
+  const similarity = async (...args) =>
+    (await run('search', PHOTOS[0], ...args)).json[0].hits[0].similarity;
   await run('index', PHOTOS[0]);
   assert.equal((await run('index', PHOTOS[0], '--embedder', folder)).code, 0);
   near(await similarity(), 1, 1e-4);
@@ -143,7 +153,16 @@ test('a classifier is trained with --embedder, and finds it again', async () => 
   const [images, folder, model] = [scratch(), writeModel(scratch()), path.join(scratch(), 'a.vwm')];
   const [file] = await saveAsFolders(crops(4), images);
   const small = ['--words', '4', '--sample', '1000'];
-  const trained = await cli(['train', images, '--model', model, '--embedder', folder, ...small, '--json']);
+  const trained = await cli([
+    'train',
+    images,
+    '--model',
+    model,
+    '--embedder',
+    folder,
+    ...small,
+    '--json',
+  ]);
   assert.equal(trained.json[0].embedder.name, folder);
   const [{ label, known }] = (await cli(['classify', file, '--model', model, '--json'])).json;
   assert.deepEqual([label, known], ['brick', true]);

@@ -179,6 +179,12 @@ test("OpenSearch's client is not installed unasked, and its absence is explained
   assert.match(stderr, /npm install @opensearch-project\/opensearch/);
 });
 
+test('Transformers.js is not installed unasked, and its absence is explained', async () => {
+  const script = "require('visual-words/transformers').loadEmbedder('a/b', { download: false })";
+  const { stderr } = await finish(start(['-e', script], { cwd: installed }));
+  assert.match(stderr, /npm install @huggingface\/transformers/);
+});
+
 test('with the binaries of another platform, the error names this one and the cure, which works', async () => {
   const folder = copyOfInstall();
   renameSync(inPackage(folder, 'prebuilds', HOST), inPackage(folder, 'prebuilds', 'aix-ppc64'));

@@ -32,7 +32,10 @@ function message(fields) {
     [values].flat().map((value) => {
       if (typeof value === 'number') return Buffer.from([...varint(8 * number), ...varint(value)]);
       const bytes = typeof value === 'string' ? Buffer.from(value) : message(value);
-      return Buffer.concat([Buffer.from([...varint(8 * number + 2), ...varint(bytes.length)]), bytes]);
+      return Buffer.concat([
+        Buffer.from([...varint(8 * number + 2), ...varint(bytes.length)]),
+        bytes,
+      ]);
     }),
   );
   return Buffer.concat(pieces);

@@ -101,7 +101,10 @@ export async function loadEmbedder(
   };
   const probing = probe().catch((cause: unknown) => {
     const { code, reason } = cause as VisualWordsError;
-    throw new VisualWordsError(code, `the model cannot be loaded: ${reason}`, { file: name, cause });
+    throw new VisualWordsError(code, `the model cannot be loaded: ${reason}`, {
+      file: name,
+      cause,
+    });
   });
   try {
     const dims = await abortable(probing, signal);

@@ -73,7 +73,8 @@ function pooled(outputs: Outputs): Float32Array[] {
     if (dims.length === 3) return own.slice(0, tokenWidth);
     const area = length / width;
     return new Float32Array(width).map(
-      (_, channel) => own.subarray(channel * area, (channel + 1) * area).reduce((a, b) => a + b) / area,
+      (_, channel) =>
+        own.subarray(channel * area, (channel + 1) * area).reduce((a, b) => a + b) / area,
     );
   });
 }
@@ -112,7 +113,9 @@ export class TransformersModel {
     const [{ processor, network }, transformers] = [this.#loaded, library()];
     const inputs: Tensor[] = [];
     for (const { data, width, height } of pictures)
-      inputs.push((await processor(new transformers.RawImage(data, width, height, 3))).pixel_values);
+      inputs.push(
+        (await processor(new transformers.RawImage(data, width, height, 3))).pixel_values,
+      );
     // Some processors keep each picture's shape, and then the pictures cannot share a tensor.
     const isUniform = new Set(inputs.map(({ dims }) => dims.join())).size === 1;
     const vectors: Float32Array[] = [];
@@ -131,6 +134,8 @@ export class TransformersModel {
 export function explain(error: unknown): VisualWordsError {
   if (error instanceof VisualWordsError) return error;
   const { message } = toError(error);
-  const isMissing = /not found|could not locate|unauthorized|forbidden|doesn't exist/i.test(message);
+  const isMissing = /not found|could not locate|unauthorized|forbidden|doesn't exist/i.test(
+    message,
+  );
   return new VisualWordsError(isMissing ? 'NOT_FOUND' : 'UNAVAILABLE', message);
 }

@@ -14,7 +14,9 @@ const [LEAST_SIMILARITY, GAIN] = [0.6, 10];
 
 /** The query to rank by words, before `rescored`. */
 export function deepened(query: ShortlistQuery): ShortlistQuery {
-  return (query.histogram ?? query.embedding) ? { ...query, top: Math.max(query.top, DEPTH) } : query;
+  return (query.histogram ?? query.embedding)
+    ? { ...query, top: Math.max(query.top, DEPTH) }
+    : query;
 }
 
 /** Colour rewards and never punishes, since light and background change it while the subject stays. */

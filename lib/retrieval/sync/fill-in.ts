@@ -26,7 +26,8 @@ export async function fillIn(
   const job = forIndex(context, quietly(options));
   const revisions = new Map<string, string>();
   for await (const entry of allEntries(store))
-    if (files.has(entry.id) && lacksVectors(context, entry)) revisions.set(entry.id, entry.revision);
+    if (files.has(entry.id) && lacksVectors(context, entry))
+      revisions.set(entry.id, entry.revision);
 
   const items = Array.from(revisions.keys(), (id) => ({ id }));
   const records = processItems(items, options, 'updating', async ({ id }) => {
@@ -40,7 +41,9 @@ export async function fillIn(
     if (fresh.embedding) await context.embedding?.enter();
     // An embedding outlives a sync that has no embedder.
     const vectors = { ...record.vectors, ...fresh };
-    return { record: { ...record, vectors, revisions: { ...record.revisions, ...revisionsOf(fresh) } } };
+    return {
+      record: { ...record, vectors, revisions: { ...record.revisions, ...revisionsOf(fresh) } },
+    };
   });
   const put = (record: ImageRecord): Promise<boolean> =>
     putRecord(store, record, { expected: revisions.get(record.id), batched: true });

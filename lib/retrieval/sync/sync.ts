@@ -103,7 +103,11 @@ async function refocused(
   const { id, focus, metadata, history } = whole;
   if (focus === extracted.focus) return whole;
   try {
-    const prepared = await prepare({ id, image: id, focus }, context.codec.features, forIndex(context, job));
+    const prepared = await prepare(
+      { id, image: id, focus },
+      context.codec.features,
+      forIndex(context, job),
+    );
     return { ...(await toRecord(context, id, prepared, job)), metadata, history };
   } catch (error) {
     if (!isImageFault(error)) throw error;
@@ -165,7 +169,9 @@ export async function* sync(
     await inheritance.finish(pending);
   }
 
-  const incomplete = plan.found.flatMap(({ file, entry }) => (lacksVectors(context, entry) ? file.id : []));
+  const incomplete = plan.found.flatMap(({ file, entry }) =>
+    lacksVectors(context, entry) ? file.id : [],
+  );
   for (const fault of await fillIn(context, new Set(incomplete), options))
     yield { ...fault, status: faultStatus(fault.error) };
 

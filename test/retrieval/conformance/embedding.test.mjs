@@ -28,7 +28,10 @@ async function filled(t, embedder = gridEmbedder(), location = newLocation()) {
 const blurred = (file) => sharp(file).resize(4, 4, { fit: 'fill' }).png().toBuffer();
 
 async function pixelsOf(image) {
-  const { data, info } = await sharp(image).toColourspace('srgb').raw().toBuffer({ resolveWithObject: true });
+  const { data, info } = await sharp(image)
+    .toColourspace('srgb')
+    .raw()
+    .toBuffer({ resolveWithObject: true });
   return { data, width: info.width, height: info.height };
 }
 
@@ -87,7 +90,10 @@ test('an index keeps to its first embedder, also in a backup and against another
   await assert.rejects(late.add(SOME[0], { id: 'late' }), refusal);
   await assert.rejects(late.search(SOME[0]), refusal);
   assert.equal(await index.has('late'), false);
-  await assert.rejects(openAt(location, { embedder: gridEmbedder({ side: 2, name: 'grid-4' }) }), refusal);
+  await assert.rejects(
+    openAt(location, { embedder: gridEmbedder({ side: 2, name: 'grid-4' }) }),
+    refusal,
+  );
 
   const copy = path.join(scratch(), 'copy.vwi');
   await index.backup(copy);
@@ -164,7 +170,10 @@ test('a bad vector fails its image, and a failing embedder stops the work and lo
   }
   for (const failing of [() => [], () => undefined, () => Promise.reject(new Error('no GPU'))]) {
     answer = failing;
-    await assert.rejects(index.addAll(SOME), { code: 'UNAVAILABLE', message: /"grid-4" .* failed/ });
+    await assert.rejects(index.addAll(SOME), {
+      code: 'UNAVAILABLE',
+      message: /"grid-4" .* failed/,
+    });
   }
   assert.deepEqual(await index.search({ id: SOME[0] }), before);
   answer = (pictures) => pictures.map(() => new Float32Array(48));

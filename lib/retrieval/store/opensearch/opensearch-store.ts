@@ -37,7 +37,13 @@ import {
   toSetAsideDocument,
 } from './documents.js';
 import { PAGE, pagesOf, toClauses } from './filter.js';
-import { checkUnchanged, type HeaderDocument, migrate, readEmbedder, writeEmbedder } from './header.js';
+import {
+  checkUnchanged,
+  type HeaderDocument,
+  migrate,
+  readEmbedder,
+  writeEmbedder,
+} from './header.js';
 import { moveImages } from './moves.js';
 import { Shortlister } from './shortlist.js';
 

@@ -40,7 +40,7 @@ export class EmbeddingFollower {
   /** Resolves once every change that was committed before the call is in memory. */
   catchUp(): Promise<void> {
     const run = async (): Promise<void> => {
-      for (let more = true; more; ) more = await this.#step();
+      for (let more = true; more;) more = await this.#step();
     };
     return (this.#caughtUp = this.#caughtUp.then(run, run));
   }

@@ -28,7 +28,14 @@ import { Housekeeper } from './housekeeper.js';
 import { IndexFile, locate } from './index-file.js';
 import { OpenFile } from './open-file.js';
 import { Rows } from './rows.js';
-import { hasResidue, hasTable, readSettings, wipeResidue, writeEmbedder, writeHeader } from './schema.js';
+import {
+  hasResidue,
+  hasTable,
+  readSettings,
+  wipeResidue,
+  writeEmbedder,
+  writeHeader,
+} from './schema.js';
 import { writeSeal } from './seal.js';
 import { Selector } from './selector.js';
 import { SetAsideRows } from './set-aside-rows.js';
@@ -238,7 +245,10 @@ export class SqliteStore implements Service {
       open.embeddings ??= new EmbeddingFollower(rows, selector, follower, embedding.length);
     const passes = toFilter(query.where ?? []);
     for (let attempt = 1; ; attempt++) {
-      const found = embedding && open.embeddings ? await open.embeddings.rank(deepened(query), embedding) : { byWords: await follower.rank(deepened(query)) };
+      const found =
+        embedding && open.embeddings
+          ? await open.embeddings.rank(deepened(query), embedding)
+          : { byWords: await follower.rank(deepened(query)) };
       const ranking = rows.database.read(() => {
         const hasVectors = hasTable(rows.database, 'vectors');
         return rescored(settings, query, found, (key) =>

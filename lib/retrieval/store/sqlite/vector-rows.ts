@@ -18,13 +18,20 @@ export const blobChecksum = (data: Uint8Array, key: number): number =>
   data.length === 0 ? key % 2 ** 32 : crc32(data, key % 2 ** 32);
 
 /** A vector that is damaged or out of date counts as none. */
-function usable(name: VectorName, { key, checksum, data, details }: VectorRow): Uint8Array | undefined {
+function usable(
+  name: VectorName,
+  { key, checksum, data, details }: VectorRow,
+): Uint8Array | undefined {
   // The image's own checksum is not checked here, so its text is not parsed.
   const isCurrent = new RegExp(`"${name}":${STORED_KINDS[name].revision}\\b`).test(details ?? '');
   return isCurrent && blobChecksum(data, key) === checksum ? data : undefined;
 }
 
-export function quickVector(database: Database, name: VectorName, key: number): Uint8Array | undefined {
+export function quickVector(
+  database: Database,
+  name: VectorName,
+  key: number,
+): Uint8Array | undefined {
   const [row] = database.run<VectorRow>(`${SELECT} key = ?`, name, key);
   return row && usable(name, row);
 }
