@@ -155,7 +155,7 @@ const UNKNOWN_RECOLOURING = 0.3;
 /** Raises the score of an image that looks right where it is laid over the query. It never passes 1. */
 export function withAppearance(
   score: number,
-  { seen, coloured, recoloured, redrawn, coverage }: Evidence = NOTHING,
+  { seen, coloured, recoloured, redrawn, coverage } = NOTHING,
 ): number {
   if (!seen) return score;
   const agreement = 1 - (coloured ? recoloured : UNKNOWN_RECOLOURING) - redrawn + coverage / 2;

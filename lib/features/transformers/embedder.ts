@@ -34,6 +34,8 @@ export const LOAD_EMBEDDER_OPTIONS = {
   signal: JOB_OPTIONS.signal,
 };
 
+type Service = Pick<TransformersModel, 'load' | 'embed' | 'close'>;
+
 const HUB_NAME = /^\w[\w.-]*\/\w[\w.-]*$/;
 const WEIGHTS = /^(vision_)?model\.onnx/;
 const PROBE_SIDE = 64;
@@ -80,7 +82,7 @@ export async function loadEmbedder(
 
   const place: ModelPlace = { name, download: false, cache: cache && path.resolve(cache) };
   const script = workerScript('features', 'transformers', 'worker.js');
-  const service = connectWorker(script, name) as TransformersModel;
+  const service = connectWorker(script, name) as Service;
   let closed: Promise<void> | undefined;
   let running: Promise<unknown> = Promise.resolve();
   const close = (): Promise<void> => (closed ??= running.then(() => service.close()));

@@ -7,7 +7,7 @@ const USUAL_RANK = 50;
 const LEAST_RANGE = 0.05;
 /** So that a copy's distance is not zero. */
 const LEAST_DISTANCE = 0.05;
-const POWER = 4;
+const POWER = 5;
 /** So that colour and embeddings still order the images that share next to no words. */
 export const LEAST_SCORE = 0.0001;
 
