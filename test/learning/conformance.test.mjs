@@ -236,7 +236,7 @@ for (const {
         (error) => error.code === 'TOO_LITTLE_DATA' || error instanceof RangeError,
       );
       await assert.rejects(use(await train(), wrong ?? 42), wrong ? RangeError : TypeError);
-      await assert.rejects(train({ colour: 'red' }), /unknown option colour/);
+      await assert.rejects(train({ flavour: 'red' }), /unknown option flavour/);
     });
   });
 }
