@@ -28,8 +28,10 @@ export function mixesOf(parts: readonly Parts[]): Mix[] {
     parts.some((each) => each[name]?.some((value) => value !== 0));
   const shape = Number(has('shape'));
   const colours = has('colour') ? COLOUR_SHARES : [0];
-  if (parts[0]?.embedding === undefined)
-    return colours.map((colour) => ({ ...WORDS_ALONE, shape, colour }));
+  if (parts[0]?.embedding === undefined) {
+    const shapes = [...new Set([shape, 0])];
+    return shapes.flatMap((shape) => colours.map((colour) => ({ ...WORDS_ALONE, shape, colour })));
+  }
   return OWN_SHARES.map((own) => ({
     words: own,
     shape: own * shape,

@@ -27,9 +27,9 @@ export const EMBEDDING_TERMS = 3;
 
 /** `npm run confidence` fits these to rendered collections. */
 export const WEIGHTS: Terms = {
-  shares: [-4.85, 2.88, -0.68, -1.85, 1.01, 5.85, 0, 0, 0],
+  shares: [-4.85, 2.88, -0.68, -1.85, 1.01, 5.85, -0.09, 0.61, 1.18],
   print: [-1.86, -3.95, -2.34, 4.75, 2.91, -3.46],
-  setting: [-3.28, 20.15, -5.61, 0, 0, 0],
+  setting: [-3.28, 20.15, -5.61, -0.98, 2.35, 0.44],
 };
 
 /** Strengths: of the best of a few unrelated images, and below which there is no telling them apart. */

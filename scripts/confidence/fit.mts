@@ -29,6 +29,8 @@ interface Trial {
 const TESTS = ['shares', 'print', 'setting'] as const;
 const CANDIDATES = 8;
 const [STEPS, RATE, SHRINKAGE] = [1500, 0.1, 0.02];
+/** Real strangers look more alike than rendered ones, so an embedding gets only this share of its fit. */
+const EMBEDDING_TRUST = 0.3;
 /** Without colour, flavours that differ only in it cannot be told apart. */
 const FLAVOURED = ['cartons', 'labels'];
 
@@ -117,5 +119,9 @@ const trials: Trial[] = [];
 for (const [name, items] of await renderCollections('out/confidence'))
   trials.push(...(await trialsOf(name, items)));
 const weights = fit(trials);
-for (const test of TESTS)
-  console.log(`${test}: [${weights[test].map((weight) => Number(weight.toFixed(2))).join(', ')}],`);
+for (const test of TESTS) {
+  const own = weights[test].map((weight, k) =>
+    embedder && isFitted(test, k) ? EMBEDDING_TRUST * weight : weight,
+  );
+  console.log(`${test}: [${own.map((weight) => Number(weight.toFixed(2))).join(', ')}],`);
+}

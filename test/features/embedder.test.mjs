@@ -4,6 +4,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { ImageIndex, runtimeInfo, setThreads, sift } from 'visual-words';
 import { embed } from '../../dist/features/embedder.js';
 import { calls } from '../../dist/retrieval/calls.js';
+import { oddsOf } from '../../dist/retrieval/confidence.js';
 import { changedTable, nearestIn } from '../../dist/retrieval/store/embeddings.js';
 import { addon } from '../../dist/runtime/addon.js';
 import { withAllThreads } from '../../dist/runtime/threads.js';
@@ -120,4 +121,18 @@ test('work that borrows all threads has them to itself, and in its turn', async 
   addon().releaseDecodeSlot({});
   assert.deepEqual(order, ['earlier', 'lent 3', 'returned', 'later']);
   assert.equal((await sift(paint(8, 8, () => 0))).count, 0);
+});
+
+test("an embedding moves an unverified image's odds, but needs rivals to be judged against", () => {
+  const odds = (nearness, { verified = false, rivals = 4 } = {}) => {
+    const witnesses = [nearness, ...Array(rivals).fill(0.5)].map((each) => ({
+      hit: { verified, transform: null },
+      colour: 0.7,
+      likeness: each === undefined ? undefined : { nearness: each },
+    }));
+    return oddsOf(witnesses, Object.keys(witnesses))[0];
+  };
+  assert.ok(odds(0) < odds(undefined) && odds(undefined) < odds(1.5));
+  for (const options of [{ verified: true }, { rivals: 2 }])
+    assert.equal(odds(0, options), odds(undefined, options));
 });
