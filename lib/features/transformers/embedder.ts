@@ -8,7 +8,7 @@ import { readFolder } from '../../runtime/file-system.js';
 import { abortable, JOB_OPTIONS } from '../../runtime/jobs.js';
 import { checkOptions, custom, flag, toPath } from '../../runtime/options.js';
 import { workerScript } from '../../runtime/package-root.js';
-import { connectWorker } from '../../runtime/remote.js';
+import { Thread } from '../../runtime/remote.js';
 import { runtimeInfo, withAllThreads } from '../../runtime/threads.js';
 import type { Embedder, RgbImage } from '../embedder.js';
 import type { ModelPlace, TransformersModel } from './model.js';
@@ -82,7 +82,7 @@ export async function loadEmbedder(
 
   const place: ModelPlace = { name, download: false, cache: cache && path.resolve(cache) };
   const script = workerScript('features', 'transformers', 'worker.js');
-  const service = connectWorker(script, name) as Service;
+  const service = new Thread(script).connect(name) as Service;
   let closed: Promise<void> | undefined;
   let running: Promise<unknown> = Promise.resolve();
   const close = (): Promise<void> => (closed ??= running.then(() => service.close()));

@@ -1,4 +1,4 @@
 import { serve } from '../../runtime/remote.js';
 import { explain, TransformersModel } from './model.js';
 
-serve(new TransformersModel(), explain);
+serve(() => new TransformersModel(), explain);
