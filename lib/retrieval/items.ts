@@ -20,7 +20,7 @@ export const GROUP_BY: Setting<string | undefined> = {
 /** An empty field names nothing, so that images which lack a value are not all one item. */
 function valueOf({ metadata }: Image, field: string | undefined): Item | undefined {
   const value = field !== undefined && Object.hasOwn(metadata, field) ? metadata[field] : undefined;
-  return value === '' ? undefined : ((value ?? undefined) as Item | undefined);
+  return value === '' ? undefined : (value ?? undefined);
 }
 
 export const itemOf = (image: Image, field: string | undefined): Item =>
