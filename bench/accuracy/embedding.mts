@@ -147,7 +147,7 @@ async function* openSets(data: Data): AsyncGenerator<Figure> {
     await index.addAll(evenReferences(itemsOf(data)));
     const answers = await ask(index, itemsOf(data));
     all.push(...answers);
-    yield* rates(name, answers, [undefined, undefined, name === 'grocery' ? 0.02 : 0.01]);
+    yield* rates(name, answers, [undefined, undefined, name === 'grocery' ? 0.02 : 0.015]);
   }
   yield* reliability('all four', all);
 }

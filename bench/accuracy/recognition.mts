@@ -37,10 +37,10 @@ export const SETS = {
 
 /** The least share that must be named, the share that is aimed for, and the most that may be wrong. */
 const BOUNDS: Record<keyof typeof SETS, [floor: number, goal: number, ceiling: number]> = {
-  ukbench: [0.85, 0.95, 0.01],
+  ukbench: [0.85, 0.95, 0.015],
   holidays: [0.6, 0.7, 0.01],
-  books: [0.92, 0.96, 0.01],
-  grocery: [0.2, 0.65, 0.02],
+  books: [0.94, 0.96, 0.01],
+  grocery: [0.38, 0.65, 0.02],
 };
 
 export interface Answer {

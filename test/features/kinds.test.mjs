@@ -31,11 +31,15 @@ test('features say what they are, and consumers refuse any other kind or revisio
 
 test('an index does not open with another revision of SIFT', async (t) => {
   const [older, newer] = [path.join(scratch(), 'a.vwi'), path.join(scratch(), 'b.vwi')];
+  // A header is made once for each vocabulary, so the later release loads its own.
+  const words = path.join(scratch(), 'words.vwv');
+  await vocabulary.save(words);
+  const copy = await Vocabulary.load(words);
   await (await ImageIndex.open(older, { vocabulary })).close();
   t.after(() => (LOCAL_KINDS.sift.revision = 1));
   LOCAL_KINDS.sift.revision = 2;
   await assert.rejects(ImageIndex.open(older), /revision 1 of sift/);
-  await (await ImageIndex.open(newer, { vocabulary })).close();
+  await (await ImageIndex.open(newer, { vocabulary: copy })).close();
   LOCAL_KINDS.sift.revision = 1;
   await assert.rejects(ImageIndex.open(newer), { code: 'NEWER_VERSION' });
 });
