@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import path from 'node:path';
 import { test } from 'node:test';
 import sharp from 'sharp';
-import { denseSift, ImageIndex, matchImages, sift } from 'visual-words';
+import { denseSift, ImageIndex, Vocabulary, matchImages, sift } from 'visual-words';
 import { describe } from '../../dist/features/describe.js';
 import { LOCAL_KINDS, VECTOR_KINDS } from '../../dist/features/kinds.js';
 import { mean, photo, scratch } from '../support/helpers.mjs';
