@@ -265,8 +265,3 @@ test("it works beside sharp and a second copy of itself, which brings the system
   // The two come from different compilers.
   for (const i of [0, 1]) assert.ok(Math.abs(second[i] / first[i] - 1) < 0.01);
 });
-
-test('an install from a git URL works', () => {
-  assertWorks(install(`git+file://${ROOT}`));
-  assertNoHeadersDownloaded();
-});

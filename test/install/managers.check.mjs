@@ -83,3 +83,9 @@ test('npm 11 installs a folder that has not been built', () => {
   run(folder, `npm install "${clone()}"`);
   assertWorks(run, folder, MANAGERS['npm 11']);
 });
+
+test('npm 11 installs from a git URL', () => {
+  const [run, folder] = [using('npm@11'), project()];
+  run(folder, `npm install "git+file://${ROOT}"`);
+  assertWorks(run, folder, MANAGERS['npm 11']);
+});
