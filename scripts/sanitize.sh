@@ -17,7 +17,7 @@ case $mode in
     # Tests that bound memory, start other programs or take minutes are left to the ordinary build.
     for file in test/{features,encoding,subspace,topics}/*.test.mjs test/matching/{estimate,locate,match,warp}.test.mjs \
       test/classification/classifier.test.mjs \
-      test/image/read.test.mjs test/retrieval/conformance/{index,sync,verification}.test.mjs test/retrieval/{scoring,sqlite/stored-lists}.test.mjs \
+      test/image/read.test.mjs test/retrieval/conformance/{index,sync,verification}.test.mjs test/retrieval/scoring.test.mjs \
       test/runtime/boundary.test.mjs test/learning/{conformance,subspace}.test.mjs test/vocabulary/{neighbours,vocabulary}.test.mjs; do echo "$file"; done |
       xargs env LD_PRELOAD="$(preload libasan.so)" ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
         node --test --test-concurrency=2 --test-reporter=dot
