@@ -45,8 +45,15 @@ export interface FolderEntry {
 
 /** What a folder holds, in the order of the names. */
 export async function readFolder(folder: string): Promise<FolderEntry[]> {
-  const entries = await fs.readdir(systemPath(folder), { ...AS_BYTES, withFileTypes: true });
+  // Bun gives no types together with names as bytes, so there a name must be UTF-8.
+  const entries =
+    'bun' in process.versions
+      ? await fs.readdir(folder, { withFileTypes: true })
+      : await fs.readdir(systemPath(folder), { ...AS_BYTES, withFileTypes: true });
   return entries
-    .map((kind) => ({ name: pathFromBytes(kind.name), kind }))
+    .map((kind) => ({
+      name: typeof kind.name === 'string' ? kind.name : pathFromBytes(kind.name),
+      kind,
+    }))
     .sort((a, b) => (a.name < b.name ? -1 : Number(a.name > b.name)));
 }
