@@ -207,19 +207,18 @@ void time_sampler(Peak floats) {
 void time_streaming_kernels() {
   constexpr size_t kEntries = 1 << 25, kStep = 1 << 18;
   const auto memory = filled<uint64_t>(2 * kEntries + 32, ~uint64_t{0});
-  const auto images = filled<uint16_t>(kEntries + 16, 5000);
   const Peak reading{"bytes from memory",
                      rate_of([&] { VW_DISPATCH(ReadPeak, memory.data(), 2 * kEntries); })};
   auto scores = filled<float>(5000, 1);
-  const auto* signatures = reinterpret_cast<const Signature*>(memory.data());
+  const auto postings = filled<uint16_t>(4 * kEntries + 64, 14000);
+  std::vector<uint16_t> votes(14000);
   std::vector<ListPiece> pieces;
-  for (uint32_t first = 0; first < kStep; first += kPieceEntries)
-    pieces.push_back({first, kPieceEntries, 0});
-  const uint8_t query[sizeof(Signature)] = {1, 2};
+  for (uint32_t first = 0; first < kStep; first += kPiecePostings)
+    pieces.push_back({first, kPiecePostings, 0x8234, 0});
   size_t at = 0;
-  report("signature scan: search", reading, kStep * (sizeof(Signature) + 2), [&] {
-    at = (at + kStep) % kEntries;
-    score_signatures(query, pieces, signatures + at, &images[at], scores.data());
+  report("scan of the lists: search", reading, kStep * sizeof(Posting), [&] {
+    at = (at + kStep) % (2 * kEntries);
+    add_votes(pieces, reinterpret_cast<const Posting*>(postings.data()) + at, votes.data());
   });
   const auto samples = filled<float>(4 * kEntries, 2);
   report("dot product: linear SVM", reading, 4 * kStep, [&] {

@@ -14,6 +14,7 @@ import { kernelBenchmark } from './speed/kernels.mjs';
 import { locatingBenchmark } from './speed/locating.mjs';
 import { modelBenchmarks } from './speed/models.mjs';
 import { retrievalBenchmarks } from './speed/retrieval.mjs';
+import { millionBenchmark, scaleBenchmarks } from './speed/scale.mjs';
 import { twoViewBenchmarks } from './speed/two-views.mjs';
 import { vocabularyBenchmarks } from './speed/vocabulary.mjs';
 import { wideBenchmarks } from './speed/wide.mjs';
@@ -29,11 +30,12 @@ const main = [
   locatingBenchmark,
 ];
 const isLarge = ({ name }: Benchmark): boolean =>
-  ['stream', 'memory', 'stall', 'scale', 'duplicates-in-index'].includes(name);
+  ['stream', 'memory', 'stall', 'duplicates-in-index'].includes(name);
 const GROUPS = {
   peers: main.filter((benchmark) => !isLarge(benchmark)),
   views: twoViewBenchmarks,
-  large: main.filter(isLarge),
+  large: [...main.filter(isLarge), ...scaleBenchmarks],
+  huge: [millionBenchmark],
   wide: [...wideBenchmarks, growthBenchmark, formatBenchmark, commandBenchmark, kernelBenchmark],
 };
 

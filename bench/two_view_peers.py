@@ -1,4 +1,4 @@
-"""The peers of bench/speed/two-views.mts. peers.py takes the requests."""
+"""The peers of two views, and COLMAP. peers.py takes the requests."""
 
 import functools
 import tempfile
@@ -112,6 +112,35 @@ def colmap_database(folder, file):
         pycolmap.match_exhaustive(file, matching_options=threads)
 
     return {"seconds": clocked(work)[0]}
+
+
+def retrieve_by_colmap(files):
+    """Every photo is indexed, and is then a query. The tree is learned from them too, which is not timed."""
+    threads = {"num_threads": cv2.getNumThreads()}
+    names = [Path(file).name for file in files]
+    with tempfile.TemporaryDirectory() as folder:
+        file, tree = Path(folder, "colmap.db"), Path(folder, "tree.bin")
+        extracting, _ = clocked(
+            lambda: pycolmap.extract_features(file, Path(files[0]).parent, names, extraction_options=threads)
+        )
+        with pycolmap.Database.open(file) as database:
+            groups = {image.image_id: names.index(image.name) // 4 for image in database.read_all_images()}
+            descriptors = np.vstack([database.read_descriptors(number).data for number in groups])
+            index = pycolmap.VisualIndex.create(128, 64)
+            index.build(
+                pycolmap.VisualIndex.BuildOptions(num_visual_words=8192, num_iterations=5, num_rounds=1),
+                pycolmap.FeatureDescriptorsFloat(pycolmap.FeatureExtractorType.SIFT, np.float32(descriptors)),
+            )
+            index.write(tree)
+            options = pycolmap.VocabTreePairingOptions(vocab_tree_path=tree, num_images=4, **threads)
+            indexing, generator = clocked(lambda: pycolmap.VocabTreePairGenerator(options, database))
+            querying, pairs = clocked(generator.all_pairs)
+    found = sum(groups[a] == groups[b] for a, b in pairs)
+    return {
+        "extract": {"seconds": extracting, "quality": len(descriptors) / len(files)},
+        "index": {"seconds": extracting + indexing},
+        "query": {"seconds": extracting + querying, "quality": found / len(files)},
+    }
 
 
 def colmap_poses(folder, file):

@@ -1,12 +1,13 @@
 // A libFuzzer harness for every parser of untrusted bytes in the core. The first byte picks one.
 #include <cstdint>
-#include <numeric>
 #include <vector>
 
 #include "image/bitmap.h"
 #include "image/grey.h"
 #include "matching/verification.h"
+#include "retrieval/asmk.h"
 #include "retrieval/inverted_file.h"
+#include "retrieval/sketch_matcher.h"
 #include "runtime/error.h"
 
 namespace {
@@ -21,34 +22,36 @@ void use_bitmap(const Bitmap& image) {
 
 void use_sketch(Input bytes) {
   const Sketch sketch = Sketch::parse(bytes);
-  const SketchMatcher matcher(sketch);
+  const SketchMatcher matcher(sketch, sketch.signature_bits);
   const Pairing pairing = matcher.pair_with(sketch);
   gather_evidence(pairing, SketchMatcher::verify(pairing, {Model::kHomography, 12, 4, 0.35f}), {});
 }
 
 constexpr size_t kWords = 300;
 
-void use_segment(Segment segment, Scoring scoring, const Postings& query) {
+void use_segment(Segment segment, Scoring scoring, const Postings& postings) {
   const std::vector<Key> keys = segment.keys;
   const auto file = InvertedFile(scoring, kWords).change({}, LiveSegment(std::move(segment)));
-  file->search({query, query.words.size(), 1, nullptr});
-  if (!keys.empty()) file->change({keys[0]}, {})->search({query, query.words.size(), 1, nullptr});
+  const Query query{&postings, 1, nullptr};
+  file->search({&query, 1});
+  if (!keys.empty()) file->change({keys[0]}, {})->search({&query, 1});
 }
 
 void use_postings(Input bytes, Scoring scoring) {
-  const Bytes aligned(bytes.begin(), bytes.end());
-  const Postings postings = Postings::parse(aligned, 1, scoring, kWords);
-  const Key key = 1;
-  use_segment(build_segment({&key, 1}, {&postings, 1}, scoring, kWords), scoring, postings);
+  const Postings postings(bytes, scoring, kWords);
+  if (scoring == Scoring::kAsmk) AsmkScorer(postings, 1, kWords).score(bytes);
+  SegmentBuilder builder(scoring, kWords, 0);
+  builder.add(1, bytes);
+  use_segment(builder.build(), scoring, postings);
 }
 
 void use_stored_lists(Input bytes, Scoring scoring) {
   const auto aligned = std::make_shared<const Bytes>(bytes.begin(), bytes.end());
-  std::vector<uint32_t> every_word(kWords);
-  std::iota(every_word.begin(), every_word.end(), 0);
-  const Bytes payloads(kWords * payload_bytes(scoring), 1);
-  use_segment(Segment::parse(*aligned, aligned, scoring, kWords), scoring,
-              {every_word, payloads.data()});
+  PostingWriter writer;
+  for (uint32_t word = 0; word < kWords; ++word) writer.add(word, uint32_t{1});
+  const Bytes every_word = writer.finish();
+  use_segment(Segment::parse(*aligned, aligned, 2, scoring, kWords), scoring,
+              {every_word, Scoring::kTfIdf, kWords});
 }
 
 }  // namespace

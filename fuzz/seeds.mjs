@@ -39,15 +39,21 @@ for (const scoring of ['asmk', 'tfidf']) {
   });
   await index.close();
   const database = new DatabaseSync(file);
-  write(scoring[0], database.prepare('SELECT data FROM entries').get().data);
-  write('s', database.prepare('SELECT data FROM sketches').get().data);
+  const { data } = database.prepare('SELECT data FROM sketches').get();
+  for (const parser of [scoring[0], 's']) write(parser, data);
   database.close();
   rmSync(file);
 }
 
+// A plain sketch of one feature, and plain postings of one word.
+const plain = (...numbers) => Buffer.from(Uint32Array.from(numbers).buffer);
+write('s', Buffer.concat([plain(1, 1, 9, 9, 0x3f800000, 5), Buffer.alloc(22)]));
+write('a', plain(5, 1, 2, 3, 4));
+write('t', plain(5, 1));
+
 // Stored lists of 300 words, in which one image has the first word.
-for (const [parser, payloadBytes] of Object.entries({ A: 16, T: 4 })) {
-  const head = new Uint32Array(320);
-  head.set([1, payloadBytes, 300, 1, 7, 0, 1, 0, ...Array(300).fill(1)]);
-  write(parser, Buffer.concat([Buffer.from(head.buffer), Buffer.alloc(17 * (payloadBytes + 2))]));
+for (const [scoring, parser] of ['A', 'T'].entries()) {
+  const file = new Uint32Array(320 + 33);
+  file.set([2, scoring, 300, 1, 7, 0, 1, 0, ...Array(300).fill(1)]);
+  write(parser, Buffer.from(file.buffer));
 }

@@ -52,6 +52,10 @@ export const wordEncoding: Encoding<WordSettings> = {
   restore: async (stored, settings) => wordEncoder(await Vocabulary.restore(stored), settings),
 };
 
+/** An image's descriptors overlap, so sampling more of them adds little but time. */
+const MOST_PER_IMAGE = 1500;
+const LEAST_PER_WORD = 20;
+
 export function aggregatedEncoding(
   Kind: typeof FisherEncoder | typeof VladEncoder,
 ): Encoding<FeatureSettings & Checked<typeof AGGREGATOR_SETTINGS>> {
@@ -70,11 +74,13 @@ export function aggregatedEncoding(
     workingSize,
     restore,
     async learn(images, settings, job) {
-      const { each, perImage } = sampledFeatures(images, settings, job);
+      const enough = Math.max(MOST_PER_IMAGE * images.length, LEAST_PER_WORD * settings.words);
+      const sample = Math.min(settings.sample, enough);
+      const { each, perImage } = sampledFeatures(images, { ...settings, sample }, job);
       return restore(
         await learnAggregator(
           each,
-          { ...pick(AGGREGATOR_SETTINGS, settings), ...job },
+          { ...pick(AGGREGATOR_SETTINGS, settings), sample, ...job },
           Kind === FisherEncoder,
           perImage,
         ),

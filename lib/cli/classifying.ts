@@ -75,7 +75,7 @@ async function classify(invocation: Invocation<{ model: string; html?: string }>
   await writePage(flags.html, () => galleryPage('Classes', cards, model.settings));
 }
 
-export function addClassifyingCommands(program: Command): void {
+export function addCommands(program: Command): void {
   const training = program
     .command('train')
     .description('train a classifier')

@@ -75,7 +75,7 @@ async function duplicates(run: Run): Promise<void> {
   );
 }
 
-export function addDuplicatesCommand(program: Command): void {
+export function addCommands(program: Command): void {
   const command = program
     .command('duplicates')
     .description('list the copies of each picture, and the one to keep; nothing is deleted')

@@ -132,7 +132,7 @@ function evaluate(invocation: Invocation<EvaluateFlags>): Promise<void> {
   );
 }
 
-export function addEvaluatingCommand(program: Command): void {
+export function addCommands(program: Command): void {
   const command = program
     .command('evaluate')
     .description('score a classifier, a method or an index against the truth')

@@ -150,7 +150,7 @@ const EXPORTS = {
   },
 };
 
-export function addExportingCommands(program: Command): void {
+export function addCommands(program: Command): void {
   onRun(
     program.command('info').description('describe an index or a model').argument('<file>'),
     info,

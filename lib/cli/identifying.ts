@@ -48,7 +48,7 @@ async function identify({
   await writePage(flags.html, () => identifyPage(results, settings));
 }
 
-export function addIdentifyingCommand(program: Command): void {
+export function addCommands(program: Command): void {
   const command = program
     .command('identify')
     .description('say which indexed item each image shows, and how sure that is')

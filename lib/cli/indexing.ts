@@ -169,7 +169,7 @@ async function backup({
   terminal.print({ images, setAside }, `${counted(images, 'image')} in ${file}`);
 }
 
-export function addIndexingCommands(program: Command): void {
+export function addCommands(program: Command): void {
   const indexing = program
     .command('index')
     .description('create an index, or bring it up to date with the files')

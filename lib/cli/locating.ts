@@ -99,7 +99,7 @@ function locate(run: Run): Promise<void> {
   );
 }
 
-export function addLocatingCommand(program: Command): void {
+export function addCommands(program: Command): void {
   const command = program
     .command('locate')
     .description('find every instance of a picture, or every indexed item, in scenes')

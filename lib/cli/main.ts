@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import './compile-cache.js';
 import { Command, CommanderError } from 'commander';
 import {
   codeOf,
@@ -8,20 +9,10 @@ import {
   VisualWordsError,
   withoutCredentials,
 } from '../runtime/errors.js';
-import { addClassifyingCommands } from './classifying.js';
 import { interruption } from './command.js';
-import { addDuplicatesCommand } from './duplicates.js';
-import { addEvaluatingCommand } from './evaluating.js';
+import { addCommands } from './commands.js';
 import { ANSWER, EXIT } from './exit-code.js';
-import { addExportingCommands } from './exporting.js';
-import { addIdentifyingCommand } from './identifying.js';
-import { addIndexingCommands } from './indexing.js';
-import { addLocatingCommand } from './locating.js';
-import { addSearchingCommands } from './searching.js';
-import { addSensingCommands } from './sensing.js';
 import { printable } from './terminal.js';
-import { addTopicsCommand } from './topics.js';
-import { addTrashCommands } from './trash.js';
 
 const STOP_WITHIN_MS = 900;
 
@@ -62,17 +53,7 @@ const program = new Command('visual-words')
     }
   })
   .exitOverride();
-addIndexingCommands(program);
-addSearchingCommands(program);
-addIdentifyingCommand(program);
-addLocatingCommand(program);
-addDuplicatesCommand(program);
-addTrashCommands(program);
-addClassifyingCommands(program);
-addEvaluatingCommand(program);
-addTopicsCommand(program);
-addSensingCommands(program);
-addExportingCommands(program);
+addCommands(program, process.argv[2]);
 
 process.stdout.on('error', (error) => {
   // A reader that has seen enough is no fault; see `onRun`.

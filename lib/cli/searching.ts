@@ -11,7 +11,13 @@ import { answered, type Invocation, listImages, onRun, writePage } from './comma
 import { addIndexEmbedderFlags } from './embedder.js';
 import { addSettings, parseRectangle, whereOption } from './flags.js';
 import { addMatchCommand } from './matching.js';
-import { addClusterSettings, INDEX_FLAG, READING, withEmbeddedIndex } from './with-index.js';
+import {
+  addClusterSettings,
+  getReady,
+  INDEX_FLAG,
+  READING,
+  withEmbeddedIndex,
+} from './with-index.js';
 
 interface PageFlags {
   index: string;
@@ -51,6 +57,7 @@ async function search({
   const options = { ...pick(SEARCH_OPTIONS, flags), signal: terminal.job.signal };
   const checked = checkOptions(SEARCH_OPTIONS, options);
   await withEmbeddedIndex(flags, { ...READING, signal: terminal.job.signal }, async (index) => {
+    getReady(index);
     const results: SearchResult[] = [];
     const queries = flags.id ? args.map((id) => ({ id })) : await listImages(args);
     const outcomes = processItems(queries, options, 'searching', ({ id }) =>
@@ -66,7 +73,7 @@ async function search({
   });
 }
 
-export function addSearchingCommands(program: Command): void {
+export function addCommands(program: Command): void {
   const searching = program
     .command('search')
     .description('find the indexed images that look like the given ones')

@@ -126,7 +126,7 @@ async function reconstruct({
   });
 }
 
-export function addSensingCommands(program: Command): void {
+export function addCommands(program: Command): void {
   const compressing = program
     .command('compress')
     .description('measure a grey image with two random matrices')

@@ -115,7 +115,7 @@ function parseMethods(text: string): TopicPrior[] {
   }
 }
 
-export function addTopicsCommand(program: Command): void {
+export function addCommands(program: Command): void {
   const command = program
     .command('topics')
     .description('find the topics of images, with trained models or with ones learned from them')

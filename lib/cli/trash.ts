@@ -39,7 +39,7 @@ async function restore({ args, terminal }: Invocation<object>): Promise<void> {
   report(terminal, await bringBack(toPath(args[0], 'folder'), terminal.job), 'restored');
 }
 
-export function addTrashCommands(program: Command): void {
+export function addCommands(program: Command): void {
   onRun(
     program
       .command('trash')

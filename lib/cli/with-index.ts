@@ -51,6 +51,14 @@ export function locationOf(flags: IndexFlags): IndexLocation {
   return clusterLocation(flags.index, checkOptions(CLUSTER_OPTIONS, { ...given, auth }));
 }
 
+/** For a command that will search: the index gets ready while the first query is being read. */
+export function getReady(index: ImageIndex): void {
+  index
+    .examine({}, ({ store, codec }) => Promise.all([store.preload(), codec.preload()]))
+    // The search meets the same fault, and reports it.
+    .catch(() => undefined);
+}
+
 /** The same with the embedder that is named, or else the one that the index has on record. */
 export async function withEmbeddedIndex<T>(
   flags: IndexFlags & EmbedderFlag,

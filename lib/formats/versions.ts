@@ -4,9 +4,9 @@ import { VisualWordsError } from '../runtime/errors.js';
 /** What this release writes. It reads these and all earlier ones. */
 export const FORMAT_VERSIONS = {
   model: 1,
-  'index file': 2,
-  'stored lists': 1,
-  'OpenSearch index': 2,
+  'index file': 3,
+  'stored lists': 2,
+  'OpenSearch index': 3,
   'trash manifest': 1,
 } as const;
 

@@ -39,7 +39,7 @@ export class DecoderThreads<Service extends { close(): Promise<void> }> {
       } finally {
         if (!idle.has(service)) await service.close();
       }
-    });
+    }, signal);
   }
 }
 

@@ -76,7 +76,7 @@ export async function withPicture<T>(
       return use(picture);
     });
   // The caller hears of an abort at once, but a decode cannot be stopped and keeps its place to its end.
-  return abortable(withinPipeline(run), options.signal);
+  return abortable(withinPipeline(run, options.signal), options.signal);
 }
 
 async function toPicture({ pixels, plan }: Decoded): Promise<Picture> {

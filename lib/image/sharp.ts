@@ -153,7 +153,7 @@ export function sharpDecoder(
         } finally {
           if (cost.held > MOST_LINGERING_BYTES) await pushOutOfCache(sharp).catch(explain);
         }
-      });
+      }, signal);
       const { width, height, channels } = info;
       const samples = isStretched ? await stretchedTo16Bits(data) : data;
       const rowBytes = samples.length / height;

@@ -16,7 +16,10 @@ import { openContext } from './open.js';
 import type { IndexSettings, IndexLocation } from './store/store.js';
 
 export interface BuildOptions
-  extends VocabularyOptions, FolderFilter, Partial<Pick<IndexSettings, 'scoring' | 'quantizer'>> {
+  extends
+    VocabularyOptions,
+    FolderFilter,
+    Partial<Pick<IndexSettings, 'scoring' | 'quantizer' | 'signatureBits'>> {
   /** Where to create the index. Without it, the index is in memory. */
   path?: string | URL;
   /** A model whose embeddings join the words. */

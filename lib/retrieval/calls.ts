@@ -23,12 +23,24 @@ export interface ListsKind {
   words: number;
 }
 
+/** What one query asks of the inverted lists. */
+export interface Scan {
+  postings: Uint8Array;
+  top: number;
+  allowed?: Float64Array;
+}
+
 interface RetrievalCalls {
-  signatureAxes(args: { seed: number }): Started<NativeMatrix>;
+  signatureAxes(args: {
+    quantizer: Handle<'quantizer'>;
+    signatureBits: number;
+    seed: number;
+  }): Started<NativeMatrix>;
   createEncoder(args: {
     quantizer: Handle<'quantizer'>;
     method: SearchMethod;
     axes: NativeMatrix;
+    signatureBits: number;
     scoring: Scoring;
   }): Started<Handle<'encoder'>>;
   encode(args: {
@@ -38,16 +50,29 @@ interface RetrievalCalls {
     assignments: number;
     mirror: boolean;
   }): Started<Encoded>;
+  warmUp(args: { encoder: Handle<'encoder'> }): Started<void>;
+  pack(args: {
+    encoder: Handle<'encoder'>;
+    features: Features;
+    pixel: number;
+  }): Started<Uint8Array>;
+  plainPostings(args: ListsKind & { record: Uint8Array }): Pick<Encoded, 'postings' | 'words'>;
+  createScorer(args: { postings: Uint8Array; ownWords: number; words: number }): Handle<'scorer'>;
+  scoreRecord(args: { scorer: Handle<'scorer'>; record: Uint8Array }): number;
+  checksum(args: { bytes: Uint8Array; earlier: number }): number;
   mirrorStored(args: {
     encoder: Handle<'encoder'>;
     postings: Uint8Array;
     sketch: Uint8Array;
   }): Started<Encoded>;
   createInvertedFile(args: ListsKind): InvertedFile;
-  buildLists(
-    args: ListsKind & { keys: Float64Array; rows: NativeMatrix; ends: Uint32Array },
+  startLists(args: ListsKind & { postings: number }): Handle<'builder'>;
+  addToLists(args: { builder: Handle<'builder'>; key: number; record: Uint8Array }): void;
+  buildLists(args: { builder: Handle<'builder'> }): Started<Lists>;
+  mergeLists(args: { parts: Lists[] }): Started<Lists>;
+  mapLists(
+    args: ListsKind & { keys: Float64Array; path: string; version: number; checksum: number },
   ): Started<Lists>;
-  mapLists(args: ListsKind & { keys: Float64Array; path: string; version: number }): Started<Lists>;
   mappingLosses(args: object): number;
   serialiseLists(args: { lists: Lists; version: number }): {
     head: Uint8Array;
@@ -60,11 +85,8 @@ interface RetrievalCalls {
   }): Started<InvertedFile>;
   searchInvertedFile(args: {
     file: Handle<'inverted file'>;
-    postings: Uint8Array;
-    words: number;
-    top: number;
-    allowed?: Float64Array;
-  }): Started<{ key: number; score: number }[]>;
+    queries: Scan[];
+  }): Started<{ key: number; score: number }[][]>;
   createEmbeddingTable(args: { dims: number }): EmbeddingTable;
   changeEmbeddingTable(args: {
     table: Handle<'embedding table'>;

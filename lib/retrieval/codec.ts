@@ -7,30 +7,36 @@ import { packModel, restoreModel, type Stored } from '../formats/container.js';
 import { invalid, VisualWordsError } from '../runtime/errors.js';
 import { type JobOptions, runJob } from '../runtime/jobs.js';
 import { takeFloats, toMatrix, withMatrix } from '../runtime/matrix.js';
-import { choice, pick, checkOptions } from '../runtime/options.js';
+import { choice, oneOf, pick, checkOptions } from '../runtime/options.js';
 import { type Lease, Shared } from '../runtime/shared.js';
 import { QUANTIZER, Vocabulary } from '../vocabulary/vocabulary.js';
 import { calls } from './calls.js';
-import type { Encoded, Header, IndexSettings } from './store/store.js';
+import { postingsOf } from './store/lists.js';
+import type { Encoded, Header, ImageRecord, IndexSettings } from './store/store.js';
 
 export const INDEX_SETTINGS = {
   scoring: choice(['asmk', 'tfidf'], 'asmk', 'how images are ranked'),
   quantizer: QUANTIZER,
+  signatureBits: oneOf([64, 80, 96, 112, 128], 80, 'bits kept of each feature; fewer save disk'),
   ...RETRIEVAL_SETTINGS,
 };
 
-/** The only width that the core has. Format 1 has it too, without saying so. */
-const SIGNATURE_BITS = 128;
+/** Format 1 does not say its width. */
+const FIRST_SIGNATURE_BITS = 128;
 
 const MODEL_KIND = 'index model';
 
 /** A query's features go to several words, since a match may have fallen just across a border. */
 const QUERY_ASSIGNMENTS = 5;
 
-const models = new WeakMap<Vocabulary, Uint8Array>();
+/** The one that was last made for each vocabulary. */
+const models = new WeakMap<Vocabulary, { bits: number; model: Promise<Uint8Array> }>();
 
-async function modelOf(vocabulary: Vocabulary): Promise<Uint8Array> {
-  const axes = await takeFloats(await runJob(() => calls().signatureAxes({ seed: 1 })));
+async function modelOf(vocabulary: Vocabulary, signatureBits: number): Promise<Uint8Array> {
+  const { quantizer } = vocabulary;
+  const axes = await takeFloats(
+    await runJob(() => calls().signatureAxes({ quantizer, signatureBits, seed: 1 })),
+  );
   return packModel(MODEL_KIND, {
     vocabulary: await vocabulary.store(),
     axes,
@@ -55,12 +61,10 @@ export async function makeHeader(
       `the vocabulary is for rootSift: ${String(!settings.rootSift)}; learn one from your images to use the other kind`,
     );
   }
-  const model = models.get(vocabulary) ?? (await modelOf(vocabulary));
-  models.set(vocabulary, model);
-  return {
-    settings: { ...settings, words: vocabulary.size, signatureBits: SIGNATURE_BITS },
-    model,
-  };
+  const [bits, known] = [settings.signatureBits, models.get(vocabulary)];
+  const model = known?.bits === bits ? known.model : modelOf(vocabulary, bits);
+  models.set(vocabulary, { bits, model });
+  return { settings: { ...settings, words: vocabulary.size }, model: await model };
 }
 
 interface Parts {
@@ -71,18 +75,24 @@ interface Parts {
 
 function loadParts({ settings, model }: Header, name: string): Promise<Parts> {
   return restoreModel(model, name, MODEL_KIND, async (stored) => {
-    const { words, signatureBits = SIGNATURE_BITS, ...rest } = settings as Partial<IndexSettings>;
+    const {
+      words,
+      signatureBits = FIRST_SIGNATURE_BITS,
+      ...rest
+    } = settings as Partial<IndexSettings>;
     checkRevision('sift', stored.revisions, name);
-    if (signatureBits !== SIGNATURE_BITS) {
-      const reason = `the index has signatures of ${signatureBits} bits, from a later release`;
-      throw new VisualWordsError('NEWER_VERSION', reason, { file: name });
-    }
-    const { scoring, quantizer: method } = checkOptions(INDEX_SETTINGS, rest);
+    const { scoring, quantizer: method } = checkOptions(INDEX_SETTINGS, { ...rest, signatureBits });
     const vocabulary = await Vocabulary.restore(stored.vocabulary as Stored);
     if (vocabulary.size !== words) throw invalid('words', String(vocabulary.size), words);
     const encoder = await withMatrix(toMatrix(stored.axes, 'axes'), (axes) =>
       runJob(() =>
-        calls().createEncoder({ quantizer: vocabulary.quantizer, method, axes, scoring }),
+        calls().createEncoder({
+          quantizer: vocabulary.quantizer,
+          method,
+          axes,
+          signatureBits,
+          scoring,
+        }),
       ),
     );
     return { settings: Object.freeze({ ...settings, signatureBits }), vocabulary, encoder };
@@ -119,37 +129,41 @@ export class Codec {
     return this.#lease.value.encoder;
   }
 
-  #encode(
-    features: Features,
-    assignments: number,
-    mirror: boolean,
-    { signal }: JobOptions,
-  ): Promise<Encoded> {
-    return runJob(
-      () =>
-        calls().encode({
-          encoder: this.encoder,
-          features,
-          pixel: workingPixel(features),
-          assignments,
-          mirror,
-        }),
-      { signal },
-    );
+  /** Builds what finds the nearest words, which the first image would otherwise wait for. */
+  async preload(): Promise<void> {
+    await runJob(() => calls().warmUp({ encoder: this.encoder }));
   }
 
-  forStorage(features: Features, job: JobOptions): Promise<Encoded> {
-    return this.#encode(features, 1, false, job);
-  }
-
-  forQuery(features: Features, mirror: boolean, job: JobOptions): Promise<Encoded> {
-    return this.#encode(features, QUERY_ASSIGNMENTS, mirror, job);
-  }
-
-  mirrorStored({ postings, sketch }: Encoded, { signal }: JobOptions): Promise<Encoded> {
-    return runJob(() => calls().mirrorStored({ encoder: this.encoder, postings, sketch }), {
+  /** The image's packed sketch. */
+  forStorage(features: Features, { signal }: JobOptions): Promise<Uint8Array> {
+    const pixel = workingPixel(features);
+    return runJob(() => calls().pack({ encoder: this.encoder, features, pixel }), {
       signal,
     });
+  }
+
+  forQuery(features: Features, mirror: boolean, { signal }: JobOptions): Promise<Encoded> {
+    const query = {
+      features,
+      pixel: workingPixel(features),
+      assignments: QUERY_ASSIGNMENTS,
+      mirror,
+    };
+    return runJob(() => calls().encode({ encoder: this.encoder, ...query }), { signal });
+  }
+
+  /** A stored image as a query, and with `mirror` as a flipped one too. */
+  async forStored(
+    record: ImageRecord,
+    mirror: boolean,
+    { signal }: JobOptions,
+  ): Promise<Encoded[]> {
+    const query = { ...postingsOf(record, this.settings), sketch: record.sketch };
+    if (!mirror) return [query];
+    const flipping = runJob(() => calls().mirrorStored({ encoder: this.encoder, ...query }), {
+      signal,
+    });
+    return [query, await flipping];
   }
 
   close(): void {

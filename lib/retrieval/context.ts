@@ -10,13 +10,7 @@ import type { Codec } from './codec.js';
 import type { IndexEmbedder } from './embedding.js';
 import { checkId } from './store/metadata.js';
 import { digestOf, identityOf } from './stamps.js';
-import {
-  type Encoded,
-  type ImageRecord,
-  notIndexed,
-  type Store,
-  type StoredEntry,
-} from './store/store.js';
+import { type ImageRecord, notIndexed, type Store, type StoredEntry } from './store/store.js';
 
 /** The two halves of an open index. */
 export interface Context {
@@ -57,7 +51,7 @@ export async function findEntry(
   return (await store.get([id]))[0] ?? findFile(store, await resolveReal(id));
 }
 
-export async function loadRecord(context: Context, id: unknown): Promise<ImageRecord & Encoded> {
+export async function loadRecord(context: Context, id: unknown): Promise<ImageRecord> {
   const entry = await findEntry(context, id);
   const record = entry && (await context.store.load(entry.id));
   if (record === undefined) throw notIndexed(id);

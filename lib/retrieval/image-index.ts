@@ -10,7 +10,7 @@ import { IMAGE_OPTIONS, type ImageOptions } from '../image/options.js';
 import { checkSource, type ImageSource, listSource, type Skipped } from '../image/source.js';
 import { Batch } from '../runtime/batch.js';
 import { invalid, misuse, VisualWordsError } from '../runtime/errors.js';
-import { abortable, JOB_OPTIONS, type JobOptions, onAbort } from '../runtime/jobs.js';
+import { abortable, JOB_OPTIONS, type JobOptions, makeUrgent, onAbort } from '../runtime/jobs.js';
 import {
   custom,
   isPath,
@@ -234,6 +234,16 @@ export class ImageIndex implements AsyncDisposable {
     );
   }
 
+  /** A read that goes ahead of any adds that are waiting. */
+  #ask<Options extends JobOptions, T>(
+    options: Options,
+    work: (context: Context, options: Options) => Promise<T>,
+  ): Promise<T> {
+    return this.#read(options, (context, all) =>
+      work(context, { ...all, signal: all.signal && makeUrgent(all.signal) }),
+    );
+  }
+
   #checkWritable(): void {
     if (this.#readOnly) throw new VisualWordsError('READ_ONLY', 'the index was opened read-only');
   }
@@ -333,14 +343,14 @@ export class ImageIndex implements AsyncDisposable {
 
   /** The best hits, verified ones first. A query with no features has none. */
   async search(query: Query, options?: SearchOptions): Promise<Hit[]> {
-    return this.#read(checkOptions(SEARCH_OPTIONS, options), (context, all) =>
+    return this.#ask(checkOptions(SEARCH_OPTIONS, options), (context, all) =>
       search(context, query, all),
     );
   }
 
   /** Says which indexed image or item the query shows, if any, and how sure that is. */
   async identify(query: Query, options?: IdentifyOptions): Promise<Identification> {
-    return this.#read(checkOptions(IDENTIFY_OPTIONS, options), (context, all) =>
+    return this.#ask(checkOptions(IDENTIFY_OPTIONS, options), (context, all) =>
       identify(context, query, all),
     );
   }
@@ -355,7 +365,7 @@ export class ImageIndex implements AsyncDisposable {
 
   /** Finds every known item in one large photo, such as a shelf, each with its outline there. */
   async locate(photo: ImageInput, options?: LocateItemsOptions): Promise<LocatedItem[]> {
-    return this.#read(checkOptions(LOCATE_ITEMS_OPTIONS, options), (context, all) =>
+    return this.#ask(checkOptions(LOCATE_ITEMS_OPTIONS, options), (context, all) =>
       locateItems(context, photo, all),
     );
   }

@@ -145,7 +145,7 @@ export async function toRecord(
   job: JobOptions,
 ): Promise<ImageRecord> {
   if (vectors.embedding) await embedding?.enter();
-  const { postings, sketch } = await codec.forStorage(features, job);
+  const sketch = await codec.forStorage(features, job);
   if (extracted) discard([features.keypoints, features.descriptors]);
   return {
     id,
@@ -155,7 +155,6 @@ export async function toRecord(
     width: features.width,
     height: features.height,
     features: features.count,
-    postings,
     sketch,
     vectors,
     focus,
@@ -170,7 +169,7 @@ export async function putRecord(
   options: PutOptions,
 ): Promise<boolean> {
   const stored = await store.put(record, options);
-  discard([record.postings, record.sketch]);
+  discard([record.sketch]);
   return stored;
 }
 

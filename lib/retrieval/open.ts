@@ -9,8 +9,7 @@ import type { Context } from './context.js';
 import { IndexEmbedder } from './embedding.js';
 import type { IndexSettings, IndexLocation } from './store/store.js';
 
-export interface OpenOptions
-  extends Partial<Omit<IndexSettings, 'words' | 'signatureBits'>>, JobOptions {
+export interface OpenOptions extends Partial<Omit<IndexSettings, 'words'>>, JobOptions {
   /** A vocabulary or its file. Without it, a new index has the built-in one. */
   vocabulary?: Vocabulary | string | URL;
   /** A model whose embeddings join the words. An index keeps to the first that it is given images with. */

@@ -220,7 +220,7 @@ async function prepare(context: Context, query: unknown, options: Options): Prom
   const [histogram, view, embedding] = (['colour', 'layout', 'embedding'] as const).map((name) =>
     isCurrent(record.revisions, name) ? record.vectors[name] : undefined,
   );
-  const encodings = options.mirror ? [record, await codec.mirrorStored(record, options)] : [record];
+  const encodings = await codec.forStored(record, options.mirror, options);
   return {
     features: record.features,
     encodings,

@@ -46,8 +46,9 @@ interface RuntimeCalls {
   release(args: { handle: Handle }): void;
   detach(args: { buffer: ArrayBufferLike }): void;
   cancel(args: { job: Handle<'job'> }): void;
+  hurry(args: { job: Handle<'job'> }): void;
   progress(args: { job: Handle<'job'> }): number;
-  acquireDecodeSlot(args: object): Promise<void>;
+  acquireDecodeSlot(args: { urgent: boolean }): Promise<void>;
   releaseDecodeSlot(args: object): void;
   acquireAllSlots(args: object): Promise<number>;
   releaseAllSlots(args: object): void;

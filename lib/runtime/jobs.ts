@@ -64,6 +64,30 @@ export function abortable<T>(work: Promise<T>, signal: AbortSignal | undefined):
   });
 }
 
+const urgentSignals = new WeakSet<AbortSignal>();
+
+/** All work under this signal goes ahead of other work, as someone is waiting for its answer. */
+export function makeUrgent(signal: AbortSignal): AbortSignal {
+  urgentSignals.add(signal);
+  return signal;
+}
+
+export function isUrgent(signal: AbortSignal | undefined): boolean {
+  return signal !== undefined && urgentSignals.has(signal);
+}
+
+/** For urgent work that nobody can abort. */
+export const URGENT: JobOptions = { signal: makeUrgent(new AbortController().signal) };
+
+/** Runs a call of the core that is no job. */
+export function runNow<T>(call: () => T): T {
+  try {
+    return call();
+  } catch (error) {
+    throw publicError(error);
+  }
+}
+
 function publicError(error: unknown): unknown {
   const code = codeOf(error);
   if (error instanceof RangeError) return Object.assign(error, { code: MISUSE });
@@ -78,13 +102,8 @@ export async function runJob<T>(
   stage?: string,
 ): Promise<T> {
   signal?.throwIfAborted();
-  let started: Started<T>;
-  try {
-    started = start();
-  } catch (error) {
-    throw publicError(error);
-  }
-  const { promise, job } = started;
+  const { promise, job } = runNow(start);
+  if (isUrgent(signal)) addon().hurry({ job });
   const report = (done: number): void => {
     if (stage !== undefined) onProgress?.({ stage, done, total: 1 });
   };

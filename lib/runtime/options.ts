@@ -52,6 +52,10 @@ export function whole<F extends number | undefined>(
   return numeric(fallback, `a whole number from ${least}${upper}`, accepts, help);
 }
 
+export function oneOf(values: readonly number[], fallback: number, help = ''): Setting<number> {
+  return numeric(fallback, `one of ${values.join(', ')}`, (value) => values.includes(value), help);
+}
+
 export function real<F extends number | undefined>(
   fallback: F,
   least: number,

@@ -1,4 +1,5 @@
 import { addon, type RuntimeInfo } from './addon.js';
+import { isUrgent } from './jobs.js';
 import { whole } from './options.js';
 
 /**
@@ -19,13 +20,19 @@ export function pipelineWidth(): number {
   return 2 * runtimeInfo().threads + 1;
 }
 
-const pipeline = { inside: 0, waiting: new Set<() => void>() };
+const newPipeline = (): { inside: number; waiting: Set<() => void> } => ({
+  inside: 0,
+  waiting: new Set(),
+});
+const pipelines = { urgent: newPipeline(), other: newPipeline() };
 
 /**
  * Runs work on a decoded image once fewer than a pipeline's width of others are. Jobs start in
  * their order, so a burst of calls would otherwise decode all of its images before it used any.
+ * Urgent work has a pipeline of its own.
  */
-export async function withinPipeline<T>(work: () => Promise<T>): Promise<T> {
+export async function withinPipeline<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+  const pipeline = isUrgent(signal) ? pipelines.urgent : pipelines.other;
   if (pipeline.inside < pipelineWidth()) pipeline.inside++;
   else await new Promise<void>((resolve) => pipeline.waiting.add(resolve));
   try {
@@ -38,8 +45,8 @@ export async function withinPipeline<T>(work: () => Promise<T>): Promise<T> {
 }
 
 /** Runs a decode, which is not the core's own work, within the core's budget. */
-export async function withDecodeSlot<T>(work: () => Promise<T>): Promise<T> {
-  await addon().acquireDecodeSlot({});
+export async function withDecodeSlot<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+  await addon().acquireDecodeSlot({ urgent: isUrgent(signal) });
   try {
     return await work();
   } finally {

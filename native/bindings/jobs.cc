@@ -150,11 +150,13 @@ class PromisedJob : public Job {
 };
 
 Napi::Value acquire_decode_slot(const Fields& args) {
+  const bool urgent = args.flag("urgent");
   const auto channel = Channel::of(args.env());
   const auto [deferred, promise] = channel->promise(args.env());
-  request_decode_slot([channel, deferred = deferred] {
+  const auto grant = [channel, deferred = deferred] {
     return channel->send({deferred, [](Napi::Env env) { return env.Undefined(); }}, 1);
-  });
+  };
+  request_decode_slot(grant, urgent);
   return promise;
 }
 
@@ -194,6 +196,10 @@ void define_jobs(Napi::Object exports) {
   });
   define(exports, "cancel", [](const Fields& args) {
     args.handle<Job>("job")->cancelled = true;
+    return args.env().Undefined();
+  });
+  define(exports, "hurry", [](const Fields& args) {
+    hurry(args.handle<Job>("job"));
     return args.env().Undefined();
   });
   define(exports, "progress", [](const Fields& args) {

@@ -14,6 +14,7 @@ Napi::Object initialise(Napi::Env, Napi::Object exports) {
   define_locating(exports);
   define_copies(exports);
   define_retrieval(exports);
+  define_lists(exports);
   define_store(exports);
   define_encoding(exports);
   define_learning(exports);

@@ -16,6 +16,7 @@ void define_copies(Napi::Object exports);
 void define_matching(Napi::Object exports);
 void define_locating(Napi::Object exports);
 void define_retrieval(Napi::Object exports);
+void define_lists(Napi::Object exports);
 void define_store(Napi::Object exports);
 void define_encoding(Napi::Object exports);
 void define_learning(Napi::Object exports);

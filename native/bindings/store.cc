@@ -6,6 +6,7 @@
 #include "bindings/module.h"
 #include "bindings/values.h"
 #include "retrieval/store/connection.h"
+#include "simd/checksum.h"
 
 namespace vw::bindings {
 namespace {
@@ -110,9 +111,15 @@ Napi::Value copy_database(const Fields& args) {
   return run_job(args, work, to_nothing);
 }
 
+Napi::Value checksum(const Fields& args) {
+  const auto earlier = static_cast<uint32_t>(args.size("earlier"));
+  return Napi::Value::From(args.env(), simd::crc32(bytes_of(args["bytes"]), earlier));
+}
+
 }  // namespace
 
 void define_store(Napi::Object exports) {
+  define(exports, "checksum", checksum);
   define(exports, "openDatabase", open_database);
   define(exports, "executeSql", execute_sql);
   define(exports, "querySql", query_sql);

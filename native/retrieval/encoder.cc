@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "algebra/orthonormal.h"
+#include "algebra/vectors.h"
 #include "runtime/error.h"
 #include "runtime/parallel.h"
 #include "simd/linear.h"
@@ -25,25 +25,6 @@ bool is_paired(Rows centres) {
   return true;
 }
 
-// Collects postings, which must come in the order of their words.
-class PostingWriter {
- public:
-  template <class Payload>
-  void add(uint32_t word, const Payload& payload) {
-    append<uint32_t>(words_, {&word, 1});
-    append<Payload>(payloads_, {&payload, 1});
-  }
-
-  Bytes finish() {
-    words_.insert(words_.end(), payloads_.begin(), payloads_.end());
-    return std::move(words_);
-  }
-
- private:
-  Bytes words_;
-  Bytes payloads_;
-};
-
 // `rank` is 0 for a feature's nearest word. Another view is less likely to fall in a further one.
 void append_margins(const float* residual, size_t rank, Bytes& margins) {
   const float scale = 4 / std::sqrt(static_cast<float>(rank + 1));
@@ -61,23 +42,6 @@ Signature mirrored(Signature signature) {
 
 }  // namespace
 
-Matrix make_signature_axes(uint64_t seed) {
-  Random random(seed);
-  Matrix axes(Element::kFloat, kDims, kDims);
-  for (const size_t half : {0, 1}) {
-    const Matrix basis = random_orthonormal(kDims / 2, kDims / 2, random);
-    for (size_t i = 0; i < kDims / 2; ++i) {
-      float* axis = axes.floats(half * kDims / 2 + i);
-      // Mirroring swaps the first 64 bins with the last.
-      for (size_t bin = 0; bin < kDims / 2; ++bin) {
-        axis[bin] = basis.floats(i)[bin] * std::sqrt(0.5f);
-        axis[mirrored_bin(bin)] = half == 0 ? axis[bin] : -axis[bin];
-      }
-    }
-  }
-  return axes;
-}
-
 Matrix with_mirror_images(Rows centres) {
   require(centres.is_bytes() && centres.dims == kDims, "only SIFT descriptors can be mirrored");
   Matrix both(Element::kByte, 2 * centres.count, kDims);
@@ -89,11 +53,12 @@ Matrix with_mirror_images(Rows centres) {
 }
 
 Encoder::Encoder(std::shared_ptr<const Quantizer> words, SearchMethod method, Rows axes,
-                 Scoring scoring)
+                 size_t signature_bits, Scoring scoring)
     : words_(std::move(words)),
       method_(method),
       axes_(Matrix::floats_of(axes)),
       axes_by_column_(transpose(axes)),
+      signature_bits_(signature_bits),
       scoring_(scoring) {
   require(words_->centres().dims == kDims, "an index needs a vocabulary of 128 dimensions");
   require_intact(axes.count == kDims && axes.dims == kDims,
@@ -101,7 +66,9 @@ Encoder::Encoder(std::shared_ptr<const Quantizer> words, SearchMethod method, Ro
   paired_ = is_paired(words_->centres());
 }
 
-EncodedImage Encoder::encode(const Features& features, float pixel, size_t assignments) const {
+template <class Each>
+Sketch Encoder::assign(const Features& features, float pixel, size_t assignments,
+                       const Each& each) const {
   const Rows centres = words_->centres();
   const Rows descriptors = features.descriptors.rows();
   assignments = std::min(assignments, centres.count);
@@ -114,18 +81,13 @@ EncodedImage Encoder::encode(const Features& features, float pixel, size_t assig
                 static_cast<uint32_t>(assignments),
                 features.keypoints,
                 {nearest.indices.begin(), nearest.indices.end()},
-                std::vector<Signature>(rows)};
+                std::vector<Signature>(rows),
+                signature_bits_};
   std::vector<uint64_t> by_word(rows);
   for (size_t row = 0; row < rows; ++row) by_word[row] = uint64_t{sketch.words[row]} << 32 | row;
   std::ranges::sort(by_word);
 
-  // Rotation is linear, so the sum of a word's rotated residuals gives its posting.
   constexpr size_t kBlock = 48;
-  PostingWriter postings;
-  Bytes margins;
-  float sum[kDims] = {};
-  uint32_t count = 0;
-  size_t rank = assignments;
   for (size_t begin = 0; begin < rows; begin += kBlock) {
     const size_t size = std::min(kBlock, rows - begin);
     alignas(kVectorBytes) float residuals[kBlock][kDims];
@@ -137,27 +99,47 @@ EncodedImage Encoder::encode(const Features& features, float pixel, size_t assig
       simd::subtract_rows(descriptors, static_cast<uint32_t>(item) / assignments, centres,
                           item >> 32, residuals[i]);
     }
-    simd::multiply_add({residuals[0], kDims}, {axes_by_column_.floats(0), kDims},
-                       {size, kDims, kDims}, rotated[0], kDims);
+    for (const size_t half : {size_t{0}, kDims / 2})
+      simd::multiply_add({residuals[0], kDims}, {axes_by_column_.floats(0) + half, kDims},
+                         {size, kDims, signature_bits_ / 2}, rotated[0] + half, kDims);
     for (size_t i = 0; i < size; ++i) {
       const auto row = static_cast<uint32_t>(by_word[begin + i]);
       const uint32_t word = sketch.words[row];
       sketch.signatures[row] = simd::signs_of(rotated[i]);
-      simd::add_scaled(rotated[i], 1, kDims, sum);
-      count += row % assignments == 0;
-      rank = std::min(rank, row % assignments);
-      if (begin + i + 1 < rows && by_word[begin + i + 1] >> 32 == word) continue;
-      if (scoring_ == Scoring::kAsmk) {
-        postings.add(word, simd::signs_of(sum));
-        if (assignments > 1) append_margins(sum, rank, margins);
-      } else if (count > 0) {
-        postings.add(word, count);
-      }
-      std::ranges::fill(sum, 0.0f);
-      count = 0;
-      rank = assignments;
+      each(word, row % assignments, rotated[i],
+           begin + i + 1 == rows || by_word[begin + i + 1] >> 32 != word);
     }
   }
+  return sketch;
+}
+
+Bytes Encoder::pack(const Features& features, float pixel) const {
+  return PackedSketch::pack(assign(features, pixel, 1, [](auto...) {}));
+}
+
+// Rotation is linear, so the sum of a word's rotated residuals gives its posting.
+EncodedImage Encoder::encode(const Features& features, float pixel, size_t assignments) const {
+  PostingWriter postings;
+  Bytes margins;
+  float sum[kDims] = {};
+  uint32_t count = 0;
+  size_t least_rank = assignments;
+  const auto add = [&](uint32_t word, size_t rank, const float* residual, bool is_last) {
+    simd::add_scaled(residual, 1, kDims, sum);
+    count += rank == 0;
+    least_rank = std::min(least_rank, rank);
+    if (!is_last) return;
+    if (scoring_ == Scoring::kAsmk) {
+      postings.add(word, simd::signs_of(sum));
+      append_margins(sum, least_rank, margins);
+    } else if (count > 0) {
+      postings.add(word, count);
+    }
+    std::ranges::fill(sum, 0.0f);
+    count = 0;
+    least_rank = assignments;
+  };
+  Sketch sketch = assign(features, pixel, assignments, add);
   return {postings.finish(), std::move(sketch), std::move(margins)};
 }
 
@@ -171,8 +153,7 @@ Features Encoder::reconstruct(const Sketch& sketch) const {
     words_->centres().copy_row(sketch.words[i], values.floats(i));
     for (size_t axis = 0; axis < kDims; ++axis) {
       const uint64_t bits = axis < 64 ? sketch.signatures[i].low : sketch.signatures[i].high;
-      steps.floats(i)[axis] =
-          kTypicalResidual * (static_cast<float>(bits >> axis % 64 & 1) * 2 - 1);
+      steps.floats(i)[axis] = bits >> axis % 64 & 1 ? kTypicalResidual : -kTypicalResidual;
     }
   }
   simd::multiply_add({steps.floats(0), kDims}, {axes_.floats(0), kDims}, {count, kDims, kDims},
@@ -192,19 +173,18 @@ EncodedImage Encoder::mirror(const Postings& postings, const Sketch& sketch) con
   for (uint32_t& word : flipped.words) word ^= 1;
   for (Signature& signature : flipped.signatures) signature = mirrored(signature);
 
+  const std::span<const uint32_t> words = postings.words();
   PostingWriter writer;
   const auto add = [&](size_t i) {
-    const uint8_t* payload = postings.payloads + i * payload_bytes(scoring_);
     if (scoring_ == Scoring::kAsmk) {
-      writer.add(postings.words[i] ^ 1, mirrored(read_unaligned<Signature>(payload)));
+      writer.add(words[i] ^ 1, mirrored(postings.signature(i)));
     } else {
-      writer.add(postings.words[i] ^ 1, read_unaligned<uint32_t>(payload));
+      writer.add(words[i] ^ 1, postings.count(i));
     }
   };
-  for (size_t i = 0; i < postings.words.size(); ++i) {
+  for (size_t i = 0; i < words.size(); ++i) {
     // Both words of a pair change places.
-    const bool both =
-        i + 1 < postings.words.size() && (postings.words[i] ^ 1) == postings.words[i + 1];
+    const bool both = i + 1 < words.size() && (words[i] ^ 1) == words[i + 1];
     if (both) add(i + 1);
     add(i);
     i += both;

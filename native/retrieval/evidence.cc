@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "matching/coverage.h"
+#include "retrieval/asmk.h"
 
 namespace vw {
 namespace {
@@ -18,10 +19,7 @@ float strength_of(const Pairing& pairing) {
   std::vector<float> distances(pairing.stored.keypoints.size());
   for (const Rated& each : pairing.rated) distances[each.b] = each.distance;
   float sum = 0;
-  for (const Match& each : pairing.matches) {
-    const float agreement = 1 - distances[each.b] / 64;
-    sum += agreement * agreement * agreement;
-  }
+  for (const Match& each : pairing.matches) sum += selectivity(distances[each.b]);
   return sum / std::sqrt(static_cast<float>(pairing.query.keypoints.size()) * distances.size());
 }
 

@@ -17,7 +17,7 @@ struct Evidence {
 // A query and a stored image, with their tentative matches.
 struct Pairing {
   View query, stored;
-  std::vector<Rated> rated;    // By the Hamming distance of their signatures.
+  std::vector<Rated> rated;    // By the share of their signatures' bits that differ.
   std::vector<Match> matches;  // The best of those, one to one.
 };
 

@@ -6,7 +6,7 @@ namespace vw {
 namespace {
 
 // A merge holds its inputs and its result at once, so this bounds the memory above the index.
-constexpr size_t kMostMergedPostings = size_t{8} << 20;
+constexpr size_t kMostMergedPostings = size_t{16} << 20;
 
 // Merging neighbours of similar size keeps their number logarithmic, and the work too.
 // Mapped ones are left as they are, since a merge would copy them into memory.
@@ -21,10 +21,11 @@ bool should_merge(const LiveSegment& older, const LiveSegment& newer, size_t wor
 
 std::shared_ptr<const InvertedFile> InvertedFile::change(std::vector<Key> removed,
                                                          std::optional<LiveSegment> added) const {
-  require(!added || (added->segment->payload_bytes == payload_bytes(scoring_) &&
+  require(!added || (added->segment->scoring == scoring_ &&
                      added->segment->starts.size() == word_count_ + 1),
           "the lists are of another kind than the inverted file");
   auto next = std::make_shared<InvertedFile>(scoring_, word_count_);
+  next->latest_ = latest_;
   std::vector<LiveSegment>& parts = next->parts_;
   const auto append = [&](LiveSegment part) {
     if (part.live_images == 0) return;

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <vector>
 
-#include "retrieval/segment.h"
+#include "retrieval/tf_idf.h"
 #include "runtime/lazy.h"
 
 namespace vw {
@@ -15,9 +16,7 @@ struct Ranked {
 };
 
 struct Query {
-  Postings postings;
-  // The words that the query would have as a stored image, so that a copy of it scores near 1.
-  size_t own_size;
+  const Postings* postings;
   size_t top;
   const std::vector<Key>* allowed;  // Ascending, or null for all.
 };
@@ -31,8 +30,9 @@ class InvertedFile {
   std::shared_ptr<const InvertedFile> change(std::vector<Key> removed,
                                              std::optional<LiveSegment> added) const;
 
-  // Best first. Images that share no word with the query are left out.
-  std::vector<Ranked> search(const Query& query) const;
+  // For each query, the best first. TF-IDF's scores are final, and leave out the images that share
+  // no word. Those of ASMK* come from 16 bits of each signature, and only choose whom to score.
+  std::vector<std::vector<Ranked>> search(std::span<const Query> queries) const;
 
   Scoring scoring() const { return scoring_; }
   size_t word_count() const { return word_count_; }
@@ -40,26 +40,22 @@ class InvertedFile {
   size_t memory_bytes() const;
 
  private:
-  // TF-IDF's weights. Every change alters all of them, so they wait for a search.
-  struct Weights {
-    std::vector<float> idf;
-    std::vector<std::vector<float>> norms;      // Inverted, by segment and image.
-    std::vector<std::vector<float>> raw_norms;  // Of the plain counts.
+  // An image's counter must be found within 24 bits.
+  static constexpr size_t kMostQueries = 255;
+
+  // The weights that were last worked out, for whichever state of this index.
+  struct Latest {
+    std::mutex mutex;
+    std::shared_ptr<const TfIdf> weights;
   };
 
-  struct Scores {
-    std::vector<float> main;
-    std::vector<float> tie_break;  // May be empty.
-  };
-
-  Weights weigh() const;
-  Scores score_asmk(const Query& query, size_t part) const;
-  Scores score_tf_idf(const Query& query, size_t part, const Weights& weights) const;
+  std::shared_ptr<const TfIdf> weigh() const;
 
   Scoring scoring_;
   size_t word_count_;
   std::vector<LiveSegment> parts_;
-  Lazy<Weights> weights_;
+  Lazy<std::shared_ptr<const TfIdf>> weights_;
+  std::shared_ptr<Latest> latest_ = std::make_shared<Latest>();
 };
 
 }  // namespace vw

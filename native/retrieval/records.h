@@ -5,16 +5,13 @@
 #include <span>
 #include <vector>
 
-#include "features/features.h"
 #include "runtime/error.h"
-#include "simd/signatures.h"
 
-// The two byte strings that an index keeps for each image. Both are little-endian, and are checked
-// when read. docs/file-formats.md gives their layouts.
+// The byte strings that an index keeps are little-endian, and are checked when read.
+// docs/file-formats.md gives their layouts.
 namespace vw {
 
 using Bytes = std::vector<uint8_t>;
-using simd::Signature;
 
 template <class T>
 void append(Bytes& bytes, std::span<const T> values) {
@@ -34,34 +31,10 @@ std::vector<T> take(std::span<const uint8_t>& bytes, size_t count) {
   return values;
 }
 
-enum class Scoring { kAsmk, kTfIdf };
-
-// What goes with a word: a signature, or the number of features as a uint32.
-constexpr size_t payload_bytes(Scoring scoring) {
-  return scoring == Scoring::kAsmk ? sizeof(Signature) : sizeof(uint32_t);
+// The nearest whole number from 0 to `most`.
+template <class T>
+T rounded(float value, float most) {
+  return static_cast<T>(value > 0 ? std::min(value + 0.5f, most) : 0);
 }
-
-// An image's distinct words in ascending order, and then their payloads.
-struct Postings {
-  std::span<const uint32_t> words;
-  const uint8_t* payloads;
-
-  // `bytes` is aligned to four, and must outlive the result.
-  static Postings parse(std::span<const uint8_t> bytes, Scoring scoring, size_t word_count);
-};
-
-// What verification needs of each feature: its place, and a signature for each of its words.
-struct Sketch {
-  uint32_t width = 0;
-  uint32_t height = 0;
-  float pixel = 1;           // The side of a working pixel, in the image's own.
-  uint32_t assignments = 1;  // Words for each feature; more than one only in a query.
-  std::vector<Keypoint> keypoints;
-  std::vector<uint32_t> words;
-  std::vector<Signature> signatures;
-
-  Bytes serialise() const;
-  static Sketch parse(std::span<const uint8_t> bytes);
-};
 
 }  // namespace vw

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <memory>
 #include <span>
 #include <vector>
 
-#include "retrieval/records.h"
+#include "retrieval/postings.h"
 #include "runtime/matrix.h"
 
 namespace vw {
@@ -13,19 +14,25 @@ namespace vw {
 // The store's number for an image. It is never used twice.
 using Key = uint64_t;
 
-// The inverted lists of a few thousand images, laid end to end. Never changed once built.
+using simd::Posting;
+
+inline float inverse_root(double squares) {
+  return squares > 0 ? static_cast<float>(1 / std::sqrt(squares)) : 0;
+}
+
+// The inverted lists of some thousand images, laid end to end. Never changed once built.
 struct Segment {
   // Images are numbered in 16 bits within their segment.
   static constexpr size_t kMostImages = 65535;
 
-  size_t payload_bytes;
+  Scoring scoring;
   std::vector<Key> keys;
   std::vector<uint32_t> sizes;   // Postings of each image.
   std::vector<uint32_t> starts;  // Of each word's list, and then the end.
-  std::span<const uint8_t> payloads{};
-  std::span<const uint16_t> images{};
+  std::vector<float> scales{};   // The inverse roots of the sizes.
+  std::span<const Posting> postings{};
 
-  // Those two lie in one block, which is kept alive by one of these.
+  // The postings lie in a block that is kept alive by one of these.
   std::shared_ptr<const Matrix> memory{};
   std::shared_ptr<const void> file{};
 
@@ -33,18 +40,18 @@ struct Segment {
   Bytes serialise_head(uint32_t version) const;
 
   // `bytes` is aligned to eight. The lists stay where they are, so `file` must keep them alive.
+  // Those of version 1 are copied.
   static Segment parse(std::span<const uint8_t> bytes, std::shared_ptr<const void> file,
                        uint32_t version, Scoring scoring, size_t word_count);
 
   size_t posting_count() const { return starts.back(); }
   size_t memory_bytes() const;
 
-  // The length of an array that any of `images` may index: a file can be changed from outside.
+  // The length of an array that any posting's image may index: a file can be changed from outside.
   size_t number_range() const { return file == nullptr ? keys.size() : kMostImages + 1; }
 
-  template <class Payload>
-  const Payload* payloads_from(size_t posting) const {
-    return reinterpret_cast<const Payload*>(payloads.data()) + posting;
+  std::span<const Posting> list(size_t word) const {
+    return postings.subspan(starts[word], starts[word + 1] - starts[word]);
   }
 };
 
@@ -68,8 +75,27 @@ struct LiveSegment {
   }
 };
 
-Segment build_segment(std::span<const Key> keys, std::span<const Postings> images, Scoring scoring,
-                      size_t word_count);
+// Gathers images, and then builds their lists.
+class SegmentBuilder {
+ public:
+  // `most_postings` only saves growing.
+  SegmentBuilder(Scoring scoring, size_t word_count, size_t most_postings);
+
+  // `record` is what `Postings` reads.
+  void add(Key key, std::span<const uint8_t> record);
+  Segment build() const;
+
+ private:
+  void scatter(size_t begin, size_t end, size_t stretch, const Segment& segment,
+               Posting* postings) const;
+
+  Scoring scoring_;
+  size_t word_count_;
+  std::vector<Key> keys_;
+  std::vector<uint32_t> firsts_{0};  // Each image's first posting, and then the end.
+  std::vector<uint32_t> words_;
+  std::vector<uint16_t> summaries_;
+};
 
 // The live images of `parts`, in order.
 Segment merge_segments(std::span<const LiveSegment> parts);

@@ -5,9 +5,13 @@
 namespace vw {
 namespace {
 
-// Of 128 signs. Unrelated features of one word differ in about 64.
-constexpr int kMostDistance = 44;
 constexpr size_t kBuckets = 1 << 16;
+
+// Unrelated features of one word differ in about half of their bits, and about as few of them come
+// this near at any width: 44 of 128, 31 of 96, 19 of 64.
+int most_distance(size_t bits) {
+  return static_cast<int>(25 * bits / 64) - 6;
+}
 
 View view_of(const Sketch& sketch) {
   return {sketch.keypoints, static_cast<float>(sketch.width), static_cast<float>(sketch.height),
@@ -16,8 +20,9 @@ View view_of(const Sketch& sketch) {
 
 }  // namespace
 
-SketchMatcher::SketchMatcher(Sketch query)
+SketchMatcher::SketchMatcher(Sketch query, size_t signature_bits)
     : query_(std::move(query)),
+      signature_bits_(signature_bits),
       starts_(kBuckets + 2),
       rows_(query_.words.size()),
       signatures_(rows_.size()) {
@@ -26,7 +31,7 @@ SketchMatcher::SketchMatcher(Sketch query)
   for (uint32_t row = 0; row < rows_.size(); ++row) {
     const uint32_t place = starts_[query_.words[row] % kBuckets + 1]++;
     rows_[place] = row;
-    signatures_[place] = query_.signatures[row];
+    signatures_[place] = narrowed(query_.signatures[row], signature_bits);
   }
 }
 
@@ -40,20 +45,22 @@ std::vector<Rated> SketchMatcher::match(const Sketch& stored) const {
     if (count == 0) continue;
     simd::hamming_distances(stored.signatures[row], &signatures_[first], count, distances.data());
     size_t best = count;
-    int least = kMostDistance + 1;
+    int least = most_distance(signature_bits_) + 1;
     for (size_t i = 0; i < count; ++i) {
       if (distances[i] >= least || query_.words[rows_[first + i]] != word) continue;
       least = distances[best = i];
     }
     if (best < count) {
-      rated.push_back({static_cast<float>(least), rows_[first + best] / query_.assignments,
-                       row / stored.assignments});
+      rated.push_back({static_cast<float>(least) / static_cast<float>(signature_bits_),
+                       rows_[first + best] / query_.assignments, row / stored.assignments});
     }
   }
   return rated;
 }
 
 Pairing SketchMatcher::pair_with(const Sketch& stored) const {
+  require_intact(stored.signature_bits == signature_bits_,
+                 "an image's signatures have another width than the index's");
   Pairing pairing{view_of(query_), view_of(stored), match(stored), {}};
   pairing.matches = one_to_one(pairing.rated, query_.keypoints.size(), stored.keypoints.size());
   return pairing;

@@ -29,6 +29,8 @@ using Lock = std::unique_lock<std::mutex>;
 // A job runs undisturbed at first. Once it has proved long, it takes short turns with the others.
 constexpr auto kFirstTurn = 100ms;
 constexpr auto kLaterTurn = 4ms;
+// Urgent work goes ahead of any that has waited for less than this, so none waits for ever.
+constexpr auto kPatience = 200ms;
 // Paused jobs keep their threads, so their number is limited.
 constexpr size_t kMostPausedJobs = 4;
 // An idle runner ends, which frees its thread-local workspaces.
@@ -54,12 +56,13 @@ struct Runner {
   Clock::time_point turn_ends;
 };
 
-// Exactly one of the members is set.
+// Exactly one of the first four members is set.
 struct Waiter {
   std::shared_ptr<Job> job;
   Runner* paused = nullptr;
   std::function<bool()> decode;
   std::function<bool(size_t)> loan{};
+  Clock::time_point due{};
 };
 
 struct Loop {
@@ -107,9 +110,18 @@ class Scheduler {
     return budget_ - std::min<size_t>(budget_, busy_);
   }
 
-  void enqueue(Waiter waiter) {
+  void enqueue(Waiter waiter, bool urgent = false) {
     const Lock lock(mutex_);
-    waiting_.push_back(std::move(waiter));
+    line_up(std::move(waiter), urgent);
+    dispatch();
+  }
+
+  void hurry(const std::shared_ptr<Job>& job) {
+    const Lock lock(mutex_);
+    const auto found = std::ranges::find(waiting_.rbegin(), waiting_.rend(), job, &Waiter::job);
+    if (found == waiting_.rend()) return;
+    waiting_.erase(std::prev(found.base()));
+    line_up({job, nullptr, nullptr}, true);
     dispatch();
   }
 
@@ -130,7 +142,7 @@ class Scheduler {
     if (!contended_ || Clock::now() < runner.turn_ends) return;
     Lock lock(mutex_);
     runner.has_slot = false;
-    waiting_.push_back({nullptr, &runner, nullptr});
+    line_up({nullptr, &runner, nullptr}, false);
     --busy_;
     dispatch();
     runner.wake.wait(lock, [&] { return runner.has_slot; });
@@ -153,6 +165,12 @@ class Scheduler {
   }
 
  private:
+  void line_up(Waiter waiter, bool urgent) {
+    waiter.due = Clock::now() + (urgent ? 0ms : kPatience);
+    const auto place = std::ranges::upper_bound(waiting_, waiter.due, {}, &Waiter::due);
+    waiting_.insert(place, std::move(waiter));
+  }
+
   // Gives out free slots: to waiters in order, and what is left to open loops.
   void dispatch() {
     draining_ = false;
@@ -344,8 +362,12 @@ void submit(std::shared_ptr<Job> job) {
   scheduler().enqueue({std::move(job), nullptr, nullptr});
 }
 
-void request_decode_slot(std::function<bool()> grant) {
-  scheduler().enqueue({nullptr, nullptr, std::move(grant)});
+void hurry(const std::shared_ptr<Job>& job) {
+  scheduler().hurry(job);
+}
+
+void request_decode_slot(std::function<bool()> grant, bool urgent) {
+  scheduler().enqueue({nullptr, nullptr, std::move(grant)}, urgent);
 }
 
 void release_decode_slot() {

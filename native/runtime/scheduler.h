@@ -29,11 +29,14 @@ void configure_scheduler(size_t threads, size_t decode_limit);
 void set_thread_budget(size_t threads);
 size_t thread_budget();
 
-// Jobs and decodes start in the order in which they ask.
+// Jobs and decodes start in the order in which they ask, except that urgent ones go ahead.
 void submit(std::shared_ptr<Job> job);
 
+// Makes a job urgent, if it is still waiting.
+void hurry(const std::shared_ptr<Job>& job);
+
 // `grant` is called from any thread, under the scheduler's lock. It returns false to decline.
-void request_decode_slot(std::function<bool()> grant);
+void request_decode_slot(std::function<bool()> grant, bool urgent);
 void release_decode_slot();
 
 // Lends the whole budget to work that has threads of its own, once all earlier work has made way.

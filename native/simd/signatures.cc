@@ -16,7 +16,7 @@ using namespace hwy::HWY_NAMESPACE;
 
 constexpr ScalableTag<float> d;
 constexpr ScalableTag<uint32_t> d32;
-constexpr ScalableTag<uint64_t> d64;
+constexpr ScalableTag<uint16_t> d16;
 constexpr size_t kLanes = MaxLanes(d);
 
 Signature SignsOf(const float* values) {
@@ -34,37 +34,35 @@ void HammingDistances(Signature query, const Signature* signatures, size_t count
   }
 }
 
-void ScoreSignatures(const uint8_t* queries, std::span<const ListPiece> pieces,
-                     const Signature* signatures, const uint16_t* images, float* scores) {
+void AddVotes(std::span<const ListPiece> pieces, const Posting* postings, uint16_t* votes) {
   // Lists are too short for the CPU to prefetch by itself. Asking for one piece while scoring
   // another keeps the memory and the arithmetic busy together.
-  constexpr size_t kAhead = 48;
-  for (size_t i = 0; i < pieces.size(); ++i) {
-    const size_t coming = pieces[std::min(i + kAhead, pieces.size() - 1)].first;
-    prefetch(signatures + coming, sizeof(Signature) * kPiecePostings + 1);
-    prefetch(images + coming, 1);
-    prefetch(images + coming + kPiecePostings - 1, 1);
-
-    const size_t first = pieces[i].first;
-    const auto pattern = BitCast(
-        d64, LoadDup128(ScalableTag<uint8_t>(), queries + pieces[i].query * sizeof(Signature)));
-    // Each vector holds kLanes / 4 signatures, as two 64-bit halves each.
-    const auto halves = [&](size_t at) HWY_ATTR {
-      const auto bits = LoadU(d64, &signatures[first + at].low);
-      return BitCast(d32, PopulationCount(Xor(bits, pattern)));
-    };
-    HWY_ALIGN float weights[kPiecePostings];
-    VW_EACH(v, kPiecePostings / kLanes) {
-      const size_t at = v * kLanes;
-      const auto low = ConcatEven(d32, halves(at + kLanes / 4), halves(at));
-      const auto high = ConcatEven(d32, halves(at + 3 * kLanes / 4), halves(at + kLanes / 2));
-      const auto distance = Add(ConcatEven(d32, high, low), ConcatOdd(d32, high, low));
-      const auto h = ConvertTo(d, BitCast(RebindToSigned<decltype(d)>(), distance));
-      const auto u = Max(NegMulAdd(h, Set(d, 1.0f / 64), Set(d, 1.0f)), Zero(d));
-      const auto listed = RebindMask(d, Lt(Iota(d32, at), Set(d32, pieces[i].left)));
-      Store(IfThenElseZero(listed, Mul(u, Mul(u, u))), d, weights + at);
+  constexpr size_t kAhead = 32;
+  constexpr size_t kGroup = 8;
+  const auto most = BitCast(d16, Set(d32, kMostVotes << 16));
+  for (size_t group = 0; group < pieces.size(); group += kGroup) {
+    // Most postings earn nothing, so the others are gathered first: votes above, counter below.
+    uint32_t earned[kGroup * kPiecePostings + kLanes];
+    size_t count = 0;
+    for (size_t i = group; i < std::min(group + kGroup, pieces.size()); ++i) {
+      prefetch(postings + pieces[std::min(i + kAhead, pieces.size() - 1)].first,
+               sizeof(Posting) * kPiecePostings + 1);
+      const ListPiece piece = pieces[i];
+      const auto* lanes = reinterpret_cast<const uint32_t*>(postings + piece.first);
+      const auto left = Set(RebindToSigned<decltype(d32)>(), static_cast<int32_t>(piece.left));
+      VW_EACH(v, kPiecePostings / kLanes) {
+        const auto some = LoadU(d32, lanes + v * kLanes);
+        const auto differing = BitCast(d16, Xor(some, Set(d32, piece.summary << 16)));
+        const auto weights = BitCast(d32, SaturatedSub(most, PopulationCount(differing)));
+        const auto counters = Add(And(some, Set(d32, 0xffff)), Set(d32, piece.counters));
+        const auto listed = RebindMask(d32, Lt(Iota(DFromV<decltype(left)>(), v * kLanes), left));
+        count += CompressStore(Or(ShiftLeft<8>(weights), counters),
+                               AndNot(Eq(weights, Zero(d32)), listed), d32, earned + count);
+      }
     }
-    VW_EACH(j, kPiecePostings) scores[images[first + j]] += weights[j];
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; ++i)
+      votes[earned[i] & 0xffffff] += static_cast<uint16_t>(earned[i] >> 24);
   }
 }
 
@@ -82,9 +80,8 @@ void hamming_distances(Signature query, const Signature* signatures, size_t coun
   VW_DISPATCH(HammingDistances, query, signatures, count, out);
 }
 
-void score_signatures(const uint8_t* queries, std::span<const ListPiece> pieces,
-                      const Signature* signatures, const uint16_t* images, float* scores) {
-  VW_DISPATCH(ScoreSignatures, queries, pieces, signatures, images, scores);
+void add_votes(std::span<const ListPiece> pieces, const Posting* postings, uint16_t* votes) {
+  VW_DISPATCH(AddVotes, pieces, postings, votes);
 }
 
 }  // namespace vw::simd

@@ -17,19 +17,25 @@ Signature signs_of(const float* values);
 // Hamming distances from `query` to each of `count` signatures.
 void hamming_distances(Signature query, const Signature* signatures, size_t count, uint8_t* out);
 
-// Up to kPiecePostings neighbouring postings of an inverted list.
+// An image in a word's inverted list, with 16 bits of its signature or with its count.
+struct Posting {
+  uint16_t image;
+  uint16_t summary;
+};
+
+// Up to kPiecePostings neighbouring postings of an inverted list, and a query that asks for them.
 struct ListPiece {
   uint32_t first;
   uint32_t left;  // Postings from `first` to the list's end.
-  uint32_t query;
+  uint32_t summary;
+  uint32_t counters;  // Where the query's start. With an image's number it is below 2²⁴.
 };
 
-inline constexpr size_t kPiecePostings = 16;
+inline constexpr size_t kPiecePostings = 32;
+inline constexpr size_t kMostVotes = 8;
 
-// The ASMK* kernel: scores[images[i]] += u³, where u = 1 - h/64 > 0 and h is the Hamming distance
-// to the piece's signature in `queries`, which need not be aligned. Every piece is read in full,
-// and adds zeros for what is past its list.
-void score_signatures(const uint8_t* queries, std::span<const ListPiece> pieces,
-                      const Signature* signatures, const uint16_t* images, float* scores);
+// Gives each posting's image kMostVotes, less one for each bit in which the summaries differ.
+// Every piece is read in full.
+void add_votes(std::span<const ListPiece> pieces, const Posting* postings, uint16_t* votes);
 
 }  // namespace vw::simd

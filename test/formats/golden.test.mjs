@@ -41,10 +41,15 @@ for (const name of ['asmk.vwi', 'tfidf.vwi', 'listed.vwi']) {
   });
 }
 
-test('the stored lists are still what an index searches', async () => {
+test('the stored lists are still what an index opens with', async () => {
   const file = unpackGolden('listed.vwi');
-  runSql(file, "DELETE FROM entries WHERE key = (SELECT key FROM images WHERE id = 'filler 0')");
-  await assertOpens(file, { readOnly: true }, answers['listed.vwi']);
+  runSql(
+    file,
+    "UPDATE entries SET checksum = 0 WHERE key = (SELECT key FROM images WHERE id = 'filler 0')",
+  );
+  await (await ImageIndex.open(file, { readOnly: true })).close();
+  runSql(file, 'DELETE FROM lists');
+  await assert.rejects(ImageIndex.open(file, { readOnly: true }), { code: 'DAMAGED' });
 });
 
 test('the log of a killed writer gives its images back', () =>

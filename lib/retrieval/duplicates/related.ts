@@ -92,7 +92,7 @@ export class Relations {
     const record = await store.load(subject.image.id);
     // It may have been removed meanwhile.
     if (record === undefined) return [];
-    return mirrors ? [record, await codec.mirrorStored(record, options)] : [record];
+    return codec.forStored(record, mirrors, options);
   }
 
   async #verifiedHits(context: Context, subject: Subject): Promise<Hit[]> {

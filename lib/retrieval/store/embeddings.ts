@@ -1,6 +1,6 @@
 // Embeddings in the native core, for every store.
 import { release } from '../../runtime/addon.js';
-import { runJob } from '../../runtime/jobs.js';
+import { runJob, URGENT } from '../../runtime/jobs.js';
 import { calls, type EmbeddingTable } from '../calls.js';
 import { keysOf } from './lists.js';
 import type { Ranked } from './store.js';
@@ -16,13 +16,15 @@ export async function changedTable(
   removed: readonly number[],
   added: readonly Embedded[],
 ): Promise<EmbeddingTable> {
-  const next = await runJob(() =>
-    calls().changeEmbeddingTable({
-      table: table.handle,
-      removed: Float64Array.from(removed),
-      added: keysOf(added),
-      rows: Buffer.concat(added.map(({ embedding }) => embedding)),
-    }),
+  const next = await runJob(
+    () =>
+      calls().changeEmbeddingTable({
+        table: table.handle,
+        removed: Float64Array.from(removed),
+        added: keysOf(added),
+        rows: Buffer.concat(added.map(({ embedding }) => embedding)),
+      }),
+    URGENT,
   );
   release(table.handle);
   return next;
@@ -35,7 +37,10 @@ export function nearestIn(
   top: number,
   allowed?: Float64Array,
 ): Promise<Ranked[]> {
-  return runJob(() => calls().searchEmbeddingTable({ table: table.handle, query, top, allowed }));
+  return runJob(
+    () => calls().searchEmbeddingTable({ table: table.handle, query, top, allowed }),
+    URGENT,
+  );
 }
 
 /** The cosines of a few images that are in no table. An embedding of another width counts as none. */

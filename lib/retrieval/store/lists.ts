@@ -1,35 +1,39 @@
 // Inverted lists in the native core, for every store.
-import { addon, discard, release } from '../../runtime/addon.js';
-import { runJob } from '../../runtime/jobs.js';
-import { createMatrix } from '../../runtime/matrix.js';
+import { discard, release } from '../../runtime/addon.js';
+import { runJob, runNow, URGENT } from '../../runtime/jobs.js';
 import { calls, type InvertedFile, type Lists, type ListsKind } from '../calls.js';
-export function postingBytes({ scoring }: Pick<ListsKind, 'scoring'>): number {
-  return scoring === 'asmk' ? 20 : 8;
+import type { Encoded, ImageRecord } from './store.js';
+
+/** A stored image's postings, in the layout of a query's. */
+export function postingsOf(
+  { sketch, postings = sketch }: Pick<ImageRecord, 'sketch' | 'postings'>,
+  { scoring, words }: ListsKind,
+): Pick<Encoded, 'postings' | 'words'> {
+  return runNow(() => calls().plainPostings({ scoring, words, record: postings }));
 }
 
 /**
- * Builds the lists of images that have at most `postings` in all. Every image's postings have been
- * read by the time that the call returns.
+ * Builds the lists of images that have at most `postings` in all. Every image's record has been
+ * read, and used up, by the time that the call returns.
  */
 export function buildLists<Image extends { key: number }>(
   kind: ListsKind,
   images: readonly Image[],
   postings: number,
-  postingsOf: (image: Image) => Uint8Array,
+  recordOf: (image: Image) => Uint8Array,
 ): Promise<Lists> {
-  const rows = createMatrix(postings, postingBytes(kind), false);
+  const builder = runNow(() => calls().startLists({ ...kind, postings }));
   try {
-    let offset = 0;
-    const ends = Uint32Array.from(images, (image) => {
-      const piece = postingsOf(image);
-      addon().writeMatrix({ matrix: rows, offset, piece });
-      offset += piece.length;
-      discard([piece]);
-      return offset;
-    });
-    return runJob(() => calls().buildLists({ ...kind, keys: keysOf(images), rows, ends }));
+    for (const image of images) {
+      const record = recordOf(image);
+      runNow(() => {
+        calls().addToLists({ builder, key: image.key, record });
+      });
+      discard([record]);
+    }
+    return runJob(() => calls().buildLists({ builder }), URGENT);
   } finally {
-    release(rows.handle);
+    release(builder);
   }
 }
 
@@ -44,8 +48,14 @@ export async function changed(
   added: Lists | undefined,
 ): Promise<InvertedFile> {
   try {
-    const next = await runJob(() =>
-      calls().changeInvertedFile({ file: file.handle, removed: Float64Array.from(removed), added }),
+    const next = await runJob(
+      () =>
+        calls().changeInvertedFile({
+          file: file.handle,
+          removed: Float64Array.from(removed),
+          added,
+        }),
+      URGENT,
     );
     release(file.handle);
     return next;

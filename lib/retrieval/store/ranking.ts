@@ -1,11 +1,12 @@
 // Scores images by their postings, for every store.
 import { calls as featureCalls } from '../../features/calls.js';
-import { release } from '../../runtime/addon.js';
-import { runJob } from '../../runtime/jobs.js';
-import { calls, type InvertedFile, type ListsKind } from '../calls.js';
+import { setImmediate } from 'node:timers/promises';
+import { discard, release } from '../../runtime/addon.js';
+import { runNow } from '../../runtime/jobs.js';
+import { chunks } from '../../runtime/streams.js';
+import { calls, type ListsKind } from '../calls.js';
 import { byBoth, LEAST_SCORE } from './fusion.js';
-import { buildLists, changed, postingBytes } from './lists.js';
-import type { Encoded, ImageRecord, Ranked, ShortlistQuery } from './store.js';
+import type { Ranked, ShortlistQuery } from './store.js';
 
 /** An image can be lifted from this far down the ranking by words, or that by embeddings. */
 const DEPTH = 100;
@@ -54,38 +55,39 @@ export function rescored(
   return byBoth(query, byColour(kind, query, [...byWords, ...wordless], histogramOf), cosines);
 }
 
-/** An image's record as a query. */
-export function asQuery(record: ImageRecord, kind: ListsKind): ImageRecord & Encoded {
-  return { ...record, words: record.postings.length / postingBytes(kind) };
-}
+/** These take a few milliseconds, after which other calls get their turn. */
+const IMAGES_PER_TURN = 256;
 
-export async function rankIn(
-  file: InvertedFile,
-  { postings, words, top, minScore = 0 }: ShortlistQuery,
-  allowed?: Float64Array,
+/**
+ * Ranks some images by ASMK* on their whole signatures. `recordOf` gives the postings or the packed
+ * sketch of one, which is used up. Those that score nothing are left out.
+ */
+export async function rankExactly(
+  { words }: ListsKind,
+  { postings, words: ownWords, top, minScore = 0 }: ShortlistQuery,
+  keys: Iterable<number>,
+  recordOf: (key: number) => Uint8Array,
+  inTurn: (work: () => void) => void = (work) => {
+    work();
+  },
 ): Promise<Ranked[]> {
-  const ranking = await runJob(() =>
-    calls().searchInvertedFile({ file: file.handle, postings, words, top, allowed }),
-  );
-  return ranking.filter(({ score }) => score >= minScore);
-}
-
-/** Ranks a few images that are in no inverted file, and uses up their postings. Their positions are their keys. */
-export async function rankAmong(
-  kind: ListsKind,
-  images: readonly Uint8Array[],
-  query: ShortlistQuery,
-): Promise<Ranked[]> {
-  const lists = await buildLists(
-    kind,
-    images.map((postings, key) => ({ key, postings })),
-    Math.ceil(images.reduce((sum, { length }) => sum + length, 0) / postingBytes(kind)),
-    ({ postings }) => postings,
-  );
-  const file = await changed(calls().createInvertedFile(kind), [], lists);
+  const scorer = runNow(() => calls().createScorer({ postings, ownWords, words }));
+  const ranking: Ranked[] = [];
+  const rank = (key: number): void => {
+    const record = recordOf(key);
+    const score = runNow(() => calls().scoreRecord({ scorer, record }));
+    discard([record]);
+    if (score > 0 && score >= minScore) ranking.push({ key, score });
+  };
   try {
-    return await rankIn(file, query);
+    for (const some of chunks([...keys], IMAGES_PER_TURN)) {
+      inTurn(() => {
+        some.forEach(rank);
+      });
+      if (some.length === IMAGES_PER_TURN) await setImmediate();
+    }
   } finally {
-    release(file.handle);
+    release(scorer);
   }
+  return ranking.sort((a, b) => b.score - a.score || a.key - b.key).slice(0, top);
 }

@@ -18,7 +18,7 @@ export interface IndexSettings extends SiftSettings {
   quantizer: SearchMethod;
   /** The size of the vocabulary. */
   words: number;
-  /** The width of the signature that goes with each word. */
+  /** The width of the signature that goes with each feature. */
   signatureBits: number;
 }
 
@@ -92,7 +92,7 @@ export function upgradeEntry<T extends StoredEntry>(entry: T): T {
   return { ...entry, file, digest: hash };
 }
 
-/** An image in the forms that the native core ranks and verifies. */
+/** A query in the forms that the native core ranks and verifies. */
 export interface Encoded {
   /** Its words, each with a signature or a count: one posting for each inverted list that it is in. */
   postings: Uint8Array;
@@ -103,7 +103,10 @@ export interface Encoded {
   margins?: Uint8Array;
 }
 
-export interface ImageRecord extends StoredEntry, Pick<Encoded, 'postings' | 'sketch'> {
+export interface ImageRecord extends StoredEntry {
+  sketch: Uint8Array;
+  /** Only beside a plain sketch, from before format 3. A packed one gives the postings too. */
+  postings?: Uint8Array;
   vectors: Vectors;
 }
 
@@ -201,7 +204,7 @@ export interface Store {
   get(ids: string[]): Promise<(StoredEntry | undefined)[]>;
   /** Some of the entries with this content. */
   withDigest(digest: string): Promise<StoredEntry[]>;
-  load(id: string): Promise<(ImageRecord & Encoded) | undefined>;
+  load(id: string): Promise<ImageRecord | undefined>;
   /** The next page of entries that meet the conditions, in the order of their ids; empty at the end. */
   list(after: string, vector?: VectorName, where?: Condition[]): Promise<CurrentEntry[]>;
   /** The same in the order of their keys. */

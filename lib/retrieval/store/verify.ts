@@ -1,7 +1,7 @@
 // Verifies a shortlist by its sketches, for every store.
 import { VERIFY_SETTINGS } from '../../matching/verdict.js';
 import { discard } from '../../runtime/addon.js';
-import { runJob } from '../../runtime/jobs.js';
+import { runJob, URGENT } from '../../runtime/jobs.js';
 import { checkOptions } from '../../runtime/options.js';
 import { calls } from '../calls.js';
 import type { Candidate, ImageRecord, ShortlistQuery } from './store.js';
@@ -28,8 +28,9 @@ export async function verify(query: ShortlistQuery, shortlist: Sketched[]): Prom
   if (candidates.length === 0) return shortlist;
   const layouts = shortlist.flatMap(({ sketch, layout }) => (sketch ? (layout ?? NONE) : []));
   const { verification, sketch, view = NONE } = query;
-  const verifying = runJob(() =>
-    calls().verifySketches({ ...verification, query: sketch, view, candidates, layouts }),
+  const verifying = runJob(
+    () => calls().verifySketches({ ...verification, query: sketch, view, candidates, layouts }),
+    URGENT,
   );
   discard(candidates);
   const results = await verifying;
@@ -50,8 +51,9 @@ export async function showSameThing(a: ImageRecord, b: ImageRecord): Promise<boo
     layouts: [NONE],
     mirrored: false,
   };
-  const [result] = await runJob(() =>
-    calls().verifySketches({ ...checkOptions(VERIFY_SETTINGS), ...pair }),
+  const [result] = await runJob(
+    () => calls().verifySketches({ ...checkOptions(VERIFY_SETTINGS), ...pair }),
+    URGENT,
   );
   return result?.verdict?.verified === true;
 }

@@ -1,4 +1,4 @@
-// An index of format 1 becomes one of format 2 when it is written to, and loses nothing on the way.
+// An index of format 1 becomes one of the present format when it is written to, and loses nothing on the way.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { copyFileSync } from 'node:fs';
@@ -24,8 +24,9 @@ const files = expected.entries.filter(({ id }) => id.startsWith(GOLDEN_ROOT));
 async function vectorsIn(index) {
   const copy = path.join(scratch(), 'copy.vwi');
   await index.backup(copy);
-  const sql =
-    'SELECT id, name, hex(data) AS data FROM vectors JOIN images USING (key) ORDER BY 1, 2';
+  const sql = `SELECT id, name, hex(data) AS data FROM vectors JOIN images USING (key) UNION ALL
+    SELECT id, 'layout', hex(layout) FROM sketches JOIN images USING (key) WHERE layout IS NOT NULL
+    ORDER BY 1, 2`;
   return querySql(copy, sql);
 }
 

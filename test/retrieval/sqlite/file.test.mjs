@@ -70,7 +70,7 @@ test('a damaged or later index says so', async () => {
     [() => runSql(file, 'PRAGMA user_version = 99'), 'NEWER_VERSION'],
     [() => truncateSync(file, good.length / 2), 'DAMAGED'],
     [
-      () => runSql(file, 'UPDATE entries SET data = zeroblob(length(data)) WHERE key = 2'),
+      () => runSql(file, 'UPDATE sketches SET data = zeroblob(length(data)) WHERE key = 2'),
       'DAMAGED',
     ],
     [

@@ -7,13 +7,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { crc32 } from 'node:zlib';
 import { ImageIndex, Vocabulary } from 'visual-words';
 import { finish, random, scratch, script, start } from '../../support/helpers.mjs';
-import { runSql } from '../../support/sql.mjs';
+import { querySql, runSql } from '../../support/sql.mjs';
 
-// A run is full at 2²² features, so 128 of these images make one.
-const [FEATURES, RUN, IMAGES] = [2 ** 15, 128, 260];
+// A run is full at 2²¹ features, so 128 of these images make one.
+const [FEATURES, RUN, IMAGES] = [2 ** 14, 128, 260];
 const POSIX = process.platform !== 'win32';
 const next = random(5);
-const pool = Uint8Array.from({ length: 128 * 2 * FEATURES }, () => 256 * next());
+const pool = Uint8Array.from({ length: 128 * 3 * FEATURES }, () => 256 * next());
 const keypoints = new Float32Array(5 * FEATURES).fill(2);
 const image = (n) => ({
   count: FEATURES,
@@ -77,10 +77,11 @@ test('each full run gets a file as private as the index, and opening uses it', a
   if (POSIX)
     for (const lists of listsOf(original)) assert.equal(fs.statSync(lists).mode & 0o777, 0o400);
   const file = copy();
-  runSql(file, 'DELETE FROM entries WHERE key IN (1, 256)');
-  assert.deepEqual(await rankingsOf(file), expected);
+  // Opening reads no sketch of a stored run.
+  runSql(file, 'DELETE FROM sketches WHERE key IN (1, 256)');
+  await using(file, { readOnly: true }, () => undefined);
   fs.rmSync(folderOf(file), { recursive: true });
-  await assert.rejects(rankingsOf(file), { code: 'DAMAGED' });
+  await assert.rejects(ImageIndex.open(file, { readOnly: true }), { code: 'DAMAGED' });
 });
 
 test('changes reach mapped images, and a hollow file is written anew under a reader', async () => {
@@ -110,6 +111,42 @@ test('changes reach mapped images, and a hollow file is written anew under a rea
   });
 });
 
+test('eight files become one, under a reader and without the images that have gone', async () => {
+  const file = path.join(scratch(), 'merged.vwi');
+  const vocabulary = await Vocabulary.fromCentroids({ data: pool.slice(0, 128 * 64), dims: 128 });
+  // A run is also full at 2¹² images.
+  const small = (from, to) =>
+    range(from, to).map((n) => ({
+      id: `${n}`,
+      metadata: { odd: n % 2 },
+      image: {
+        ...image(0),
+        count: 3,
+        keypoints: keypoints.subarray(0, 15),
+        descriptors: pool.subarray(128 * n, 128 * (n + 3)),
+      },
+    }));
+  const best = (index) =>
+    Promise.all(
+      ['6', '20000', '28000'].map((id) => index.search({ id }, { top: 5, verify: false })),
+    );
+  await using(file, { vocabulary }, (index) => index.addAll(small(0, 7 * 2 ** 12)));
+  assert.equal(listsOf(file).length, 7);
+  await using(file, { readOnly: true }, async (reader) => {
+    await using(file, { preload: false }, async (writer) => {
+      await writer.remove('7');
+      await writer.addAll(small(7 * 2 ** 12, 8 * 2 ** 12));
+    });
+    assert.equal(querySql(file, 'SELECT name FROM lists').length, 1);
+    if (POSIX) assert.equal(listsOf(file).length, 1);
+    const merged = await using(file, { readOnly: true }, best);
+    assert.deepEqual(await best(reader), merged);
+    runSql(file, 'DELETE FROM lists');
+    assert.deepEqual(await using(file, { readOnly: true }, best), merged);
+    assert.ok(merged[0].length > 1 && merged[0].every(({ id }) => id !== '7'));
+  });
+});
+
 test('damaged and forged files are passed over, and the next writer replaces them', async () => {
   const file = copy();
   const [lists] = listsOf(file);
@@ -131,7 +168,7 @@ test('damaged and forged files are passed over, and the next writer replaces the
     edited(12, 255),
     edited(keys + 3, 1),
     edited(starts + 7, 1),
-    edited(intact.length - 33, 255),
+    edited(intact.length - 131, 255),
   ]) {
     replace(forged, forged);
     assert.deepEqual(await rankingsOf(file), expected);

@@ -29,7 +29,7 @@ export async function copyToFile(
       signal.throwIfAborted();
       await Promise.all(
         page.map(async (source) => {
-          if ('sketch' in (source as object)) await store.put(toRecord(source), {});
+          if ('entries' in (source as object)) await store.put(toRecord(source), {});
           else await store.changeSetAside([toSetAside(source.entry)], []);
         }),
       );

@@ -3,6 +3,7 @@ import { hash } from 'node:crypto';
 import type { VectorName } from '../../../features/kinds.js';
 import { STORED_NAMES } from '../../../features/vectors.js';
 import { FORMAT_VERSIONS, type Migrations } from '../../../formats/versions.js';
+import { postingsOf } from '../lists.js';
 import { type Metadata, valuesOf } from '../metadata.js';
 import { termsOf } from '../metadata-terms.js';
 import { type ImageRecord, type SetAside, type StoredEntry, upgradeEntry } from '../store.js';
@@ -29,6 +30,8 @@ const MIGRATIONS: Migrations<'OpenSearch index', object> = [
     layout: { type: 'binary', doc_values: true },
     embedding: { type: 'binary', doc_values: true },
   },
+  // `entries` may now be a packed sketch.
+  {},
 ];
 
 export const FORMAT_VERSION = FORMAT_VERSIONS['OpenSearch index'];
@@ -36,6 +39,8 @@ export const FORMAT_VERSION = FORMAT_VERSIONS['OpenSearch index'];
 export const INDEX_DEFINITION = {
   settings: {
     'translog.durability': 'request',
+    // A search reads no source, which is mostly text that deflates well.
+    codec: 'best_compression',
     // With so large a k1, BM25 is the sum of the shared terms' idf, over a line in the image's size.
     similarity: { terms: { type: 'BM25', k1: 1000, b: 0.6 } },
   },
@@ -58,9 +63,10 @@ export interface ImageDocument extends Partial<Record<VectorName, string>> {
   terms: string;
   /** JSON, which the server must not interpret: metadata may have any shape and any names. */
   entry: string;
-  /** The postings. */
+  /** The packed sketch, or before format 3 the postings. */
   entries: string;
-  sketch: string;
+  /** Only before format 3. */
+  sketch?: string;
   /** Of a moved image, the revision that it was copied from. */
   origin?: string;
 }
@@ -110,9 +116,9 @@ export function toDocument(record: ImageRecord): ImageDocument {
       revisions,
       focus,
     } satisfies StoredEntry),
-    sketch: toBase64(sketch),
-    entries: toBase64(postings),
-    terms: storedTerms(postings),
+    sketch: postings && toBase64(sketch),
+    entries: toBase64(postings ?? sketch),
+    terms: storedTerms(postingsOf(record, { scoring: 'asmk', words: Infinity }).postings),
   };
 }
 
@@ -137,13 +143,18 @@ export function parseRevision(revision: string): Revision {
   return { _primary_term, _seq_no };
 }
 
+/** Whether `entries` is a packed sketch, by its mark. */
+export const isPacked = (entries: Uint8Array): boolean =>
+  entries.length >= 4 && entries.subarray(0, 4).every((byte) => byte === 255);
+
 export const RECORD_FIELDS = ['entry', 'entries', 'sketch', ...STORED_NAMES];
 
 export function toRecord(document: ImageDocument): ImageRecord {
   const { entry, entries, sketch } = document;
   const names = STORED_NAMES.filter((name) => name in document);
   const vectors = Object.fromEntries(names.map((name) => [name, fromBase64(document[name])]));
-  return { ...toEntry(entry), postings: fromBase64(entries), sketch: fromBase64(sketch), vectors };
+  const postings = sketch === undefined ? sketch : fromBase64(entries);
+  return { ...toEntry(entry), postings, sketch: fromBase64(sketch ?? entries), vectors };
 }
 
 export const fieldOf = ({ fields }: SearchHit, name: keyof ImageDocument): string =>

@@ -3,7 +3,6 @@ import type { EmbedderInfo } from '../../../features/embedder.js';
 import type { VectorName } from '../../../features/kinds.js';
 import { chunks } from '../../../runtime/streams.js';
 import { type Condition, toFilter } from '../metadata.js';
-import { asQuery } from '../ranking.js';
 import type {
   Candidate,
   CurrentEntry,
@@ -178,9 +177,9 @@ export class OpenSearchStore implements Store {
     return (hits.hits ?? []).map((hit) => toEntry(fieldOf(hit, 'entry')));
   }
 
-  async load(id: string): Promise<(ImageRecord & Encoded) | undefined> {
+  async load(id: string): Promise<ImageRecord | undefined> {
     const [found] = await this.cluster.read<ImageDocument>([keyOf(id)], RECORD_FIELDS);
-    return found && asQuery(toRecord(found._source), this.settings);
+    return found && toRecord(found._source);
   }
 
   async list(after: string, name?: VectorName, where: Condition[] = []): Promise<CurrentEntry[]> {

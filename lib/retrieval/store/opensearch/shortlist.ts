@@ -1,15 +1,23 @@
-// A search in three requests: the engine proposes images, their postings are fetched and scored
-// here as in any index, and then the best ones' sketches are fetched.
+// A search in two requests: the engine proposes images, and their records are fetched, to be scored
+// and verified here as in any index.
 import { isCurrent } from '../../../features/vectors.js';
 import { overLimit } from '../../../runtime/limits.js';
 import { chunks, mapAll } from '../../../runtime/streams.js';
 import { isNegated, toFilter } from '../metadata.js';
 import { nearestAmong } from '../embeddings.js';
-import { deepened, rankAmong, rescored } from '../ranking.js';
+import { deepened, rankExactly, rescored } from '../ranking.js';
 import type { Candidate, IndexSettings, ShortlistQuery } from '../store.js';
-import { needsVerdict, verify } from '../verify.js';
+import { needsVerdict, type Sketched, verify } from '../verify.js';
 import type { Cluster, SearchHit } from './cluster.js';
-import { fieldOf, fromBase64, type ImageDocument, keyOf, toEntry } from './documents.js';
+import {
+  fieldOf,
+  fromBase64,
+  type ImageDocument,
+  isPacked,
+  keyOf,
+  toEntry,
+  toRecord,
+} from './documents.js';
 import { Fault } from './faults.js';
 import { clauseCount, toExactClauses } from './filter.js';
 import { queryTerms } from './terms.js';
@@ -81,11 +89,17 @@ export class Shortlister {
     return new Set([...similar, ...others]);
   }
 
-  async #fetchPostings(values: string[], { embedding }: ShortlistQuery): Promise<SearchHit[]> {
+  async #fetchRecords(values: string[], { embedding, view }: ShortlistQuery): Promise<SearchHit[]> {
     const { hits } = await this.cluster.search({
       query: { ids: { values } },
       size: values.length,
-      docvalue_fields: ['entry', 'entries', 'colour', ...(embedding ? ['embedding'] : [])],
+      docvalue_fields: [
+        'entry',
+        'entries',
+        'colour',
+        ...(embedding ? ['embedding'] : []),
+        ...(view ? ['layout'] : []),
+      ],
     });
     return hits.hits ?? [];
   }
@@ -100,9 +114,9 @@ export class Shortlister {
     // An image may have been replaced between two requests, by one that the conditions exclude.
     const passes = toFilter(query.where ?? []);
     const fetched = await inBatches([...ids], async (keys) =>
-      (await this.#fetchPostings(keys, query)).map((hit) => ({
+      (await this.#fetchRecords(keys, query)).map((hit) => ({
         entry: toEntry(fieldOf(hit, 'entry')),
-        postings: fromBase64(fieldOf(hit, 'entries')),
+        hit,
         histogram: fromBase64(fieldOf(hit, 'colour')),
         embedding: fromBase64(fieldOf(hit, 'embedding')),
       })),
@@ -110,10 +124,13 @@ export class Shortlister {
     const images = fetched
       .filter(({ entry }) => passes(entry.metadata))
       .sort((a, b) => (a.entry.id < b.entry.id ? -1 : 1));
-    const byWords = await rankAmong(
+    const entriesAt = (key: number): Uint8Array =>
+      fromBase64(images[key] && fieldOf(images[key].hit, 'entries'));
+    const byWords = await rankExactly(
       this.settings,
-      images.map(({ postings }) => postings),
       embedding ? { ...query, top: Infinity } : deepened(query),
+      images.keys(),
+      entriesAt,
     );
     // The engine cannot search the embeddings, so they only rescore what its words propose.
     const embedded = images.flatMap((image, key) =>
@@ -123,26 +140,35 @@ export class Shortlister {
     const ranking = rescored(this.settings, query, { byWords, cosines }, (key) =>
       isCurrent(images[key]?.entry.revisions, 'colour') ? images[key]?.histogram : undefined,
     );
-    const ranked = ranking.flatMap(({ key, ...scores }) =>
-      images[key] ? { ...images[key].entry, ...scores } : [],
+    const sketched = ranking.flatMap(({ key, ...scores }, rank): Sketched | [] => {
+      if (images[key] === undefined) return [];
+      const { entry, hit } = images[key];
+      if (!needsVerdict(query, entry.id, rank)) return { ...entry, ...scores };
+      const hasLayout = isCurrent(entry.revisions, 'layout');
+      const layout = hasLayout ? fromBase64(fieldOf(hit, 'layout')) : undefined;
+      return { ...entry, ...scores, sketch: entriesAt(key), layout };
+    });
+    const complete = await this.#withPlainSketches(sketched);
+    return verify(
+      query,
+      complete.filter(({ metadata }) => passes(metadata)),
     );
+  }
 
-    const best = ranked.filter(({ id }, rank) => needsVerdict(query, id, rank)).map(({ id }) => id);
-    const documents = await inBatches(best, (keys) =>
-      this.cluster.read<ImageDocument>(keys, ['entry', 'sketch', 'layout']),
+  /** An image from before format 3 has its sketch in its source, which takes a further request. */
+  async #withPlainSketches(candidates: Sketched[]): Promise<Sketched[]> {
+    const ids = candidates.flatMap(({ id, sketch }) => (sketch && !isPacked(sketch) ? id : []));
+    const documents = await inBatches(ids, (keys) =>
+      this.cluster.read<ImageDocument>(keys, ['entry', 'entries', 'sketch', 'layout']),
     );
-    const sources = new Map(best.map((id, i) => [id, documents[i]?._source]));
-    const sketched = ranked.flatMap((candidate) => {
+    const sources = new Map(ids.map((id, i) => [id, documents[i]?._source]));
+    return candidates.flatMap((candidate) => {
       if (!sources.has(candidate.id)) return candidate;
       const [{ score, colour, likeness }, source] = [candidate, sources.get(candidate.id)];
       if (source === undefined) return [];
-      const entry = toEntry(source.entry);
-      const layout = isCurrent(entry.revisions, 'layout') ? fromBase64(source.layout) : undefined;
-      return { ...entry, score, colour, likeness, sketch: fromBase64(source.sketch), layout };
+      const { vectors, ...record } = toRecord(source);
+      const layout = isCurrent(record.revisions, 'layout') ? vectors.layout : undefined;
+      return { ...record, postings: undefined, score, colour, likeness, layout };
     });
-    return verify(
-      query,
-      sketched.filter(({ metadata }) => passes(metadata)),
-    );
   }
 }

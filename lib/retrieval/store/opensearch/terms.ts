@@ -1,12 +1,11 @@
 // The words by which a text engine shortlists images: a visual word, a band, and that band's bits.
 import { chunks } from '../../../runtime/streams.js';
-import { postingBytes } from '../lists.js';
 import type { ShortlistQuery } from '../store.js';
 
 /** Of four bits each, as in the native encoder. */
 const BANDS = 4;
-const POSTING_BYTES = postingBytes({ scoring: 'asmk' });
 const SIGNATURE_BYTES = 16;
+const POSTING_BYTES = 4 + SIGNATURE_BYTES;
 
 /** Gives the text of the terms with these numbers, which count band by band within posting by posting. */
 function spell(postings: Uint8Array, chosen: Iterable<number>): string {

@@ -2,7 +2,6 @@ import { release } from '../../../runtime/addon.js';
 import { calls, type EmbeddingTable } from '../../calls.js';
 import { changedTable, nearestIn } from '../embeddings.js';
 import { keysOf } from '../lists.js';
-import { rankIn } from '../ranking.js';
 import type { Ranked, ShortlistQuery } from '../store.js';
 import type { Follower } from './follower.js';
 import type { Rows } from './rows.js';
@@ -85,7 +84,7 @@ export class EmbeddingFollower {
     ]);
     const [unworded, unmeasured] = [keysOnlyIn(cosines, byWords), keysOnlyIn(byWords, cosines)];
     const [moreByWords, moreCosines] = await Promise.all([
-      unworded.length > 0 ? rankIn(this.words.file, query, unworded) : [],
+      this.words.rank(query, unworded),
       unmeasured.length > 0 ? nearestIn(this.#table, embedding, top, unmeasured) : [],
     ]);
     return { byWords: [...byWords, ...moreByWords], cosines: [...cosines, ...moreCosines] };

@@ -1,11 +1,12 @@
 import { release } from '../../../runtime/addon.js';
 import { chunks } from '../../../runtime/streams.js';
-import { calls, type InvertedFile, type Lists, type ListsKind } from '../../calls.js';
-import { changed } from '../lists.js';
+import { calls, type InvertedFile, type Lists, type ListsKind, type Scan } from '../../calls.js';
+import { changed, keysOf } from '../lists.js';
 import { type Condition, type Metadata, toFilter } from '../metadata.js';
-import { rankIn } from '../ranking.js';
+import { rankExactly } from '../ranking.js';
 import type { Ranked, ShortlistQuery } from '../store.js';
-import type { Keyed, Rows } from './rows.js';
+import type { Rows } from './rows.js';
+import { Scanner } from './scanner.js';
 import { hasTerms } from './schema.js';
 import type { Selector } from './selector.js';
 import { listsOf, type StoredLists } from './stored-lists.js';
@@ -15,8 +16,20 @@ const BROAD = 1 / 8;
 /** So many times the images are ranked that the share calls for, as it is only a guess. */
 const MARGIN = 2;
 
+/** Scoring this much takes a few milliseconds, so a search never scores less. */
+const CHEAP = { images: 500, postings: 100_000 };
+
+/**
+ * The lists hold 16 bits of each signature, so more images than the `top` are scored by their whole
+ * ones. The larger the index, the more of them come near by chance.
+ */
+function leadersFor(top: number, images: number, postings: number): number {
+  const cheap = Math.min(CHEAP.images, (images * CHEAP.postings) / Math.max(1, postings));
+  return Math.ceil(Math.max(cheap, 1.25 * top + 16 + images ** 0.4));
+}
+
 interface Added {
-  images: Keyed[];
+  keys: Float64Array;
   /** Nothing, if their stored lists prove unusable. */
   lists: Promise<Lists | undefined>;
   more: boolean;
@@ -34,6 +47,7 @@ export class Follower {
   /** How often the lists have been loaded anew. */
   #restarts = 0;
   #spoiled = false;
+  readonly #scanner = new Scanner(() => this.#file);
   readonly #keys = new Set<number>();
   /** Kept only while the file has no terms to select by. */
   #metadata: Map<number, Metadata> | undefined = new Map();
@@ -88,12 +102,12 @@ export class Follower {
       ?.usable()
       .find(({ first, last }) => first > this.#lastKey && last >= next.key);
     if (this.stored && record && record.first <= next.key) {
-      const { images } = this.rows.run(next.key, record.last);
-      return { images, lists: this.stored.map(record, images), more: true };
+      const keys = this.rows.keys(next.key, record.last);
+      return { keys, lists: this.stored.map(record, keys), more: true };
     }
     const run = this.rows.run(next.key, record && record.first - 1);
     return {
-      images: run.images,
+      keys: keysOf(run.images),
       lists: listsOf(this.rows, this.kind, run),
       more: run.full || record !== undefined,
     };
@@ -109,11 +123,11 @@ export class Follower {
   /** Applies the next changes, and resolves with whether there may be more. */
   async #step(): Promise<boolean> {
     if (this.#metadata && hasTerms(this.rows.database)) this.#metadata = undefined;
-    const { removed, lastRemoval, added } = this.rows.database.read(() => ({
-      removed: this.#removedKeys(),
-      lastRemoval: this.rows.lastRemoval(),
-      added: this.#added(),
-    }));
+    const { removed, lastRemoval, added, metadata } = this.rows.database.read(() => {
+      const [removed, added] = [this.#removedKeys(), this.#added()];
+      const metadata = this.#metadata && added ? [...this.rows.metadataOf(added.keys)] : [];
+      return { removed, lastRemoval: this.rows.lastRemoval(), added, metadata };
+    });
     if (removed.length === 0 && added === undefined) return false;
     const lists = await added?.lists;
     if (added && lists === undefined) return true;
@@ -123,23 +137,20 @@ export class Follower {
       this.#keys.delete(key);
       this.#metadata?.delete(key);
     }
-    for (const { key, metadata } of added?.images ?? []) {
-      this.#keys.add(key);
-      this.#metadata?.set(key, metadata);
-      this.#lastKey = key;
-    }
+    for (const key of added?.keys ?? []) this.#keys.add((this.#lastKey = key));
+    for (const [key, value] of metadata) this.#metadata?.set(key, value);
     this.#lastRemoval = lastRemoval;
     return added?.more ?? false;
   }
 
   /** The best of an unfiltered ranking that meet the conditions, if enough of them do. */
-  async #rankBroadly(query: ShortlistQuery, where: Condition[]): Promise<Ranked[] | undefined> {
+  async #rankBroadly(query: Scan, where: Condition[]): Promise<Ranked[] | undefined> {
     const { rows, selector } = this;
     const share = rows.database.read(() => selector.share(where));
     if (share < BROAD) return undefined;
     const top = Math.ceil((MARGIN * query.top) / share);
     if (top > BROAD * this.#keys.size) return undefined;
-    const ranking = await rankIn(this.#file, { ...query, top });
+    const ranking = await this.#scanner.scan({ ...query, top });
     return rows.database.read(() => {
       const passes = toFilter(where);
       const best: Ranked[] = [];
@@ -156,12 +167,12 @@ export class Follower {
     });
   }
 
-  async #rankFiltered(query: ShortlistQuery, where: Condition[]): Promise<Ranked[]> {
+  async #rankFiltered(query: Scan, where: Condition[]): Promise<Ranked[]> {
     if (this.#metadata) {
       const passes = toFilter(where);
       const keys: number[] = [];
       this.#metadata.forEach((metadata, key) => passes(metadata) && keys.push(key));
-      return rankIn(this.#file, query, Float64Array.from(keys));
+      return this.#scanner.scan({ ...query, allowed: Float64Array.from(keys) });
     }
     const best = await this.#rankBroadly(query, where);
     if (best) return best;
@@ -172,17 +183,43 @@ export class Follower {
       await this.catchUp();
       allowed = select();
     }
-    return rankIn(this.#file, query, allowed);
+    return this.#scanner.scan({ ...query, allowed });
   }
 
-  async rank(query: ShortlistQuery): Promise<Ranked[]> {
-    const { where = [] } = query;
-    await this.catchUp();
+  async #rankByLists(scan: Scan, where: Condition[]): Promise<Ranked[]> {
     const restarts = this.#restarts;
     const ranking = await (where.length > 0
-      ? this.#rankFiltered(query, where)
-      : rankIn(this.#file, query));
-    return this.#isSpoiled() || restarts !== this.#restarts ? this.rank(query) : ranking;
+      ? this.#rankFiltered(scan, where)
+      : this.#scanner.scan(scan));
+    if (!this.#isSpoiled() && restarts === this.#restarts) return ranking;
+    await this.catchUp();
+    return this.#rankByLists(scan, where);
+  }
+
+  /** The best images, of all or of those with these keys. */
+  async rank(query: ShortlistQuery, among?: Float64Array): Promise<Ranked[]> {
+    const { postings, top, where = [], minScore = 0 } = query;
+    await this.catchUp();
+    if (postings.length === 0 || among?.length === 0) return [];
+    if (this.kind.scoring === 'tfidf') {
+      const ranking = await this.#rankByLists(
+        { postings, top, allowed: among },
+        among ? [] : where,
+      );
+      return ranking.filter(({ score }) => score >= minScore);
+    }
+    const scan = { postings, top: leadersFor(top, this.#keys.size, this.#file.postings) };
+    const leaders = among ?? keysOf(await this.#rankByLists(scan, where));
+    const { rows } = this;
+    return rankExactly(
+      this.kind,
+      query,
+      leaders,
+      (key) => rows.latestPostings(key),
+      (work) => {
+        rows.database.read(work);
+      },
+    );
   }
 
   async close(): Promise<void> {

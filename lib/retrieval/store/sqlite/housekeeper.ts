@@ -1,20 +1,24 @@
 import { release } from '../../../runtime/addon.js';
-import type { ListsKind } from '../../calls.js';
+import type { Lists, ListsKind } from '../../calls.js';
 import type { Rows } from './rows.js';
-import { listsOf, type StoredLists } from './stored-lists.js';
+import { listsOf, type ListsRecord, type StoredLists } from './stored-lists.js';
 import type { Writer } from './writer.js';
 
-/** Looking takes a scan of the images, so it waits for this many changes, a batch's end or closing. */
+/** Looking takes a scan of the latest images, so it waits for this many changes, a batch's end or closing. */
 const CHANGES_PER_LOOK = 256;
 /** A file is written anew once less than this share of its run is left. */
 const LEAST_LEFT = 0.8;
 /** Between two files no image is ever added, so a run there need not be full. */
 const LEAST_INNER_FULLNESS = 0.5;
+/** Longer lists are scanned faster, so this many files of one run each become one. */
+const RUNS_PER_MERGE = 8;
 
 /** Keeps the stored lists in step with the images, in the background of a process that writes. */
 export class Housekeeper {
   #changes = 0;
   #closing = false;
+  /** The last removal before the previous look. */
+  #lastRemoval: number | undefined;
   #work: Promise<void> = Promise.resolve();
 
   constructor(
@@ -48,21 +52,30 @@ export class Housekeeper {
     let toRewrite = Math.max(1, await this.#dropStale());
     await stored.deleteOrphans();
     while (toRewrite-- > 0 || !this.#closing) {
-      if (this.#nextGap() === undefined) return;
+      const merged = this.#nextMerge();
+      if (merged === undefined && this.#nextGap() === undefined) return;
       await stored.getReady();
-      if (!(await this.#storeNext())) return;
+      if (!(await (merged ? this.#merge(merged) : this.#storeNext()))) return;
     }
   }
 
-  /** Drops the files that have lost many images, are missing or are damaged, and counts the first kind. */
+  /** Drops the files that have lost many images, are missing or are damaged, and counts the runs of the first kind. */
   async #dropStale(): Promise<number> {
     const { rows, stored, writer } = this;
     const usable = new Set(stored.usable().map(({ name }) => name));
+    const since = this.#lastRemoval;
+    this.#lastRemoval = rows.lastRemoval();
+    const removed = since === undefined ? since : rows.removedSince(since);
     let depleted = 0;
     for (const record of stored.records()) {
-      const isDepleted = rows.fullness(record.first, record.last) < LEAST_LEFT * record.fullness;
+      const { first, last, fullness } = record;
+      const left =
+        (removed?.some((key) => first <= key && key <= last) ?? true)
+          ? rows.fullness(first, last)
+          : fullness;
+      const isDepleted = left < LEAST_LEFT * fullness;
       if (!isDepleted && usable.has(record.name) && stored.isThere(record)) continue;
-      depleted += Number(isDepleted);
+      if (isDepleted) depleted += Math.ceil(left);
       await writer.write(() => {
         stored.forget(record);
       });
@@ -81,8 +94,27 @@ export class Housekeeper {
     return this.rows.fullness(from) >= 1 ? [from, Infinity] : undefined;
   }
 
+  /** The first files that are small, and have no image between them. */
+  #nextMerge(): ListsRecord[] | undefined {
+    let row: ListsRecord[] = [];
+    for (const record of this.stored.usable()) {
+      const before = row.at(-1);
+      if (before && this.rows.keyFrom(before.last + 1) < record.first) row = [];
+      row = record.fullness < 2 ? [...row, record] : [];
+      if (row.length === RUNS_PER_MERGE) return row;
+    }
+    return undefined;
+  }
+
+  async #merge(records: ListsRecord[]): Promise<boolean> {
+    const [first, last] = [records[0]?.first ?? 0, records.at(-1)?.last ?? 0];
+    const range = { first, last, fullness: this.rows.fullness(first, last) };
+    const lists = await this.stored.merge(records);
+    return lists !== undefined && this.#store(lists, range, records);
+  }
+
   async #storeNext(): Promise<boolean> {
-    const { rows, stored, writer } = this;
+    const { rows } = this;
     const next = rows.database.read(() => {
       const gap = this.#nextGap();
       if (gap === undefined) return undefined;
@@ -91,16 +123,24 @@ export class Housekeeper {
       const range = { first, last, fullness: rows.fullness(first, last) };
       return { range, building: listsOf(rows, this.kind, run) };
     });
-    if (next === undefined) return false;
-    const lists = await next.building;
+    return next !== undefined && this.#store(await next.building, next.range, []);
+  }
+
+  /** Uses up the lists. */
+  async #store(
+    lists: Lists,
+    range: Pick<ListsRecord, 'first' | 'last' | 'fullness'>,
+    replaced: ListsRecord[],
+  ): Promise<boolean> {
+    const { stored, writer } = this;
     const file = await stored.write(lists).finally(() => {
       release(lists);
     });
     let recorded = false;
     try {
-      recorded = await writer.write(() => stored.record({ ...next.range, ...file }));
+      recorded = await writer.write(() => stored.record({ ...range, ...file }, replaced));
     } finally {
-      if (!recorded) await stored.delete(file.name);
+      for (const { name } of recorded ? replaced : [file]) await stored.delete(name);
     }
     // If another process came first, the rest is left to it too.
     return recorded;

@@ -31,9 +31,9 @@ export interface Run {
   full: boolean;
 }
 
-/** Longer runs search faster, but building one's lists takes 38 bytes a feature. */
+/** The lists of the last run, which is not full, are built whenever the index is opened. */
 const fullness = (images: number, features: number): number =>
-  Math.max(images / 2 ** 15, features / 2 ** 22);
+  Math.max(images / 2 ** 12, features / 2 ** 21);
 
 const PAGE = 512;
 
@@ -58,8 +58,11 @@ interface ImageRow extends Pick<Keyed, 'key' | 'id' | 'width' | 'height' | 'feat
 
 type Details = Pick<StoredEntry, 'history' | 'revisions' | 'focus'>;
 
-/** The first holds the postings. */
-type BlobTable = 'entries' | 'sketches';
+const POSTINGS = `SELECT checksum, data FROM entries WHERE key = ?1
+  UNION ALL SELECT checksum, data FROM sketches WHERE key = ?1 LIMIT 1`;
+
+const LAYOUT = `SELECT layout_checksum AS checksum, layout AS data FROM sketches
+  WHERE key = ? AND layout IS NOT NULL`;
 
 /** A process that has fallen further behind than this compares all keys instead. */
 const REMOVALS_KEPT = 10_000;
@@ -226,37 +229,53 @@ export class Rows {
     return fullness(totals?.images ?? 0, totals?.features ?? 0);
   }
 
-  #blob({ key, id }: Keyed, from: string, ...values: string[]): Uint8Array {
-    const [row] = this.database.run<{ checksum: number; data: Uint8Array }>(
-      `SELECT checksum, data FROM ${from} key = ?`,
-      ...values,
-      key,
+  /** The `data` of a row that has a `checksum` too. */
+  #blob(key: number, sql: string, ...values: string[]): Uint8Array | undefined {
+    const [row] = this.database.run<{ checksum: number; data: Uint8Array }>(sql, ...values, key);
+    if (row && blobChecksum(row.data, key) !== row.checksum) this.#refuse(key);
+    return row?.data;
+  }
+
+  #refuse(key: number): never {
+    throw new VisualWordsError(
+      'DAMAGED',
+      `the index is damaged at the image ${JSON.stringify(this.byKey(key)?.id)}; remove it and add it again`,
     );
-    if (row === undefined || blobChecksum(row.data, key) !== row.checksum) {
-      throw new VisualWordsError(
-        'DAMAGED',
-        `the index is damaged at the image ${JSON.stringify(id)}; remove it and add it again`,
-      );
-    }
-    return row.data;
   }
 
-  blob(table: BlobTable, image: Keyed): Uint8Array {
-    return this.#blob(image, `${table} WHERE`);
+  sketch({ key }: Keyed): Uint8Array {
+    return (
+      this.#blob(key, 'SELECT checksum, data FROM sketches WHERE key = ?') ?? this.#refuse(key)
+    );
   }
 
-  vector(name: VectorName, image: Keyed): Uint8Array | undefined {
-    return image.revisions?.[name]
-      ? this.#blob(image, 'vectors WHERE name = ? AND', name)
-      : undefined;
+  /** The record that gives an image's postings. */
+  postings({ key }: Keyed): Uint8Array {
+    return this.#blob(key, POSTINGS) ?? this.#refuse(key);
+  }
+
+  /** The same for an image that may have been replaced. It is empty if the image has gone. */
+  latestPostings(key: number): Uint8Array {
+    const found = this.#blob(key, POSTINGS);
+    if (found) return found;
+    const image = this.byKey(key) ?? this.successorOf(key);
+    return image ? this.postings(image) : new Uint8Array();
+  }
+
+  vector(name: VectorName, { key, revisions }: Keyed): Uint8Array | undefined {
+    if (!revisions?.[name]) return undefined;
+    const sql = 'SELECT checksum, data FROM vectors WHERE name = ? AND key = ?';
+    const beside = (): Uint8Array | undefined =>
+      name === 'layout' ? this.#blob(key, LAYOUT) : undefined;
+    return this.#blob(key, sql, name) ?? beside() ?? this.#refuse(key);
   }
 
   load(image: Keyed): ImageRecord {
     const vectors: Vectors = {};
     for (const name of Object.keys(image.revisions ?? {}) as VectorName[])
       vectors[name] = this.vector(name, image);
-    const [postings, sketch] = [this.blob('entries', image), this.blob('sketches', image)];
-    return { ...image, postings, sketch, vectors };
+    const postings = this.#blob(image.key, 'SELECT checksum, data FROM entries WHERE key = ?');
+    return { ...image, postings, sketch: this.sketch(image), vectors };
   }
 
   /** The keys removed after a sequence number, or nothing if the log no longer reaches back. */
@@ -274,9 +293,10 @@ export class Rows {
     return this.database.number('SELECT max(sequence) FROM removals');
   }
 
-  /** In no order. */
-  keys(): number[] {
-    return this.database.numbers('SELECT group_concat(key) AS list FROM images');
+  /** Ascending. */
+  keys(first = 0, last = Infinity): Float64Array {
+    const sql = 'SELECT group_concat(key) AS list FROM images WHERE key BETWEEN ? AND ?';
+    return Float64Array.from(this.database.numbers(sql, first, last)).sort();
   }
 
   count(): number {
@@ -325,25 +345,20 @@ export class Rows {
     this.terms.add(key, record.metadata);
     if (removal !== undefined)
       this.database.run('UPDATE removals SET successor = ? WHERE sequence = ?', key, removal);
-    for (const [table, data] of [
-      ['entries', record.postings],
-      ['sketches', record.sketch],
-    ] as const) {
-      this.database.run(
-        `INSERT INTO ${table} VALUES (?, ?, ?)`,
-        key,
-        blobChecksum(data, key),
-        data,
-      );
-    }
-    for (const [name, data] of Object.entries(record.vectors))
-      this.database.run(
-        'INSERT INTO vectors VALUES (?, ?, ?, ?)',
-        name,
-        key,
-        blobChecksum(data, key),
-        data,
-      );
+    const { postings, sketch, vectors } = record;
+    const { layout, ...others } = vectors;
+    const columns = (data: Uint8Array | undefined): (number | Uint8Array | null)[] =>
+      data ? [blobChecksum(data, key), data] : [null, null];
+    if (postings)
+      this.database.run('INSERT INTO entries VALUES (?, ?, ?)', key, ...columns(postings));
+    this.database.run(
+      'INSERT INTO sketches VALUES (?, ?, ?, ?, ?)',
+      key,
+      ...columns(sketch),
+      ...columns(layout),
+    );
+    for (const [name, data] of Object.entries(others))
+      this.database.run('INSERT INTO vectors VALUES (?, ?, ?, ?)', name, key, ...columns(data));
   }
 
   remove(id: string): boolean {

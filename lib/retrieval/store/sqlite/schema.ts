@@ -62,6 +62,12 @@ const MIGRATIONS: Migrations<typeof FORMAT, string> = [
   INSERT INTO state VALUES ((SELECT count(*) > 0 FROM header), x'');
   CREATE TABLE metadata_terms (term BLOB NOT NULL, key INTEGER NOT NULL, PRIMARY KEY (term, key)) STRICT, WITHOUT ROWID;
   PRAGMA incremental_vacuum`,
+
+  // Sketches may now be packed, and the stored lists are of their version 2. A layout among the
+  // vectors would leave most of a page empty.
+  `ALTER TABLE sketches ADD COLUMN layout_checksum INTEGER;
+  ALTER TABLE sketches ADD COLUMN layout BLOB;
+  DELETE FROM lists`,
 ];
 
 /** Another process may migrate the file at any time, so this holds for one transaction. */
@@ -77,6 +83,11 @@ export function hasTable(database: Database, name: string): boolean {
 
 export function hasTerms(database: Database): boolean {
   return versionOf(database) >= 2;
+}
+
+/** The format version of its stored lists. A migration drops the old ones, and they are made anew. */
+export function listsVersionOf(database: Database): number {
+  return versionOf(database) < 3 ? 1 : FORMAT_VERSIONS['stored lists'];
 }
 
 /** Part of a commit. Returns whether there was anything to do. */

@@ -81,7 +81,7 @@ export class Selector {
   #allKeys(): Float64Array {
     const { first, last } = this.rows.keyRange();
     const length = last - first + 1;
-    if (this.rows.count() < (1 - MOST_GAPS) * length) return sortedKeys(this.rows.keys());
+    if (this.rows.count() < (1 - MOST_GAPS) * length) return this.rows.keys();
     return new Float64Array(length).map((_, i) => first + i);
   }
 

@@ -4,11 +4,10 @@ import { isCurrent } from '../../../features/vectors.js';
 import { VisualWordsError } from '../../../runtime/errors.js';
 import { warn } from '../../../runtime/remote.js';
 import { type Condition, toFilter } from '../metadata.js';
-import { asQuery, deepened, rescored } from '../ranking.js';
+import { deepened, rescored } from '../ranking.js';
 import type {
   Candidate,
   CurrentEntry,
-  Encoded,
   Header,
   ImageRecord,
   IndexSettings,
@@ -219,13 +218,14 @@ export class SqliteStore implements Service {
     return Promise.resolve(ids.map((id) => this.#open.rows.byId(id)));
   }
 
-  load(id: string): Promise<(ImageRecord & Encoded) | undefined> {
-    const { rows, settings } = this.#open;
-    const record = rows.database.read(() => {
-      const image = rows.byId(id);
-      return image && rows.load(image);
-    });
-    return Promise.resolve(record && asQuery(record, settings));
+  load(id: string): Promise<ImageRecord | undefined> {
+    const { rows } = this.#open;
+    return Promise.resolve(
+      rows.database.read(() => {
+        const image = rows.byId(id);
+        return image && rows.load(image);
+      }),
+    );
   }
 
   list(after: string, name?: VectorName, where: Condition[] = []): Promise<CurrentEntry[]> {
@@ -269,7 +269,7 @@ export class SqliteStore implements Service {
             query.view && isCurrent(image.revisions, 'layout')
               ? rows.vector('layout', image)
               : undefined;
-          return { ...image, ...scores, sketch: rows.blob('sketches', image), layout };
+          return { ...image, ...scores, sketch: rows.sketch(image), layout };
         }),
       );
       if (last || candidates.length === ranking.length) return verify(query, candidates);

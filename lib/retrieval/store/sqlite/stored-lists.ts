@@ -1,7 +1,7 @@
 // The inverted lists of full runs of images, in files beside the index, which opening maps and so
 // need not build. They only repeat what the index holds: one that is missing or damaged is passed over.
 import { randomUUID } from 'node:crypto';
-import { closeSync, constants, openSync, readSync, type Stats, statSync } from 'node:fs';
+import { constants, type Stats, statSync } from 'node:fs';
 import {
   access,
   chmod,
@@ -15,15 +15,14 @@ import {
   statfs,
 } from 'node:fs/promises';
 import path from 'node:path';
-import { crc32 } from 'node:zlib';
 import { FORMAT_VERSIONS } from '../../../formats/versions.js';
 import { addon, release } from '../../../runtime/addon.js';
 import { codeOf, onFile, VisualWordsError } from '../../../runtime/errors.js';
-import { runJob } from '../../../runtime/jobs.js';
+import { runJob, URGENT } from '../../../runtime/jobs.js';
 import { calls, type Lists, type ListsKind } from '../../calls.js';
-import { buildLists, keysOf } from '../lists.js';
-import type { Keyed, Rows, Run } from './rows.js';
-import { hasTable } from './schema.js';
+import { buildLists } from '../lists.js';
+import type { Rows, Run } from './rows.js';
+import { hasTable, listsVersionOf } from './schema.js';
 
 /** A file of lists, as the index knows it. */
 export interface ListsRecord {
@@ -37,32 +36,17 @@ export interface ListsRecord {
   fullness: number;
 }
 
-/** A file of another version is passed over and made anew, so none needs a migration. */
-const version = FORMAT_VERSIONS['stored lists'];
 const NAME = /^[0-9a-f-]{36}\.vwl$/;
 /** A file that the index does not know may be one that another process is about to record. */
 const ORPHAN_AGE_MS = 600_000;
-/** A file takes up to 76 MB, and must never take the room that the index itself needs. */
+/** A file takes up to 70 MB, and must never take the room that the index itself needs. */
 const LEAST_FREE_BYTES = 400e6;
-const CHECKED_PIECE_BYTES = 1 << 18;
 const WRITTEN_PIECE_BYTES = 1 << 22;
 
 /** Builds a run's lists from its rows, which are read before the call returns. */
 export function listsOf(rows: Rows, kind: ListsKind, { images, features }: Run): Promise<Lists> {
   // An image has no more postings than features.
-  return buildLists(kind, images, features, (image) => rows.blob('entries', image));
-}
-
-function checksumOf(file: string): number {
-  const [handle, piece] = [openSync(file, 'r'), Buffer.allocUnsafe(CHECKED_PIECE_BYTES)];
-  try {
-    let checksum = 0;
-    for (let length; (length = readSync(handle, piece)) > 0;)
-      checksum = crc32(piece.subarray(0, length), checksum);
-    return checksum;
-  } finally {
-    closeSync(handle);
-  }
+  return buildLists(kind, images, features, (image) => rows.postings(image));
 }
 
 /** Nothing if it is not there, or is on a drive that has gone. */
@@ -80,6 +64,7 @@ export class StoredLists {
   readonly #unusable = new Set<string>();
   /** The files that have been mapped, as they were then. */
   readonly #mapped = new Map<string, Stats>();
+  #hasMapped = false;
   #losses = calls().mappingLosses({});
 
   /** `index` is a real path. */
@@ -114,17 +99,17 @@ export class StoredLists {
     return lookAt(this.#pathOf(name))?.size === bytes;
   }
 
-  /** The lists of `images`, or nothing if the file is unusable. */
-  async map({ name, checksum }: ListsRecord, images: Keyed[]): Promise<Lists | undefined> {
+  /** The lists of the images with these keys, or nothing if the file is unusable. */
+  async map({ name, checksum }: ListsRecord, keys: Float64Array): Promise<Lists | undefined> {
     const file = this.#pathOf(name);
     try {
       const stats = statSync(file);
-      if (checksumOf(file) === checksum) {
-        const place = { path: path.toNamespacedPath(file), keys: keysOf(images) };
-        const lists = await runJob(() => calls().mapLists({ ...this.kind, ...place, version }));
-        this.#mapped.set(name, stats);
-        return lists;
-      }
+      const version = listsVersionOf(this.rows.database);
+      const place = { path: path.toNamespacedPath(file), keys, version, checksum };
+      const lists = await runJob(() => calls().mapLists({ ...this.kind, ...place }), URGENT);
+      this.#mapped.set(name, stats);
+      this.#hasMapped = true;
+      return lists;
     } catch (error) {
       // Otherwise the fault is the file's, and the rows have all that it had.
       if (codeOf(error) === 'OUT_OF_MEMORY') throw error;
@@ -133,14 +118,33 @@ export class StoredLists {
     return undefined;
   }
 
+  /** One set of lists in place of several, or nothing if a file is unusable. */
+  async merge(records: readonly ListsRecord[]): Promise<Lists | undefined> {
+    const { rows } = this;
+    const keys = rows.database.read(() => records.map(({ first, last }) => rows.keys(first, last)));
+    const parts: Lists[] = [];
+    try {
+      for (const [i, record] of records.entries()) {
+        const lists = await this.map(record, keys[i] as Float64Array);
+        if (lists === undefined) return undefined;
+        parts.push(lists);
+      }
+      return await runJob(() => calls().mergeLists({ parts }));
+    } finally {
+      for (const lists of parts) release(lists);
+    }
+  }
+
   /** Whether any lists that were mapped may have changed since. If so, all are to be mapped again. */
   haveChanged(): boolean {
     const losses = calls().mappingLosses({});
-    let changed = losses !== this.#losses && this.#mapped.size > 0;
+    let changed = losses !== this.#losses && this.#hasMapped;
     this.#losses = losses;
     for (const [name, then] of this.#mapped) {
       const now = lookAt(this.#pathOf(name));
       // A file that is deleted or replaced stays as it was for those who have it open.
+      if (now === undefined && !this.records().some((record) => record.name === name))
+        this.#mapped.delete(name);
       if (now?.ino !== then.ino) continue;
       changed ||= now.mtimeMs !== then.mtimeMs || now.size !== then.size;
     }
@@ -183,16 +187,19 @@ export class StoredLists {
     const name = `${randomUUID()}.vwl`;
     // Nobody may write to it while it is mapped.
     const file = await open(this.#pathOf(name), 'wx', (await stat(this.#index)).mode & 0o444);
-    const { head, block } = calls().serialiseLists({ lists, version });
+    const { head, block } = calls().serialiseLists({
+      lists,
+      version: FORMAT_VERSIONS['stored lists'],
+    });
     try {
       await this.#copyOwner(this.#pathOf(name));
       await file.writeFile(head);
-      let checksum = crc32(head);
+      let checksum = calls().checksum({ bytes: head, earlier: 0 });
       const buffer = new Uint8Array(WRITTEN_PIECE_BYTES);
       for (let offset = 0; offset < block.count; offset += buffer.length) {
         const piece = buffer.subarray(0, block.count - offset);
         addon().readMatrix({ matrix: block, offset, piece });
-        checksum = crc32(piece, checksum);
+        checksum = calls().checksum({ bytes: piece, earlier: checksum });
         await file.writeFile(piece);
       }
       await file.sync();
@@ -207,8 +214,13 @@ export class StoredLists {
   }
 
   /** Part of a commit. It declines if another process has stored some of those images first. */
-  record({ first, last, name, bytes, checksum, fullness }: ListsRecord): boolean {
-    if (this.records().some((other) => other.first <= last && first <= other.last)) return false;
+  record(
+    { first, last, name, bytes, checksum, fullness }: ListsRecord,
+    replaced: readonly ListsRecord[],
+  ): boolean {
+    const inTheWay = this.records().filter((other) => other.first <= last && first <= other.last);
+    if (inTheWay.some((other) => replaced.every((each) => each.name !== other.name))) return false;
+    for (const each of inTheWay) this.forget(each);
     const values = [first, last, name, bytes, checksum, fullness];
     this.rows.database.run('INSERT INTO lists VALUES (?, ?, ?, ?, ?, ?)', ...values);
     return true;

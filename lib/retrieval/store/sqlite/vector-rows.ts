@@ -1,6 +1,6 @@
 // Vectors for ranking, read without the rest of their images' rows.
-import { crc32 } from 'node:zlib';
 import { STORED_KINDS, type VectorName } from '../../../features/kinds.js';
+import { calls } from '../../calls.js';
 import type { Database } from './database.js';
 
 interface VectorRow {
@@ -15,7 +15,7 @@ const SELECT =
 
 /** It starts from the key, so that a blob is good only for its own image. */
 export const blobChecksum = (data: Uint8Array, key: number): number =>
-  data.length === 0 ? key % 2 ** 32 : crc32(data, key % 2 ** 32);
+  calls().checksum({ bytes: data, earlier: key % 2 ** 32 });
 
 /** A vector that is damaged or out of date counts as none. */
 function usable(

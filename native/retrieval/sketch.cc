@@ -1,4 +1,4 @@
-#include "retrieval/records.h"
+#include "retrieval/sketch.h"
 
 #include <algorithm>
 #include <array>
@@ -6,7 +6,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "runtime/error.h"
+#include "retrieval/packed_sketch.h"
 
 namespace vw {
 namespace {
@@ -28,23 +28,11 @@ struct PackedKeypoint {
   uint8_t angle;  // In 256ths of a turn.
 };
 
-template <class T>
-T rounded(float value, float most) {
-  return static_cast<T>(std::fmin(std::fmax(value + 0.5f, 0.0f), most));
-}
-
 }  // namespace
 
-Postings Postings::parse(std::span<const uint8_t> bytes, Scoring scoring, size_t word_count) {
-  const size_t posting_bytes = sizeof(uint32_t) + payload_bytes(scoring);
-  require_intact(bytes.size() % posting_bytes == 0, "an image's postings are cut short");
-  const std::span words(reinterpret_cast<const uint32_t*>(bytes.data()),
-                        bytes.size() / posting_bytes);
-  uint32_t disorder = 0;
-  for (size_t i = 1; i < words.size(); ++i) disorder |= words[i - 1] >= words[i];
-  require_intact(disorder == 0 && (words.empty() || words.back() < word_count),
-                 "an image's words are out of order or not in the vocabulary");
-  return {words, bytes.data() + words.size_bytes()};
+void check_frame(uint32_t width, uint32_t height, float pixel) {
+  require_intact(width > 0 && height > 0 && pixel > 0 && pixel < 1e6f,
+                 "an image's record has an impossible size");
 }
 
 Bytes Sketch::serialise() const {
@@ -67,16 +55,20 @@ Bytes Sketch::serialise() const {
   return bytes;
 }
 
+size_t Sketch::signature_bits_of(std::span<const uint8_t> bytes) {
+  return PackedSketch::is_one(bytes) ? PackedSketch(bytes).signature_bits() : kMostSignatureBits;
+}
+
 Sketch Sketch::parse(std::span<const uint8_t> bytes) {
+  if (PackedSketch::is_one(bytes)) return PackedSketch(bytes).unpack();
   static const std::array<float, 256> sizes = [] {
     std::array<float, 256> table;
     for (size_t i = 0; i < table.size(); ++i) table[i] = std::exp2(static_cast<float>(i) / 16) / 4;
     return table;
   }();
   const SketchHeader header = take<SketchHeader>(bytes, 1)[0];
-  require_intact(header.assignments > 0 && header.width > 0 && header.height > 0 &&
-                     header.pixel > 0 && header.pixel < 1e6f,
-                 "an image's record has an impossible header");
+  check_frame(header.width, header.height, header.pixel);
+  require_intact(header.assignments > 0, "an image's record has an impossible header");
   const size_t rows = size_t{header.count} * header.assignments;
   Sketch sketch{header.width, header.height, header.pixel, header.assignments, {}, {}, {}};
   sketch.words = take<uint32_t>(bytes, rows);
