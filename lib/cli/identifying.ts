@@ -12,7 +12,7 @@ import { answered, type Invocation, listImages, onRun, writePage } from './comma
 import { addIndexEmbedderFlags } from './embedder.js';
 import { type ExitCodeFlag, exitCodeOption, notingAnswers } from './exit-code.js';
 import { addSettings, parseRectangle, whereOption } from './flags.js';
-import { addClusterSettings, INDEX_FLAG, READING, withEmbeddedIndex } from './with-index.js';
+import { addClusterSettings, getReady, INDEX_FLAG, READING, withEmbeddedIndex } from './with-index.js';
 
 function lineOf(query: string, { status, confidence, item, candidates }: Identification): string {
   const names =
@@ -33,6 +33,7 @@ async function identify({
   const settings = checkOptions(IDENTIFY_OPTIONS, options);
   const results: (Identification & { query: string })[] = [];
   await withEmbeddedIndex(flags, { ...READING, signal: terminal.job.signal }, async (index) => {
+    getReady(index);
     const outcomes = processItems(await listImages(args), terminal.job, 'identifying', ({ id }) =>
       index.identify(id, options),
     );

@@ -121,16 +121,36 @@ std::vector<float> count_votes(const Segment& segment, std::span<const Probe> pr
   return totals;
 }
 
-// Takes away what chance gives an image of that size, or large ones would crowd out the small.
-void to_scores(float* votes, const Segment& segment, const Postings& query) {
-  // The mean of max(0, 8 - h), where h is the number of heads in 16 tosses.
-  constexpr float kChanceVotes = 0.7855f;
-  static_assert(simd::kMostVotes == 8);
-  const float chance = kChanceVotes * static_cast<float>(query.words().size()) /
-                       static_cast<float>(segment.starts.size() - 1);
-  for (size_t image = 0; image < segment.keys.size(); ++image)
-    votes[image] =
-        (votes[image] - chance * static_cast<float>(segment.sizes[image])) * segment.scales[image];
+// Nearly all votes are by chance, so an image's share of them goes with its size. That is taken
+// away, or large images would crowd out the small.
+void rank_by_votes(std::span<const LiveSegment> parts, std::span<const Query> queries,
+                   std::span<Leaders> leaders) {
+  const std::vector<Probe> probes = probes_of(queries);
+  std::vector<std::vector<float>> votes(parts.size());
+  parallel_for(parts.size(), [&](size_t part) {
+    votes[part] = count_votes(*parts[part].segment, probes, queries.size());
+  });
+  parallel_for(queries.size(), [&](size_t i) {
+    const auto votes_in = [&](size_t part) {
+      const size_t images = parts[part].segment->keys.size();
+      return std::span(votes[part]).subspan(i * images, images);
+    };
+    uint64_t all_votes = 0, all_postings = 1;
+    for (size_t part = 0; part < parts.size(); ++part) {
+      for (const float each : votes_in(part)) all_votes += static_cast<int64_t>(each);
+      all_postings += parts[part].segment->posting_count();
+    }
+    const float chance = static_cast<float>(all_votes) / static_cast<float>(all_postings);
+    for (size_t part = 0; part < parts.size(); ++part) {
+      const Segment& segment = *parts[part].segment;
+      const std::span<float> scores = votes_in(part);
+      for (size_t image = 0; image < scores.size(); ++image) {
+        scores[image] -= chance * static_cast<float>(static_cast<int32_t>(segment.sizes[image]));
+        scores[image] *= segment.scales[image];
+      }
+      leaders[i].offer(queries[i], parts[part], scores.data(), nullptr, {-HUGE_VALF, 0, 0});
+    }
+  });
 }
 
 }  // namespace
@@ -156,16 +176,7 @@ std::vector<std::vector<Ranked>> InvertedFile::search(std::span<const Query> que
       leaders[i].offer(queries[i], parts_[part], main.data(), tie_break.data(), {0, 0, 0});
     });
   } else {
-    const std::vector<Probe> probes = probes_of(queries);
-    parallel_for(parts_.size(), [&](size_t part) {
-      const Segment& segment = *parts_[part].segment;
-      std::vector<float> votes = count_votes(segment, probes, queries.size());
-      for (size_t i = 0; i < queries.size(); ++i) {
-        float* own = &votes[i * segment.keys.size()];
-        to_scores(own, segment, *queries[i].postings);
-        leaders[i].offer(queries[i], parts_[part], own, nullptr, {-HUGE_VALF, 0, 0});
-      }
-    });
+    rank_by_votes(parts_, queries, leaders);
   }
   std::vector<std::vector<Ranked>> rankings;
   for (Leaders& each : leaders) rankings.push_back(each.ranking());

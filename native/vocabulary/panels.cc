@@ -62,6 +62,10 @@ void Panels::assign(const CentreCodes& source, std::span<const int32_t> ids) {
       float* const terms = &terms_[panel * width * kCentreTerms];
       for (size_t column = 0; column < width; ++column) {
         const int32_t id = ids_[panel * width + column];
+        const int32_t coming =
+            std::max(ids_[std::min(panel * width + column + 8, ids_.size() - 1)], 0);
+        prefetch(&source.codes_[coming * groups], 4 * groups);
+        prefetch(&source.terms_[coming], 1);
         const uint32_t* const row = &source.codes_[std::max(id, 0) * groups];
         for (size_t group = 0; group < groups; ++group) codes[group * width + column] = row[group];
         const auto& own = id < 0 ? kPadding : source.terms_[id];
