@@ -1,13 +1,17 @@
 // Prints the measurements of docs/opensearch.md, and fails if the cluster is the less accurate by over 0.05.
-// Usage: npm run bench:opensearch -- <data folder> [distractors]
-import { ImageIndex, type IndexSource } from 'visual-words';
+// Usage: npm run bench:opensearch -- <data folder> [images...]
+import type { ImageIndex } from 'visual-words';
 import { openIndex } from 'visual-words/opensearch';
-import { scoreUkbench } from './accuracy/retrieval.mjs';
+import { openContext } from '../dist/retrieval/open.js';
+import { CLUSTER_OPTIONS, clusterLocation } from '../dist/retrieval/store/opensearch/location.js';
+import { checkOptions } from '../dist/runtime/options.js';
+import { nsOf, openAmongDistractors } from './speed/scale.mjs';
 import { Data } from './support/data.mjs';
-import { recombined } from './support/distractors.mjs';
 import { median, sum } from './support/maths.mjs';
+import { fillUp } from './support/packed-distractors.mjs';
 
-const [folder = '', distractors = '20000'] = process.argv.slice(2);
+const [folder = '', ...given] = process.argv.slice(2);
+const sizes = given.length > 0 ? given.map(Number) : [1000, 100_000];
 const data = new Data(folder);
 const url = `${process.env.VISUAL_WORDS_TEST_CLUSTER ?? ''}/bench`;
 
@@ -35,17 +39,13 @@ async function timeSearches(index: ImageIndex): Promise<string> {
   return `${median(times).toFixed(0)} ms, in the engine's query phase ${(engine / queries.length).toFixed(1)} ms`;
 }
 
-await using embedded = await ImageIndex.open();
 await using cluster = await openIndex(url, { shards: 1, replicas: 0 });
 const empty = (await statistics()).store.size_in_bytes;
-for (const source of [
-  () => data.path('ukbench'),
-  () => recombined(data, Number(distractors), 1),
-] satisfies (() => IndexSource)[]) {
-  await embedded.addAll(source());
-  const start = performance.now();
-  const { added, failed } = await cluster.addAll(source());
-  const rate = (1000 * added) / (performance.now() - start);
+const photos = data.files('ukbench');
+await cluster.addAll(photos);
+for (const size of sizes) {
+  const context = await openContext(clusterLocation(url, checkOptions(CLUSTER_OPTIONS)), {});
+  const rate = await fillUp(context, data, size).finally(() => context.store.close());
   // A large index is mostly in large segments.
   await fetch(`${url}/_forcemerge?max_num_segments=1`, { method: 'POST' });
   await fetch(`${url}/_refresh`, { method: 'POST' });
@@ -60,11 +60,9 @@ for (const source of [
   console.log(
     `  an image: ${each(store.size_in_bytes - empty)}, of which terms ${each(sum(postings))}`,
   );
-  const [ours, theirs] = [
-    (await scoreUkbench(data, embedded, { top: 4 })).ns,
-    (await scoreUkbench(data, cluster, { top: 4 })).ns,
-  ];
+  await using embedded = await openAmongDistractors(data, size);
+  const [ours, theirs] = [await nsOf(embedded, photos), await nsOf(cluster, photos)];
   console.log(`  N-S: embedded ${ours}, OpenSearch ${theirs}`);
   console.log(`  a search: ${await timeSearches(cluster)}`);
-  if (failed > 0 || ours - theirs > 0.05) process.exitCode = 1;
+  if (ours - theirs > 0.05) process.exitCode = 1;
 }

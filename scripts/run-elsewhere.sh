@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Runs the tests on a prebuild that this machine cannot run by itself, or on another version of Node.
 # Usage: scripts/run-elsewhere.sh linux-arm64|linux-x64-musl|win32-x64|<Node's major version> [test file...]
-# With no files, it runs them all. From Debian, the first target needs qemu-user and
-# libstdc++6-arm64-cross, the second musl and pip, and the third wine.
+# With no files, it runs them all. From Debian, the first target needs qemu-user,
+# libstdc++6-arm64-cross and libatomic1-arm64-cross, the second musl and pip, and the third wine.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 target=$1

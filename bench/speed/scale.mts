@@ -46,6 +46,10 @@ async function build(data: Data, size: number): Promise<string> {
   return file;
 }
 
+export async function openAmongDistractors(data: Data, size: number): Promise<ImageIndex> {
+  return ImageIndex.open(await build(data, size), { readOnly: true });
+}
+
 /** The mean number of a photo's group among its first four hits. */
 export async function nsOf(index: ImageIndex, photos: string[]): Promise<number> {
   const counts = await mapAll(photos.entries(), 8, async ([i, photo]) => {

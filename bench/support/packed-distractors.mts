@@ -71,15 +71,19 @@ function sketcher(photos: Photo[], signatureBits: number, next: () => number): (
 
 let pool: Promise<Photo[]> | undefined;
 
-/** Adds images, each with a real photo's colours, until an index with the default settings has `size`. */
-export async function fillUp(context: Context, data: Data, size: number): Promise<void> {
+/**
+ * Adds images, each with a real photo's colours, until an index with the default settings has `size`.
+ * Resolves with how many it added a second.
+ */
+export async function fillUp(context: Context, data: Data, size: number): Promise<number> {
   const { store, codec } = context;
   const { images } = await store.statistics();
-  if (images >= size) return;
+  if (images >= size) return 0;
   const files = SETS.flatMap((name) => data.files(name));
   pool ??= mapAll(files, 4, (file) => encodePhoto(context, file));
   const [photos, next] = [(await pool).filter(({ words }) => words.length > RUN), random(images)];
   const sketch = sketcher(photos, codec.settings.signatureBits, next);
+  const start = performance.now();
   await mapAll(Array(size - images).keys(), PUTS_IN_FLIGHT, async (i) => {
     const { vectors } = photos[Math.floor(next() * photos.length)] as Photo;
     const entry = { id: `made-up ${images + i}`, metadata: {}, width: 640, height: 480 };
@@ -90,4 +94,5 @@ export async function fillUp(context: Context, data: Data, size: number): Promis
     );
   });
   await store.tidy();
+  return (1000 * (size - images)) / (performance.now() - start);
 }

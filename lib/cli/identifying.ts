@@ -12,7 +12,7 @@ import { answered, type Invocation, listImages, onRun, writePage } from './comma
 import { addIndexEmbedderFlags } from './embedder.js';
 import { type ExitCodeFlag, exitCodeOption, notingAnswers } from './exit-code.js';
 import { addSettings, parseRectangle, whereOption } from './flags.js';
-import { addClusterSettings, getReady, INDEX_FLAG, READING, withEmbeddedIndex } from './with-index.js';
+import { addClusterSettings, INDEX_FLAG, withSearchedIndex } from './with-index.js';
 
 function lineOf(query: string, { status, confidence, item, candidates }: Identification): string {
   const names =
@@ -32,8 +32,7 @@ async function identify({
   const options = { ...pick(IDENTIFY_OPTIONS, flags), signal: terminal.job.signal };
   const settings = checkOptions(IDENTIFY_OPTIONS, options);
   const results: (Identification & { query: string })[] = [];
-  await withEmbeddedIndex(flags, { ...READING, signal: terminal.job.signal }, async (index) => {
-    getReady(index);
+  await withSearchedIndex(flags, terminal.job.signal, async (index) => {
     const outcomes = processItems(await listImages(args), terminal.job, 'identifying', ({ id }) =>
       index.identify(id, options),
     );

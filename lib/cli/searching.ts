@@ -11,13 +11,7 @@ import { answered, type Invocation, listImages, onRun, writePage } from './comma
 import { addIndexEmbedderFlags } from './embedder.js';
 import { addSettings, parseRectangle, whereOption } from './flags.js';
 import { addMatchCommand } from './matching.js';
-import {
-  addClusterSettings,
-  getReady,
-  INDEX_FLAG,
-  READING,
-  withEmbeddedIndex,
-} from './with-index.js';
+import { addClusterSettings, INDEX_FLAG, withSearchedIndex } from './with-index.js';
 
 interface PageFlags {
   index: string;
@@ -56,8 +50,7 @@ async function search({
 }: Invocation<PageFlags & SearchOptions & { id?: boolean }>): Promise<void> {
   const options = { ...pick(SEARCH_OPTIONS, flags), signal: terminal.job.signal };
   const checked = checkOptions(SEARCH_OPTIONS, options);
-  await withEmbeddedIndex(flags, { ...READING, signal: terminal.job.signal }, async (index) => {
-    getReady(index);
+  await withSearchedIndex(flags, terminal.job.signal, async (index) => {
     const results: SearchResult[] = [];
     const queries = flags.id ? args.map((id) => ({ id })) : await listImages(args);
     const outcomes = processItems(queries, options, 'searching', ({ id }) =>

@@ -1,4 +1,6 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Command } from 'commander';
+import { sharpLibrary } from '../image/sharp.js';
 import { sqliteLocation } from '../retrieval/store/sqlite/client.js';
 import { ImageIndex } from '../retrieval/image-index.js';
 import type { OpenOptions } from '../retrieval/open.js';
@@ -51,15 +53,26 @@ export function locationOf(flags: IndexFlags): IndexLocation {
   return clusterLocation(flags.index, checkOptions(CLUSTER_OPTIONS, { ...given, auth }));
 }
 
-/** For a command that will search: the index gets ready while the first query is being read. */
-export function getReady(index: ImageIndex): void {
-  index
-    .examine({}, ({ store, codec }) => Promise.all([store.preload(), codec.preload()]))
-    // The search meets the same fault, and reports it.
-    .catch(() => undefined);
+/** For a command that searches with files. The decoder and the index get ready side by side. */
+export function withSearchedIndex<T>(
+  flags: IndexFlags & EmbedderFlag & { id?: boolean },
+  signal: AbortSignal | undefined,
+  use: (index: ImageIndex) => Promise<T>,
+): Promise<T> {
+  const options = { ...READING, signal };
+  if (flags.id) return withEmbeddedIndex(flags, options, use);
+  // The search meets any fault of these too, and reports it.
+  const ignore = (): void => undefined;
+  nextTurn().then(sharpLibrary).catch(ignore);
+  return withEmbeddedIndex(flags, options, (index) => {
+    index
+      .examine({}, ({ store, codec }) => Promise.all([store.preload(), codec.preload()]))
+      .catch(ignore);
+    return use(index);
+  });
 }
 
-/** The same with the embedder that is named, or else the one that the index has on record. */
+/** As `withIndex`, with the embedder that is named, or else the one that the index has on record. */
 export async function withEmbeddedIndex<T>(
   flags: IndexFlags & EmbedderFlag,
   options: OpenOptions,
