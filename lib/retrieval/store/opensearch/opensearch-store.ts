@@ -6,7 +6,6 @@ import { type Condition, toFilter } from '../metadata.js';
 import type {
   Candidate,
   CurrentEntry,
-  Encoded,
   ImageRecord,
   IndexSettings,
   Move,
