@@ -8,6 +8,7 @@ import { asStillAvif, brandsOf, isBareSequence } from './headers/heif.js';
 import { withExifFirst, withoutPackedChunks } from './headers/png.js';
 import { isRaw } from './headers/raw.js';
 import { hasSpareChannel, isTiff, tiffLayout } from './headers/tiff.js';
+import { webpArea } from './headers/webp.js';
 import { heicDecoder } from './heic.js';
 import type { EncodedImage } from './input.js';
 import { jpegDecoder } from './jpeg.js';
@@ -28,6 +29,10 @@ const isHeif: Recogniser = (bytes) =>
 const isAvif: Recogniser = (bytes) =>
   isHeif(bytes) && brandsOf(bytes).some((brand) => /avi[fs]/.test(brand));
 
+// libvips makes room for a whole frame as it reads the header, and on musl that room is touched.
+const webp = sharpDecoder('WebP', 'webp', webpCost, {
+  headerMemory: (bytes) => 4 * webpArea(bytes),
+});
 const png: Decoder = (bytes, ...rest) =>
   sharpDecoder('PNG', 'png', pngCost)(withExifFirst(withoutPackedChunks(bytes)), ...rest);
 const tiff: Decoder = (bytes, ...rest) =>
@@ -42,7 +47,7 @@ const avif: Decoder = (bytes, ...rest) =>
 const FORMATS: [name: string, recognise: Recogniser, decoder: Decoder][] = [
   ['JPEG', startsWith(/^\xff\xd8\xff/), jpegDecoder],
   ['PNG', startsWith(/^\x89PNG\r\n\cZ\n/), png],
-  ['WebP', startsWith(/^RIFF.{4}WEBPVP8[ LX]/s), sharpDecoder('WebP', 'webp', webpCost)],
+  ['WebP', startsWith(/^RIFF.{4}WEBPVP8[ LX]/s), webp],
   ['GIF', startsWith(/^GIF8[79]a/), sharpDecoder('GIF', 'gif', gifCost)],
   ['RAW', isRaw, rawDecoder],
   ['TIFF', isTiff, tiff],

@@ -1,7 +1,9 @@
 import type { Metadata, Sharp } from 'sharp';
 import { codeOf, VisualWordsError } from '../runtime/errors.js';
+import { withinMemory } from '../runtime/memory.js';
 import { loadDependency, preloadFor, withholdFrom } from '../runtime/package-root.js';
 import { withDecodeSlot } from '../runtime/threads.js';
+import { checkCost } from './cost.js';
 import { type Decoded, type Decoder, handOverBytes } from './decoder.js';
 import { decoderFault } from './faults.js';
 import { Pixels } from './input.js';
@@ -82,6 +84,8 @@ export interface Handling {
   failOn?: 'error' | 'warning';
   /** Whether what sharp takes for alpha is something else. */
   opaque?: boolean;
+  /** The memory that sharp may take to read no more than the header. */
+  headerMemory?: (bytes: Buffer) => number;
 }
 
 /** Decodes the planned part, upright. Large JPEGs shrink as they load. `loader` is sharp's name for the format. */
@@ -89,7 +93,7 @@ export function sharpDecoder(
   name: string,
   loader: string,
   costOf: CostModel,
-  { failOn = 'error', opaque = false }: Handling = {},
+  { failOn = 'error', opaque = false, headerMemory }: Handling = {},
 ): Decoder {
   const explain = (cause: unknown): never => {
     throw decoderFault(name, cause);
@@ -103,7 +107,10 @@ export function sharpDecoder(
       sharp(bytes, { autoOrient: true, failOn, ignoreIcc, limitInputPixels: false });
     // The core applies a profile of RGB, and only where colour is read. Inks mean nothing without theirs.
     let pipeline = open(true);
-    const header = await pipeline.metadata().catch(explain);
+    const inspect = (): Promise<Metadata> => pipeline.metadata().catch(explain);
+    const memory = headerMemory?.(bytes);
+    if (memory) checkCost({ memory, work: 0 }, name, bytes.length);
+    const header = await (memory ? withinMemory(memory, inspect) : inspect());
     if (header.space === 'cmyk') pipeline = open(false);
     const { autoOrient: size, space, depth, format } = header;
     // A libvips that is installed on the system can have more loaders, such as one for raw TIFFs.
