@@ -35,7 +35,7 @@ prepare_wine() {
     __declspec(dllexport) BOOL ProcessPrng(void* bytes, SIZE_T count) { return SystemFunction036(bytes, count); }' >random.c
   "$root/out/zig/bin/zig" cc -target x86_64-windows-gnu -shared -s random.c -o "$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll"
   # Under another name, as Electron has.
-  cp package/bin/node.exe host.exe
+  cp package/bin/node.exe package/bin/host.exe
 }
 
 # Neither npm nor Debian has a Node for musl, but PyPI does. It brings the C++ library that sharp needs too.
@@ -62,7 +62,7 @@ run() {
     # Node cannot write to wine's pipes, only to files.
     win32-x64)
       local status=0
-      wine host.exe "$@" </dev/null >output.txt 2>&1 || status=$?
+      wine package/bin/host.exe "$@" </dev/null >output.txt 2>&1 || status=$?
       cat output.txt
       return $status
       ;;

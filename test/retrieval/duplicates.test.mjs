@@ -16,6 +16,7 @@ import {
   PHOTOS,
   sameOnAnyThreads,
 } from '../support/helpers.mjs';
+import { needsLinks } from '../support/links.mjs';
 
 const { applyEdit, COPIES } = await loadEdits();
 const bytesOf = (name) => readFileSync(photo(name));
@@ -223,17 +224,12 @@ test('a file of several pictures, or with a video, is no mere copy of its first'
   assert.deepEqual(groups, [['pages.tif', 'pages copy.tif']]);
 });
 
-test('two paths to one file are never a pair', async (t) => {
+test('two paths to one file are never a pair', needsLinks, async () => {
   const root = await folderOf({ 'in/a.jpg': bytesOf('cat') });
   const at = (name) => path.join(root, name);
   linkSync(at('in/a.jpg'), at('hard.jpg'));
   symlinkSync(at('in/a.jpg'), at('soft.jpg'));
-  try {
-    symlinkSync(at('in'), at('again'), 'junction');
-  } catch (error) {
-    if (error.code === 'ENOTSUP') return t.skip('the file system has no junctions');
-    throw error;
-  }
+  symlinkSync(at('in'), at('again'), 'junction');
   assert.deepEqual(
     await findDuplicates([root, at('in'), at('again/a.jpg'), { id: 'own', image: at('soft.jpg') }]),
     [],

@@ -7,6 +7,7 @@ import { after, describe, mock, test } from 'node:test';
 import sharp from 'sharp';
 import { findDuplicates, ImageIndex, restoreTrash, trashDuplicates } from 'visual-words';
 import { CLI, cli, finish, photo, random, scratch, script, start } from '../support/helpers.mjs';
+import { needsLinks } from '../support/links.mjs';
 
 const MANIFEST = 'visual-words-trash.jsonl';
 const OTHER_DRIVE =
@@ -160,20 +161,28 @@ describe('a file stays', () => {
     ['it is a hard link to it', relink(fs.linkSync, 'a/keep.jpg', 'b/img.jpg'), /same file/],
     ['it links elsewhere', relink(fs.symlinkSync, 'c/img.jpg', 'b/img.jpg'), /is a link/],
   ]) {
-    test(`if ${name}`, async () => {
+    test(`if ${name}`, name.includes('links') ? needsLinks : {}, async () => {
       const made = pair({ 'c/img.jpg': 'picture' });
       change(made.at);
       await assertSkips(made, made.groups, reason);
     });
   }
 
-  test('if a linked folder makes it its own keeper, or it was chosen by hand', async () => {
-    const made = pair();
-    await assertSkips(made, [{ ...made.groups[0], keep: made.at('b/img.jpg') }], /is the keeper$/);
-    await assertSkips(made, [{ ...made.groups[0], images: [] }], /no digest/);
-    fs.symlinkSync(made.at('b'), made.at('linked'));
-    await assertSkips(made, [made.group('linked/img.jpg', 'b/img.jpg')], /same file/);
-  });
+  test(
+    'if a linked folder makes it its own keeper, or it was chosen by hand',
+    needsLinks,
+    async () => {
+      const made = pair();
+      await assertSkips(
+        made,
+        [{ ...made.groups[0], keep: made.at('b/img.jpg') }],
+        /is the keeper$/,
+      );
+      await assertSkips(made, [{ ...made.groups[0], images: [] }], /no digest/);
+      fs.symlinkSync(made.at('b'), made.at('linked'));
+      await assertSkips(made, [made.group('linked/img.jpg', 'b/img.jpg')], /same file/);
+    },
+  );
 
   test('if groups disagree, or its keeper is in the trash', async () => {
     const made = library({ a: '1', b: '1', c: '1' });
@@ -246,8 +255,10 @@ describe('companions', () => {
 
 describe('restore', () => {
   test('runs add up, and nothing is overwritten', async () => {
-    const { at, group, to } = library({ k1: 'old', k2: 'new', x: 'old', 'y?': 'old', y_: 'old' });
-    assert.equal((await trashDuplicates([group('k1', 'x', 'y?', 'y_')], { to })).moved.length, 3);
+    // Windows has no name that the trash would change.
+    const odd = process.platform === 'win32' ? 'y' : 'y?';
+    const { at, group, to } = library({ k1: 'old', k2: 'new', x: 'old', [odd]: 'old', y_: 'old' });
+    assert.equal((await trashDuplicates([group('k1', 'x', odd, 'y_')], { to })).moved.length, 3);
     fs.writeFileSync(at('x'), 'new');
     fs.appendFileSync(path.join(to, MANIFEST), '{"original":"/tor');
     await trashDuplicates([group('k2', 'x')], { to });
@@ -386,10 +397,14 @@ for (const [name, seed, links, drive] of [
     const [before, copies, next] = [treeOf(root), treeOf(at('b')), random(seed)];
     const kill = async (input) => {
       const calls = 1 + Math.floor(next() * 30);
-      const { signal, stderr } = await finish(
+      const { code, signal, stderr } = await finish(
         start(script(KILLED_RUN, { ...input, to, links, calls })),
       );
-      assert.equal(signal, 'SIGKILL', stderr);
+      // A process that kills itself on Windows only ends with 1.
+      assert.deepEqual(
+        [signal ?? code, stderr],
+        [process.platform === 'win32' ? 1 : 'SIGKILL', ''],
+      );
       const present = [at('b'), path.dirname(to)].flatMap(treeOf).map(([, content]) => content);
       for (const [file, content] of copies) assert.ok(present.includes(content), `${file} is lost`);
     };

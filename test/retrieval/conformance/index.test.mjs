@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { existsSync, readFileSync, symlinkSync } from 'node:fs';
+import { readFileSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -15,6 +15,7 @@ import {
   QUERY,
   scratch,
 } from '../../support/helpers.mjs';
+import { needsLinks } from '../../support/links.mjs';
 
 const vocabulary = await Vocabulary.train(PHOTO_FOLDER, { words: 500, iterations: 3 });
 const cat = await sift(photo('cat'));
@@ -26,11 +27,10 @@ async function open(t, location = newLocation(), options = {}) {
   return index;
 }
 
-test('a file is known by its real path, and by any other path to it', async (t) => {
+test('a file is known by its real path, and by any other path to it', needsLinks, async (t) => {
   const index = await open(t);
   const link = path.join(scratch(), 'link.jpg');
   symlinkSync(photo('cat'), link);
-  if (!existsSync(link)) return t.skip('wine makes no links');
   const entry = await index.add(path.relative('.', link), { metadata: { tags: ['pet'] } });
   assert.deepEqual(entry, {
     id: photo('cat'),
