@@ -132,19 +132,20 @@ test('eight files become one, under a reader and without the images that have go
     );
   await using(file, { vocabulary }, (index) => index.addAll(small(0, 7 * 2 ** 12)));
   assert.equal(listsOf(file).length, 7);
-  await using(file, { readOnly: true }, async (reader) => {
+  const followed = await using(file, { readOnly: true }, async (reader) => {
     await using(file, { preload: false }, async (writer) => {
       await writer.remove('7');
       await writer.addAll(small(7 * 2 ** 12, 8 * 2 ** 12));
     });
-    assert.equal(querySql(file, 'SELECT name FROM lists').length, 1);
-    if (POSIX) assert.equal(listsOf(file).length, 1);
-    const merged = await using(file, { readOnly: true }, best);
-    assert.deepEqual(await best(reader), merged);
-    runSql(file, 'DELETE FROM lists');
-    assert.deepEqual(await using(file, { readOnly: true }, best), merged);
-    assert.ok(merged[0].length > 1 && merged[0].every(({ id }) => id !== '7'));
+    return best(reader);
   });
+  // The tests' own SQLite must not meet an index that this process has open.
+  assert.equal(querySql(file, 'SELECT name FROM lists').length, 1);
+  if (POSIX) assert.equal(listsOf(file).length, 1);
+  assert.deepEqual(await using(file, { readOnly: true }, best), followed);
+  runSql(file, 'DELETE FROM lists');
+  assert.deepEqual(await using(file, { readOnly: true }, best), followed);
+  assert.ok(followed[0].length > 1 && followed[0].every(({ id }) => id !== '7'));
 });
 
 test('damaged and forged files are passed over, and the next writer replaces them', async () => {
