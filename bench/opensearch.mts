@@ -1,14 +1,16 @@
 // Prints the measurements of docs/opensearch.md, and fails if the cluster is the less accurate by over 0.05.
 // Usage: npm run bench:opensearch -- <data folder> [images...]
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { ImageIndex } from 'visual-words';
 import { openIndex } from 'visual-words/opensearch';
 import { openContext } from '../dist/retrieval/open.js';
+import { keyOf, toDocument } from '../dist/retrieval/store/opensearch/documents.js';
 import { CLUSTER_OPTIONS, clusterLocation } from '../dist/retrieval/store/opensearch/location.js';
 import { checkOptions } from '../dist/runtime/options.js';
 import { nsOf, openAmongDistractors } from './speed/scale.mjs';
 import { Data } from './support/data.mjs';
 import { median, sum } from './support/maths.mjs';
-import { fillUp } from './support/packed-distractors.mjs';
+import { distractors } from './support/packed-distractors.mjs';
 
 const [folder = '', ...given] = process.argv.slice(2);
 const sizes = given.length > 0 ? given.map(Number) : [1000, 100_000];
@@ -39,24 +41,46 @@ async function timeSearches(index: ImageIndex): Promise<string> {
   return `${median(times).toFixed(0)} ms, in the engine's query phase ${(engine / queries.length).toFixed(1)} ms`;
 }
 
+/** The server takes distractors faster without the refresh that ends each of the library's requests. */
+async function fillUp(size: number): Promise<void> {
+  const context = await openContext(clusterLocation(url, checkOptions(CLUSTER_OPTIONS)), {});
+  const lines: string[] = [];
+  const send = async (): Promise<void> => {
+    const [headers, body] = [{ 'content-type': 'application/x-ndjson' }, lines.splice(0).join('')];
+    const reply = await fetch(`${url}/_bulk`, { method: 'POST', headers, body });
+    const { errors } = (await reply.json()) as { errors?: boolean };
+    if (errors !== false) throw new Error('the server refused distractors');
+  };
+  for await (const record of distractors(context, data, size)) {
+    const action = { index: { _id: keyOf(record.id) } };
+    if (lines.push(`${JSON.stringify(action)}\n${JSON.stringify(toDocument(record))}\n`) === 100)
+      await send();
+  }
+  if (lines.length > 0) await send();
+  await context.store.close();
+  // A large index is mostly in large segments. A merge outlasts a request, so it is asked for as a task.
+  await fetch(`${url}/_refresh`, { method: 'POST' });
+  await fetch(`${url}/_forcemerge?max_num_segments=1&wait_for_completion=false`, { method: 'POST' });
+  do {
+    await sleep(2000);
+    await fetch(`${url}/_refresh`, { method: 'POST' });
+  } while ((await statistics()).segments.count > 1);
+  await fetch(`${url}/_flush`, { method: 'POST' });
+}
+
 await using cluster = await openIndex(url, { shards: 1, replicas: 0 });
 const empty = (await statistics()).store.size_in_bytes;
 const photos = data.files('ukbench');
+const start = performance.now();
 await cluster.addAll(photos);
+console.log(`${((1000 * photos.length) / (performance.now() - start)).toFixed(0)} files added a second`);
 for (const size of sizes) {
-  const context = await openContext(clusterLocation(url, checkOptions(CLUSTER_OPTIONS)), {});
-  const rate = await fillUp(context, data, size).finally(() => context.store.close());
-  // A large index is mostly in large segments.
-  await fetch(`${url}/_forcemerge?max_num_segments=1`, { method: 'POST' });
-  await fetch(`${url}/_refresh`, { method: 'POST' });
-
+  await fillUp(size);
   const { images, features } = await cluster.info();
   const { store, segments } = await statistics();
   const each = (bytes = 0): string => `${(bytes / images / 1000).toFixed(1)} kB`;
   const postings = ['doc', 'tim'].map((kind) => segments.file_sizes[kind]?.size_in_bytes ?? 0);
-  console.log(
-    `${images} images of ${Math.round(features / images)} features, ${rate.toFixed(0)} added a second`,
-  );
+  console.log(`${images} images of ${Math.round(features / images)} features`);
   console.log(
     `  an image: ${each(store.size_in_bytes - empty)}, of which terms ${each(sum(postings))}`,
   );

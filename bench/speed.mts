@@ -1,4 +1,4 @@
-// Usage: npm run bench -- <data folder> [--threads 1,2] [--rounds N] [--chart FILE] [name or group...]
+// Usage: npm run bench -- <data folder> [--threads 1,2] [--rounds N] [--avx2] [--chart FILE] [name or group...]
 import { writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
@@ -43,6 +43,7 @@ const { values, positionals } = parseArgs({
   options: {
     threads: { type: 'string', default: '1,2' },
     rounds: { type: 'string', default: '3' },
+    avx2: { type: 'boolean' },
     chart: { type: 'string' },
   },
   allowPositionals: true,
@@ -58,6 +59,22 @@ if (folder === undefined || chosen.length === 0) {
   );
   throw new Error(`give the data folder, and any of these groups or names:\n${lines.join('\n')}`);
 }
+
+/** By these, each side leaves AVX-512 and what came with it unused. */
+const HELD_TO_AVX2 = {
+  VISUAL_WORDS_SIMD: 'AVX2',
+  OPENCV_CPU_DISABLE: 'AVX512-SKX',
+  OPENCV_IPP: 'avx2',
+  FAISS_OPT_LEVEL: 'AVX2',
+  FAISS_SIMD_LEVEL: 'AVX2',
+  OPENBLAS_CORETYPE: 'Haswell',
+  NPY_DISABLE_CPU_FEATURES: 'X86_V4 AVX512_ICL AVX512_SPR',
+  JAVA_TOOL_OPTIONS: '-XX:UseAVX=2',
+};
+// Otherwise OpenBLAS is left to pick its best kernels.
+delete process.env.OPENBLAS_CORETYPE;
+delete process.env.OPENBLAS_NUM_THREADS;
+if (values.avx2) Object.assign(process.env, HELD_TO_AVX2);
 
 const short = (value: number, digits = 3): string =>
   Number(value.toPrecision(digits)).toLocaleString('en', { maximumFractionDigits: 6 });

@@ -4,6 +4,7 @@ import {
   type GreyImage,
   matchImages,
   readImage,
+  runtimeInfo,
   sift,
 } from 'visual-words';
 import { cornerError, mean, sum } from '../support/maths.mjs';
@@ -32,7 +33,7 @@ export const featureBenchmarks: Benchmark[] = [
         label: 'SIFT',
         work: 'SIFT, 50 decoded photos of 640×480',
         peer: 'OpenCV',
-        target: 3,
+        target: runtimeInfo().simd === 'AVX2' ? 8 : 10,
         measure: 'keypoints',
         ...sparse,
       };

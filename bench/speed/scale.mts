@@ -8,7 +8,7 @@ import { sqliteLocation } from '../../dist/retrieval/store/sqlite/client.js';
 import { mapAll } from '../../dist/runtime/streams.js';
 import { type Data, scratch } from '../support/data.mjs';
 import { mean, median, sum } from '../support/maths.mjs';
-import { fillUp } from '../support/packed-distractors.mjs';
+import { distractors } from '../support/packed-distractors.mjs';
 import { type Benchmark, compare, inFreshProcess, time, type Timing } from './bench.mjs';
 
 /** The most that a search may take, as a share of the time of OpenCV's SIFT alone. */
@@ -16,6 +16,8 @@ const SHARES = new Map([
   [100_000, 0.5],
   [1_000_000, 1.5],
 ]);
+
+const PUTS_IN_FLIGHT = 512;
 
 function diskBytes(file: string): number {
   const folder = `${file}-lists`;
@@ -42,7 +44,12 @@ async function build(data: Data, size: number): Promise<string> {
     await index.sync(data.path('ukbench'));
   }
   const context = await openContext(sqliteLocation(file), { preload: false });
-  await fillUp(context, data, size).finally(() => context.store.close());
+  const { store } = context;
+  await mapAll(distractors(context, data, size), PUTS_IN_FLIGHT, (record) =>
+    store.put(record, { batched: true }),
+  );
+  await store.tidy();
+  await store.close();
   return file;
 }
 

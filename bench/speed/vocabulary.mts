@@ -3,6 +3,7 @@ import {
   type KMeansOptions,
   type Matrix,
   type QuantizeOptions,
+  runtimeInfo,
   Vocabulary,
 } from 'visual-words';
 import { share } from '../support/peer.mjs';
@@ -69,7 +70,7 @@ export const vocabularyBenchmarks: Benchmark[] = [
         label: 'k-means',
         work: 'k-means, 200,000 descriptors, k 1,000, 20 passes',
         peer: 'faiss',
-        target: 5,
+        target: runtimeInfo().simd === 'AVX2' ? 7 : 10,
         measure,
         ...full,
       };

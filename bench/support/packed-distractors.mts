@@ -3,6 +3,7 @@
 import { describe } from '../../dist/features/describe.js';
 import { revisionsOf, type Vectors } from '../../dist/features/vectors.js';
 import type { Context } from '../../dist/retrieval/context.js';
+import type { ImageRecord } from '../../dist/retrieval/store/store.js';
 import { mapAll } from '../../dist/runtime/streams.js';
 import type { Data } from './data.mjs';
 import { random } from './maths.mjs';
@@ -11,7 +12,6 @@ const SETS = ['caltech34', 'actions', 'books', 'msrc/images'];
 const [FEATURES, RUN] = [1200, 10];
 const [HEADER_BYTES, LOW_BITS, PLACE_BITS] = [28, 5, 10];
 const KEYPOINT_BYTES = Math.ceil((FEATURES * (2 * PLACE_BITS + 14)) / 8);
-const PUTS_IN_FLIGHT = 512;
 
 interface Photo {
   words: Uint32Array;
@@ -71,28 +71,21 @@ function sketcher(photos: Photo[], signatureBits: number, next: () => number): (
 
 let pool: Promise<Photo[]> | undefined;
 
-/**
- * Adds images, each with a real photo's colours, until an index with the default settings has `size`.
- * Resolves with how many it added a second.
- */
-export async function fillUp(context: Context, data: Data, size: number): Promise<number> {
-  const { store, codec } = context;
-  const { images } = await store.statistics();
-  if (images >= size) return 0;
+/** The images, each with a real photo's colours, that bring an index with the default settings to `size`. */
+export async function* distractors(
+  context: Context,
+  data: Data,
+  size: number,
+): AsyncGenerator<ImageRecord, void, undefined> {
+  const { images } = await context.store.statistics();
+  if (images >= size) return;
   const files = SETS.flatMap((name) => data.files(name));
   pool ??= mapAll(files, 4, (file) => encodePhoto(context, file));
   const [photos, next] = [(await pool).filter(({ words }) => words.length > RUN), random(images)];
-  const sketch = sketcher(photos, codec.settings.signatureBits, next);
-  const start = performance.now();
-  await mapAll(Array(size - images).keys(), PUTS_IN_FLIGHT, async (i) => {
+  const sketch = sketcher(photos, context.codec.settings.signatureBits, next);
+  for (let i = images; i < size; i++) {
     const { vectors } = photos[Math.floor(next() * photos.length)] as Photo;
-    const entry = { id: `made-up ${images + i}`, metadata: {}, width: 640, height: 480 };
-    const revisions = revisionsOf(vectors);
-    await store.put(
-      { ...entry, features: FEATURES, sketch: sketch(), vectors, revisions },
-      { batched: true },
-    );
-  });
-  await store.tidy();
-  return (1000 * (size - images)) / (performance.now() - start);
+    const entry = { id: `made-up ${i}`, metadata: {}, width: 640, height: 480, features: FEATURES };
+    yield { ...entry, sketch: sketch(), vectors, revisions: revisionsOf(vectors) };
+  }
 }

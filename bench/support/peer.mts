@@ -29,12 +29,7 @@ export class Peer {
 
   constructor() {
     if (!existsSync(PYTHON)) throw new Error('the peers are missing; run: npm run bench:peers');
-    // OpenBLAS is left to pick its best kernels.
-    const env = Object.fromEntries(
-      Object.entries(process.env).filter(([name]) => !name.startsWith('OPENBLAS_')),
-    );
     this.#process = spawn(PYTHON, ['-B', fileURLToPath(new URL('../peers.py', import.meta.url))], {
-      env,
       stdio: ['pipe', 'pipe', 'inherit'],
     });
     this.#answers = createInterface(this.#process.stdout)[Symbol.asyncIterator]();

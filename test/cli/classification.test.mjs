@@ -8,7 +8,9 @@ import { crops, saveAsFolders } from '../support/textures.mjs';
 const cwd = scratch();
 const run = (line) => cli(line.split(' '), { cwd });
 const read = (name) => readFileSync(path.join(cwd, name), 'latin1');
-const NASTY = '<script>=1+1';
+// Windows allows fewer characters in a name.
+const [NASTY, IN_PAGE] =
+  process.platform === 'win32' ? ['&lt;=1+1', '&amp;lt;=1+1'] : ['<script>=1+1', '&lt;script&gt;=1+1'];
 const named = (items) =>
   items.map(({ image, label }) => ({ image, label: label === 'brick' ? NASTY : label }));
 
@@ -57,7 +59,7 @@ test('evaluate scores a model or a method, and its page shows the mistakes', asy
   );
   const page = read('report.html');
   assert.ok(
-    page.includes('gravel, taken for &lt;script&gt;=1+1') &&
+    page.includes(`gravel, taken for ${IN_PAGE}`) &&
       page.includes('data:image/jpeg') &&
       !page.includes('<script'),
   );

@@ -27,7 +27,11 @@ import {
 const cwd = scratch();
 const at = (name) => path.join(cwd, name);
 const run = (line, ...more) => cli([...line.split(' '), ...more], { cwd });
-const NASTY = '<script>alert("x")&=1+1\u001b[2J.jpg';
+// Windows allows fewer characters in a name.
+const [NASTY, IN_PAGE, ON_TERMINAL] =
+  process.platform === 'win32'
+    ? ['&lt;=1+1\u009b2J.jpg', '&amp;lt;=1+1', '=1+1\\x9b2J.jpg']
+    : ['<script>alert("x")&=1+1\u001b[2J.jpg', '&lt;script&gt;', '=1+1\\x1b[2J.jpg'];
 
 cpSync(PHOTO_FOLDER, at('photos'), { recursive: true });
 copyFileSync(QUERY, at('query.jpg'));
@@ -80,9 +84,9 @@ test('search prints a line for each query, and names stay text', async () => {
   const page = readFileSync(at('hits.html'), 'utf8');
   assert.equal(page.match(/href="data:image\/jpeg;base64,/g).length, 8);
   assert.equal(page.match(/<polygon /g).length, 3);
-  assert.ok(page.includes('&lt;script&gt;') && !page.includes('<script'));
+  assert.ok(page.includes(IN_PAGE) && !page.includes('<script'));
   const { stdout } = await run('search query.jpg --index main.vwi');
-  assert.ok(stdout.includes('=1+1\\x1b[2J.jpg') && !stdout.includes('\u001b'));
+  assert.ok(stdout.includes(ON_TERMINAL) && !stdout.includes(NASTY));
 });
 
 test('search takes an id, a region and --no-verify', async () => {

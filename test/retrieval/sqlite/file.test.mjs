@@ -55,9 +55,8 @@ test('what is not an index is refused and left as it is', async () => {
   }
   await assert.rejects(ImageIndex.open(scratch()), { code: 'WRONG_KIND' });
   await assert.rejects(ImageIndex.open('a\0b'), TypeError);
-  await assert.rejects(ImageIndex.open(path.join(scratch(), 'deep/'.repeat(100), 'index.vwi')), {
-    code: 'LIMIT',
-  });
+  const deep = 'deep/'.repeat(process.platform === 'win32' ? 3200 : 100);
+  await assert.rejects(ImageIndex.open(path.join(scratch(), deep, 'index.vwi')), { code: 'LIMIT' });
 });
 
 test('a damaged or later index says so', async () => {
@@ -226,11 +225,9 @@ test('a reader that has missed more removals than the log keeps still catches up
     (await reader.search(cat)).map(({ id }) => id),
     ['kept'],
   );
-  assert.equal(
-    (await reader.info()).loadedEntries,
-    (await (await ImageIndex.open(file)).info()).loadedEntries,
-  );
-  await Promise.all([writer.close(), reader.close()]);
+  const fresh = await ImageIndex.open(file);
+  assert.equal((await reader.info()).loadedEntries, (await fresh.info()).loadedEntries);
+  await Promise.all([writer.close(), reader.close(), fresh.close()]);
 });
 
 test(

@@ -58,8 +58,10 @@ async function rankingsFromRows(file) {
 let original, expected;
 
 function copy() {
-  const folder = path.join(scratch(), 'répertoire');
-  fs.cpSync(path.dirname(original), folder, { recursive: true });
+  const [plain, folder] = [scratch(), path.join(scratch(), 'répertoire')];
+  // On Windows, Node 22's cpSync garbles such a name.
+  fs.cpSync(path.dirname(original), plain, { recursive: true });
+  fs.renameSync(plain, folder);
   return path.join(folder, path.basename(original));
 }
 
