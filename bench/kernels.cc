@@ -129,7 +129,7 @@ Buffer<T> filled(size_t count, uint64_t below) {
 void time_byte_kernels() {
   const CodeLayout layout = code_layout();
   const Peak peak{"byte multiply-adds",
-                  rate_of([&] { VW_DISPATCH(BytePeak, layout.largest_code < 127); })};
+                  rate_of([&] { VW_DISPATCH(BytePeak, layout.is_pairwise); })};
   constexpr size_t kCentres = 960, kDims = 128;
   const auto codes = filled<int8_t>(kCentres * kDims, 60);
   const auto terms = filled<float>(kCentres * kCentreTerms, 100);
@@ -149,12 +149,15 @@ void time_level_kernels(Peak floats) {
   auto image = filled<Level>(kStride * (kHeight + 3), 255 * kLevelsPerGrey);
   const Blur blur(2.0);
   std::vector<const Level*> rows;
-  for (int k = 0; k <= 2 * blur.radius(); ++k) rows.push_back(&image[k * kStride]);
+  for (int k = 0; k < 2 * blur.radius() + 8; ++k) rows.push_back(&image[k * kStride]);
+  std::vector<Level*> scratch, out;
+  for (size_t k = 0; k < 8; ++k) {
+    scratch.push_back(&image[(kHeight - 16 + k) * kStride]);
+    out.push_back(&image[(kHeight - 8 + k) * kStride]);
+  }
   const Peak levels{"16-bit multiplies", rate_of([] { VW_DISPATCH(LevelPeak); })};
-  report("blur: SIFT's pyramid", levels, 2.0 * kWidth * blur.weights().size(), [&] {
-    blur_row(rows.data(), blur.weights(), kWidth, &image[kHeight * kStride],
-             &image[(kHeight + 2) * kStride]);
-  });
+  report("blur: SIFT's pyramid", levels, 2.0 * kWidth * out.size() * blur.weights().size(),
+         [&] { blur_rows(rows.data(), blur.weights(), kWidth, scratch.data(), out); });
 
   const auto planes = filled<float>(8 * 5120, 100);
   std::vector<const float*> lines;

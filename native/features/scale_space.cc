@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <utility>
 
 #include "image/filters.h"
 #include "runtime/per_thread.h"
@@ -50,9 +52,12 @@ LayerStream::LayerStream(Rows grey, const Octave* previous, const Octave& octave
                          int end)
     : grey_(grey), previous_(previous), octave_(octave), begin_(begin), end_(end) {
   thread_local auto& storage = per_thread<Buffer<Level>>();
-  storage.reset(simd::kRowMargin + (1 + (kLayers + 1) * kRingRows) * octave.stride);
-  scratch_ = storage.data() + simd::kRowMargin;
-  rings_ = scratch_ + octave.stride;
+  const int rows = std::reduce(kRingRows.begin(), kRingRows.end(), kRowsAtOnce);
+  storage.reset(simd::kRowMargin + rows * octave.stride);
+  Level* next = storage.data() + simd::kRowMargin;
+  for (Level*& row : scratch_) row = std::exchange(next, next + octave.stride);
+  for (size_t i = 0; i < rings_.size(); ++i)
+    rings_[i] = std::exchange(next, next + kRingRows[i] * octave.stride);
 
   int first = begin - kReach;
   for (int layer = kLayers - 1; layer >= kDoubled; --layer) {
@@ -62,31 +67,37 @@ LayerStream::LayerStream(Rows grey, const Octave* previous, const Octave& octave
 }
 
 void LayerStream::advance_to(int y) {
-  produce_through(kLayers - 1, y + kReach);
+  if (next_row_.back() <= y + kReach) produce_through(kLayers - 1, y + kReach + kRowsAtOnce - 1);
 }
 
 Level* LayerStream::locate(int layer, int y) const {
   if (layer >= 1 && layer <= kScales && y >= begin_ && y < end_) return octave_.row(layer, y);
-  return rings_ + ((layer - kDoubled) * kRingRows + y % kRingRows) * octave_.stride;
+  return rings_[layer - kDoubled] + (y & (kRingRows[layer - kDoubled] - 1)) * octave_.stride;
 }
 
 void LayerStream::produce_through(int layer, int last) {
   last = std::min(last, octave_.height - 1);
-  for (int& y = next_row_[layer - kDoubled]; y <= last; ++y) {
+  for (int& y = next_row_[layer - kDoubled]; y <= last;) {
     if (layer == kDoubled) {
       const int near = y / 2;
       const int far = std::clamp(y % 2 == 0 ? near - 1 : near + 1, 0, octave_.height / 2 - 1);
-      simd::double_row(grey_.bytes(near), grey_.bytes(far), grey_.dims, scratch_, locate(layer, y));
+      simd::double_row(grey_.bytes(near), grey_.bytes(far), grey_.dims, scratch_[0],
+                       locate(layer, y));
+      ++y;
     } else if (layer == 0 && previous_ != nullptr) {
       simd::halve_row(previous_->row(kScales, 2 * y), octave_.width, locate(layer, y));
+      ++y;
     } else {
       const Blur& blur = blur_into(layer);
-      produce_through(layer - 1, y + blur.radius());
-      std::array<const Level*, 2 * Blur::kMostRadius + 1> rows;
-      for (int k = -blur.radius(); k <= blur.radius(); ++k) {
-        rows[k + blur.radius()] = locate(layer - 1, reflect(y + k, octave_.height));
-      }
-      simd::blur_row(rows.data(), blur.weights(), octave_.width, scratch_, locate(layer, y));
+      const int count = std::min(kRowsAtOnce, last + 1 - y);
+      produce_through(layer - 1, y + count - 1 + blur.radius());
+      std::array<const Level*, 2 * Blur::kMostRadius + kRowsAtOnce> rows;
+      for (int i = 0; i < count + 2 * blur.radius(); ++i)
+        rows[i] = locate(layer - 1, reflect(y + i - blur.radius(), octave_.height));
+      std::array<Level*, kRowsAtOnce> out;
+      for (int i = 0; i < count; ++i) out[i] = locate(layer, y++);
+      simd::blur_rows(rows.data(), blur.weights(), octave_.width, scratch_.data(),
+                      std::span(out).first(count));
     }
   }
 }

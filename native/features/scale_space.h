@@ -31,9 +31,9 @@ struct Octave {
 // Lays out, in `storage`, the octaves whose sides are at least `smallest` pixels.
 std::vector<Octave> plan_octaves(Rows grey, int smallest, Buffer<Level>& storage);
 
-// Computes the layers of one octave for the rows in [begin, end), a row at a time and all layers
-// in step, so that each row is used while it is still in cache. The arithmetic is exact, so strips
-// of one octave can be computed apart and give the same levels however they are cut.
+// Computes the layers of one octave for the rows in [begin, end), a few rows at a time and all
+// layers in step, so that each row is used while it is still in cache. The arithmetic is exact, so
+// strips of one octave can be computed apart and give the same levels however they are cut.
 class LayerStream {
  public:
   // How far from the current row the layers can be read.
@@ -48,9 +48,11 @@ class LayerStream {
   const Level* row(int layer, int y) const { return locate(layer, y); }
 
  private:
-  // Enough for kReach on both sides and the radii of all blurs together.
-  static constexpr int kRingRows = 48;
+  static constexpr int kRowsAtOnce = 8;
   static constexpr int kDoubled = -1;  // The layer before the first blur, in octave 0.
+  // From kDoubled on. Each holds kRowsAtOnce, kReach on both sides, and the radii of the later
+  // blurs.
+  static constexpr std::array<int, kLayers + 1> kRingRows = {16, 64, 64, 64, 64, 32, 16};
 
   Level* locate(int layer, int y) const;
   void produce_through(int layer, int last);
@@ -60,8 +62,8 @@ class LayerStream {
   const Octave& octave_;
   int begin_;
   int end_;
-  Level* scratch_;
-  Level* rings_;
+  std::array<Level*, kRowsAtOnce> scratch_;
+  std::array<Level*, kLayers + 1> rings_;
   std::array<int, kLayers + 1> next_row_;
 };
 

@@ -22,6 +22,8 @@ constexpr float kFaintShare = 0.25f;
 constexpr float kMostGain = 6;
 constexpr size_t kSmallImage = 200 * 200;
 constexpr size_t kPointsPerTask = 128;
+// In sigmas.
+constexpr float kOrientationReach = 4, kDescriptorReach = 7.5f;
 
 struct Oriented {
   Extremum extremum;
@@ -62,10 +64,20 @@ Extremum extremum_of(const Keypoint& point, size_t octaves) {
           point.response};
 }
 
-// Calls `body(i)` for `count` points, visited from top to bottom of each layer for the cache's
-// sake.
+void prefetch_around(const simd::Patch& patch, float sigmas) {
+  const auto reach = static_cast<int>(sigmas * patch.sigma) + 1;
+  const auto [x, y] = std::pair(static_cast<int>(patch.x), static_cast<int>(patch.y));
+  const int left = std::max(0, x - reach) & ~31;
+  const int right = std::min(patch.width, x + reach + 1);
+  for (int row = std::max(0, y - reach); row <= std::min(patch.height - 1, y + reach); ++row)
+    prefetch(patch.levels + row * patch.stride + left, (right - left) * sizeof(Level));
+}
+
+// Calls `body(i)` for `count` points, which reads about `sigmas` around each. For the cache's sake
+// they are visited from top to bottom of each layer.
 template <class Locate, class Body>
-void visit_in_image_order(size_t count, const Locate& locate, const Body& body) {
+void visit_in_image_order(const std::vector<Octave>& octaves, float sigmas, size_t count,
+                          const Locate& locate, const Body& body) {
   std::vector<uint64_t> order(count);
   for (size_t i = 0; i < count; ++i) {
     const Extremum& point = locate(i);
@@ -75,7 +87,11 @@ void visit_in_image_order(size_t count, const Locate& locate, const Body& body) 
   }
   std::ranges::sort(order);
   parallel_blocks(count, kPointsPerTask, [&](size_t begin, size_t end) {
-    for (size_t i = begin; i < end; ++i) body(static_cast<uint32_t>(order[i]));
+    for (size_t i = begin; i < end; ++i) {
+      if (i + 1 < end)
+        prefetch_around(patch_of(locate(static_cast<uint32_t>(order[i + 1])), octaves), sigmas);
+      body(static_cast<uint32_t>(order[i]));
+    }
   });
 }
 
@@ -109,7 +125,8 @@ std::vector<Oriented> orient(const std::vector<Extremum>& extrema,
                                   (done < strong ? strong : extrema.size()) - done);
     std::vector<Orientations> found(count);
     visit_in_image_order(
-        count, [&](size_t i) -> const Extremum& { return extrema[done + i]; },
+        octaves, kOrientationReach, count,
+        [&](size_t i) -> const Extremum& { return extrema[done + i]; },
         [&](size_t i) { found[i] = find_orientations(patch_of(extrema[done + i], octaves)); });
     for (size_t i = 0; i < count; ++i) {
       for (int j = 0; j < found[i].count && points.size() < wanted; ++j) {
@@ -164,7 +181,8 @@ Features extract(Rows grey, const SiftOptions& options) {
   Features features{std::vector<Keypoint>(points.size()),
                     Matrix(Element::kByte, points.size(), kDescriptorDims), grey.dims, grey.count};
   visit_in_image_order(
-      points.size(), [&](size_t i) -> const Extremum& { return points[i].extremum; },
+      octaves, kDescriptorReach, points.size(),
+      [&](size_t i) -> const Extremum& { return points[i].extremum; },
       [&](size_t i) {
         features.keypoints[i] = keypoint_of(points[i]);
         describe(patch_of(points[i].extremum, octaves), points[i].angle, options.root,
@@ -230,7 +248,8 @@ Features describe_keypoints(Rows grey, Features given, bool root) {
     points.push_back(extremum_of(point, pyramid.octaves.size()));
   given.descriptors = Matrix(Element::kByte, points.size(), kDescriptorDims);
   visit_in_image_order(
-      points.size(), [&](size_t i) -> const Extremum& { return points[i]; },
+      pyramid.octaves, kDescriptorReach, points.size(),
+      [&](size_t i) -> const Extremum& { return points[i]; },
       [&](size_t i) {
         const simd::Patch patch = patch_of(points[i], pyramid.octaves);
         float& angle = given.keypoints[i].angle;

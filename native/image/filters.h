@@ -8,7 +8,7 @@
 
 namespace vw {
 
-// A Gaussian in the form that simd::blur_row takes, cut off at three sigmas or kMostRadius.
+// A Gaussian in the form that simd::blur_rows takes, cut off at three sigmas or kMostRadius.
 class Blur {
  public:
   static constexpr int kMostRadius = 10;

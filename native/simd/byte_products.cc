@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <type_traits>
 
 #include "simd/config.h"
 
@@ -23,8 +24,7 @@ constexpr size_t kLanes = MaxLanes(d);
 using V = Vec<decltype(d)>;
 using V32 = Vec<decltype(d32)>;
 
-// Without an instruction for four products at once, two are summed in 16 bits, which overflow
-// unless one side keeps to seven bits.
+// Without an instruction for four products at once, each pair of a group has a sum of 16 bits.
 #if HWY_ARCH_X86
 constexpr bool kPairwise = HWY_TARGET > HWY_AVX3_DL;
 #elif defined(__ARM_FEATURE_DOTPROD)
@@ -34,51 +34,108 @@ constexpr bool kPairwise = HWY_TARGET != HWY_NEON_BF16;
 #endif
 // x86 multiplies unsigned bytes by signed ones. Arm needs both signed, so there points lose 128.
 constexpr bool kSignedPoints = !HWY_ARCH_X86;
+// Those sums run over this many groups before they are widened.
+constexpr size_t kRun = 4;
 constexpr size_t kVectors = HWY_REGISTERS >= 32 ? 4 : 2;
 constexpr size_t kTileRows = HWY_REGISTERS >= 32 && !(kSignedPoints && kPairwise) ? 6 : 4;
 constexpr size_t kWidth = kVectors * kLanes;
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 CodeLayout Layout() {
-  return {kWidth, kTileRows, kPairwise ? 63.0f : 127.0f};
+  return {kWidth, kTileRows, kPairwise};
 }
 
-HWY_INLINE V32 AddProducts(V32 point, Vec<decltype(d8)> centres, V32 sum) {
-  const ScalableTag<int16_t> d16;
+constexpr ScalableTag<std::conditional_t<kPairwise, int16_t, int32_t>> d_sums;
+
+template <class Sum>
+HWY_INLINE Sum AddProducts(V32 point, Vec<decltype(d8)> centres, Sum sum) {
+  const DFromV<Sum> ds;
   const auto unsigned_codes = BitCast(RebindToUnsigned<decltype(d8)>(), point);
   const auto signed_codes = Xor(BitCast(d8, point), Set(d8, -128));
   if constexpr (kSignedPoints && kPairwise) {
-    const auto even = Mul(PromoteEvenTo(d16, signed_codes), PromoteEvenTo(d16, centres));
-    const auto pairs = MulAdd(PromoteOddTo(d16, signed_codes), PromoteOddTo(d16, centres), even);
-    return Add(sum, SumsOf2(pairs));
+    sum = MulAdd(PromoteEvenTo(ds, signed_codes), PromoteEvenTo(ds, centres), sum);
+    return MulAdd(PromoteOddTo(ds, signed_codes), PromoteOddTo(ds, centres), sum);
   } else if constexpr (kSignedPoints) {
-    return SumOfMulQuadAccumulate(d32, signed_codes, centres, sum);
+    return SumOfMulQuadAccumulate(ds, signed_codes, centres, sum);
   } else if constexpr (kPairwise) {
-    const auto pairs = SatWidenMulPairwiseAdd(d16, unsigned_codes, centres);
-    return Add(sum, WidenMulPairwiseAdd(d32, pairs, Set(d16, 1)));
+    return Add(sum, SatWidenMulPairwiseAdd(ds, unsigned_codes, centres));
   } else {
-    return SumOfMulQuadAccumulate(d32, unsigned_codes, centres, sum);
+    return SumOfMulQuadAccumulate(ds, unsigned_codes, centres, sum);
   }
 }
 
+template <class Sum>
+HWY_INLINE V32 Widened(Sum sum) {
+  if constexpr (kPairwise && kSignedPoints) {
+    return SumsOf2(sum);
+  } else if constexpr (kPairwise) {
+    return WidenMulPairwiseAdd(d32, sum, Set(d_sums, 1));
+  } else {
+    return sum;
+  }
+}
+
+// As a float, x86 spreads it while it loads it.
+HWY_INLINE V32 GroupOf(const CodedPoint& point, size_t group) {
+  float four;
+  std::memcpy(&four, point.codes + 4 * group, sizeof(four));
+  return BitCast(d32, Set(d, four));
+}
+
+// The products of the groups from `first` on, of which there is at least one.
 template <size_t kRows>
-HWY_INLINE void MultiplyPanel(const int8_t* HWY_RESTRICT codes, size_t groups,
-                              const CodedPoint* points, int32_t* HWY_RESTRICT products) {
-  V32 sums[kRows][kVectors];
-  VW_EACH(r, kRows) VW_EACH(v, kVectors) sums[r][v] = Zero(d32);
-  size_t group = 0;
+HWY_INLINE void MultiplyRest(const int8_t* HWY_RESTRICT codes, size_t first, size_t groups,
+                             const CodedPoint* points, int32_t* HWY_RESTRICT products) {
+  Vec<decltype(d_sums)> sums[kRows][kVectors];
+  VW_EACH(r, kRows) VW_EACH(v, kVectors) sums[r][v] = Zero(d_sums);
+  size_t group = first;
   do {
     Vec<decltype(d8)> centres[kVectors];
     VW_EACH(v, kVectors) centres[v] = Load(d8, codes + 4 * (group * kWidth + v * kLanes));
     VW_EACH(r, kRows) {
-      int32_t four;
-      std::memcpy(&four, points[r].codes + 4 * group, sizeof(four));
-      const V32 point = Set(d32, four);
+      const V32 point = GroupOf(points[r], group);
       VW_EACH(v, kVectors) sums[r][v] = AddProducts(point, centres[v], sums[r][v]);
       VW_EACH(v, kVectors) VW_KEEP_ONE_COPY(sums[r][v]);
     }
   } while (++group < groups);
-  VW_EACH(r, kRows) VW_EACH(v, kVectors) Store(sums[r][v], d32, products + r * kWidth + v * kLanes);
+  VW_EACH(r, kRows)
+  VW_EACH(v, kVectors) Store(Widened(sums[r][v]), d32, products + r * kWidth + v * kLanes);
+}
+
+// Sets `products` to those of the run from `first` on, or with `kAdds` adds them.
+template <size_t kRows, bool kAdds>
+HWY_INLINE void MultiplyRun(const int8_t* HWY_RESTRICT codes, size_t first,
+                            const CodedPoint* points, int32_t* HWY_RESTRICT products) {
+  Vec<decltype(d8)> centres[kRun][kVectors];
+  VW_EACH(g, kRun)
+  VW_EACH(v, kVectors) centres[g][v] = Load(d8, codes + 4 * ((first + g) * kWidth + v * kLanes));
+  VW_EACH(r, kRows) {
+    Vec<decltype(d_sums)> sums[kVectors];
+    VW_EACH(v, kVectors) sums[v] = Zero(d_sums);
+    VW_EACH(g, kRun) {
+      const V32 point = GroupOf(points[r], first + g);
+      VW_EACH(v, kVectors) sums[v] = AddProducts(point, centres[g][v], sums[v]);
+    }
+    VW_EACH(v, kVectors) {
+      int32_t* const own = products + r * kWidth + v * kLanes;
+      Store(kAdds ? Add(Load(d32, own), Widened(sums[v])) : Widened(sums[v]), d32, own);
+    }
+    // Rows that the compiler mixes need more registers than there are.
+    HWY_FENCE;
+  }
+}
+
+template <size_t kRows>
+HWY_INLINE void MultiplyPanel(const int8_t* codes, size_t groups, const CodedPoint* points,
+                              int32_t* products) {
+  size_t left = kPairwise ? groups - groups % kRun : 0;
+  if (left < groups) {
+    MultiplyRest<kRows>(codes, left, groups, points, products);
+  } else {
+    MultiplyRun<kRows, false>(codes, left -= kRun, points, products);
+  }
+  for (size_t first = 0; first < left; first += kRun)
+    MultiplyRun<kRows, true>(codes, first, points, products);
 }
 
 template <size_t kRows>
@@ -195,6 +252,30 @@ float LimitForRank(const float* bounds, size_t count, float least, size_t rank) 
   return high;
 }
 
+// A sum of 16 bits holds bytes times codes as long as the positive codes come to at most 128, and
+// the negative ones too. Rounding adds up to a half to each.
+float LargestCode(const float* values, const float* origin, size_t count) {
+  if (!kPairwise) return 127;
+  const FixedTag<float, 4> d4;
+  auto peak = Set(d4, 1e-30f);
+  auto most = peak;
+  for (size_t first = 0; first < count; first += 4 * kRun) {
+    auto sizes = Zero(d4);
+    auto sum = Zero(d4);
+    for (size_t i = first; i < std::min(count, first + 4 * kRun); i += 4) {
+      const auto value =
+          i + 4 <= count ? Sub(LoadU(d4, values + i), LoadU(d4, origin + i))
+                         : Sub(LoadN(d4, values + i, count - i), LoadN(d4, origin + i, count - i));
+      peak = Max(peak, Abs(value));
+      sizes = Add(sizes, Abs(value));
+      sum = Add(sum, value);
+    }
+    const auto twice = Add(Add(sizes, Reverse2(d4, sizes)), Abs(Add(sum, Reverse2(d4, sum))));
+    most = Max(most, Mul(twice, Set(d4, 0.5f)));
+  }
+  return (128 - kRun) * (ReduceMax(d4, peak) / ReduceMax(d4, most));
+}
+
 Rounding RoundToCodes(const float* values, const float* origin, size_t count, float largest,
                       int offset, uint8_t* codes) {
   const auto centred = [&](size_t i) HWY_ATTR {
@@ -243,6 +324,10 @@ size_t select_bounds(const float* bounds, size_t count, std::span<const float> l
 
 float limit_for_rank(const float* bounds, size_t count, float least, size_t rank) {
   VW_DISPATCH(LimitForRank, bounds, count, least, rank);
+}
+
+float largest_code(const float* values, const float* origin, size_t count) {
+  VW_DISPATCH(LargestCode, values, origin, count);
 }
 
 Rounding round_to_codes(const float* values, const float* origin, size_t count, float largest,

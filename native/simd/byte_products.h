@@ -14,7 +14,7 @@ namespace vw::simd {
 struct CodeLayout {
   size_t panel_width;  // Centres in a panel.
   size_t tile_rows;    // Points that lower_bounds takes at once.
-  float largest_code;  // Of a centre: 63 where byte products saturate, else 127.
+  bool is_pairwise;    // There is no instruction for four products at once.
 };
 
 CodeLayout code_layout();
@@ -70,6 +70,9 @@ struct Rounding {
   float norm;
   float error;
 };
+
+// The largest code that a centre may have, so that no sum of its products overflows.
+float largest_code(const float* values, const float* origin, size_t count);
 
 // Rounds values - origin to whole steps within ±largest, and stores those plus `offset`.
 Rounding round_to_codes(const float* values, const float* origin, size_t count, float largest,

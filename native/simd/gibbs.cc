@@ -59,7 +59,7 @@ struct Slot {
   size_t drawn;
 };
 
-// kVectors is the length of a row, or 0 if that is known only at run time.
+// kVectors is how many the topics fill, or 0 if that is known only at run time.
 template <bool kLearn, bool kGrid, size_t kVectors>
 class Sweeper {
  public:
@@ -201,7 +201,7 @@ class Sweeper {
     }
   }
 
-  size_t vectors() const { return kVectors > 0 ? kVectors : stride_ / kLanes; }
+  size_t vectors() const { return kVectors > 0 ? kVectors : divide_up(settings_.topics, kLanes); }
 
   // A draw takes three steps, each made for all slots before the next so that their latencies
   // overlap. This one sums the topics' weights down each lane.
@@ -304,9 +304,9 @@ template <bool kLearn, bool kGrid>
 void SweepAtWidth(const GibbsSettings& settings, std::span<const Sites> documents, int32_t* counts,
                   int32_t* totals, const float* phi, Random& random) {
   // The usual 50 topics get code of their own.
-  if (settings.stride() == 64)
-    return Sweeper<kLearn, kGrid, 64 / kLanes>(settings, counts, totals, phi, random)
-        .sweep(documents);
+  constexpr size_t kUsual = (50 + kLanes - 1) / kLanes;
+  if (divide_up(settings.topics, kLanes) == kUsual)
+    return Sweeper<kLearn, kGrid, kUsual>(settings, counts, totals, phi, random).sweep(documents);
   Sweeper<kLearn, kGrid, 0>(settings, counts, totals, phi, random).sweep(documents);
 }
 

@@ -65,24 +65,38 @@ HWY_INLINE void BlurVectors(const Tap& tap, std::span<const uint16_t> weights, s
   }
 }
 
-template <class Tap>
-HWY_INLINE void BlurPass(const Tap& tap, std::span<const uint16_t> weights, size_t width,
-                         Level* out) {
+// Calls `blur(vectors, x)` along a row.
+template <class Blur>
+HWY_INLINE void AlongRow(size_t width, const Blur& blur) {
   size_t x = 0;
-  for (; x + 8 * kLanes <= width; x += 8 * kLanes) BlurVectors<8>(tap, weights, x, out);
-  for (; x < width; x += 2 * kLanes) BlurVectors<2>(tap, weights, x, out);
+  for (; x + 8 * kLanes <= width; x += 8 * kLanes) blur(hwy::SizeTag<8>(), x);
+  for (; x < width; x += 2 * kLanes) blur(hwy::SizeTag<2>(), x);
 }
 
-void BlurRow(const Level* const* rows, std::span<const uint16_t> weights, size_t width,
-             Level* scratch, Level* out) {
+void BlurRows(const Level* const* rows, std::span<const uint16_t> weights, size_t width,
+              Level* const* scratch, std::span<Level* const> out) {
   const int radius = static_cast<int>(weights.size()) - 1;
   const int size = static_cast<int>(width);
-  BlurPass([&](int k) { return rows[radius + k]; }, weights, width, scratch);
-  for (int k = 1; k <= radius; ++k) {
-    scratch[-k] = scratch[reflect(-k, size)];
-    scratch[size - 1 + k] = scratch[reflect(size - 1 + k, size)];
+  // A stretch of the source comes into the first-level cache once, and serves all the rows.
+  AlongRow(width, [&]<size_t kVectors>(hwy::SizeTag<kVectors>, size_t x) HWY_ATTR {
+    for (size_t i = 0; i < out.size(); ++i) {
+      const Level* const* const middle = rows + radius + i;
+      BlurVectors<kVectors>([&](int k) { return middle[k]; }, weights, x, scratch[i]);
+    }
+  });
+  for (size_t i = 0; i < out.size(); ++i) {
+    Level* const row = scratch[i];
+    for (int k = 1; k <= radius; ++k) {
+      row[-k] = row[reflect(-k, size)];
+      row[size - 1 + k] = row[reflect(size - 1 + k, size)];
+    }
   }
-  BlurPass([&](int k) { return scratch + k; }, weights, width, out);
+  for (size_t i = 0; i < out.size(); ++i) {
+    AlongRow(width,
+             [&, row = scratch[i]]<size_t kVectors>(hwy::SizeTag<kVectors>, size_t x) HWY_ATTR {
+               BlurVectors<kVectors>([&](int k) { return row + k; }, weights, x, out[i]);
+             });
+  }
 }
 
 void SubtractLevels(const Level* upper, const Level* lower, size_t width, int16_t* out) {
@@ -133,9 +147,9 @@ void halve_row(const Level* row, size_t width, Level* out) {
   VW_DISPATCH(HalveRow, row, width, out);
 }
 
-void blur_row(const Level* const* rows, std::span<const uint16_t> weights, size_t width,
-              Level* scratch, Level* out) {
-  VW_DISPATCH(BlurRow, rows, weights, width, scratch, out);
+void blur_rows(const Level* const* rows, std::span<const uint16_t> weights, size_t width,
+               Level* const* scratch, std::span<Level* const> out) {
+  VW_DISPATCH(BlurRows, rows, weights, width, scratch, out);
 }
 
 void subtract_levels(const Level* upper, const Level* lower, size_t width, int16_t* out) {

@@ -19,10 +19,16 @@ void double_row(const uint8_t* near, const uint8_t* far, size_t width, Level* sc
 // Every second level of `row`; `width` is that of the result.
 void halve_row(const Level* row, size_t width, Level* out);
 
-// One row of a separable blur, from the 2 × radius + 1 rows around it. weights[k] is the share of
-// the taps at distance k, both together, out of 65,536.
-void blur_row(const Level* const* rows, std::span<const uint16_t> weights, size_t width,
-              Level* scratch, Level* out);
+// Neighbouring rows of a separable blur, from those rows and `radius` more on either side.
+// weights[k] is the share of the taps at distance k, both together, out of 65,536. `scratch` has
+// as many rows as `out`.
+void blur_rows(const Level* const* rows, std::span<const uint16_t> weights, size_t width,
+               Level* const* scratch, std::span<Level* const> out);
+
+inline void blur_row(const Level* const* rows, std::span<const uint16_t> weights, size_t width,
+                     Level* scratch, Level* out) {
+  blur_rows(rows, weights, width, &scratch, {&out, 1});
+}
 
 void subtract_levels(const Level* upper, const Level* lower, size_t width, int16_t* out);
 

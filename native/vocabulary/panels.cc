@@ -18,13 +18,13 @@ CentreCodes::CentreCodes(Rows centres, std::span<const float> origin)
   constexpr float kSlack = 1e-5f;
   const size_t dims = centres.dims;
   const float origin_norm = std::sqrt(dot(origin.data(), origin.data(), dims));
-  const float largest = code_layout().largest_code;
   parallel_blocks(centres.count, block_for(4 * dims), [&](size_t begin, size_t end) {
     std::vector<float> values(dims);
     for (size_t row = begin; row < end; ++row) {
       codes_[(row + 1) * groups_ - 1] = 0;
       auto* const codes = reinterpret_cast<uint8_t*>(&codes_[row * groups_]);
       centres.copy_row(row, values.data());
+      const float largest = largest_code(values.data(), origin.data(), dims);
       const Rounding rounded =
           round_to_codes(values.data(), origin.data(), dims, largest, 0, codes);
       int32_t sum = 0;
