@@ -20,12 +20,19 @@ const url = `${process.env.VISUAL_WORDS_TEST_CLUSTER ?? ''}/bench`;
 interface Statistics {
   search: { query_time_in_millis: number };
   segments: { file_sizes: Record<string, { size_in_bytes: number } | undefined>; count: number };
-  store: { size_in_bytes: number };
 }
 
 async function statistics(): Promise<Statistics> {
   const reply = await fetch(`${url}/_stats?include_segment_file_sizes`);
   return ((await reply.json()) as { _all: { primaries: Statistics } })._all.primaries;
+}
+
+/** Of the live segments. Those that a merge has replaced stay on the disk for a while. */
+function bytesOf(
+  { segments: { file_sizes } }: Statistics,
+  kinds = Object.keys(file_sizes),
+): number {
+  return sum(kinds.map((kind) => file_sizes[kind]?.size_in_bytes ?? 0));
 }
 
 async function timeSearches(index: ImageIndex): Promise<string> {
@@ -60,29 +67,32 @@ async function fillUp(size: number): Promise<void> {
   await context.store.close();
   // A large index is mostly in large segments. A merge outlasts a request, so it is asked for as a task.
   await fetch(`${url}/_refresh`, { method: 'POST' });
-  await fetch(`${url}/_forcemerge?max_num_segments=1&wait_for_completion=false`, { method: 'POST' });
+  await fetch(`${url}/_forcemerge?max_num_segments=1&wait_for_completion=false`, {
+    method: 'POST',
+  });
   do {
     await sleep(2000);
     await fetch(`${url}/_refresh`, { method: 'POST' });
   } while ((await statistics()).segments.count > 1);
-  await fetch(`${url}/_flush`, { method: 'POST' });
 }
 
 await using cluster = await openIndex(url, { shards: 1, replicas: 0 });
-const empty = (await statistics()).store.size_in_bytes;
+await fillUp(0);
+const empty = bytesOf(await statistics());
 const photos = data.files('ukbench');
 const start = performance.now();
 await cluster.addAll(photos);
-console.log(`${((1000 * photos.length) / (performance.now() - start)).toFixed(0)} files added a second`);
+console.log(
+  `${((1000 * photos.length) / (performance.now() - start)).toFixed(0)} files added a second`,
+);
 for (const size of sizes) {
   await fillUp(size);
   const { images, features } = await cluster.info();
-  const { store, segments } = await statistics();
+  const merged = await statistics();
   const each = (bytes = 0): string => `${(bytes / images / 1000).toFixed(1)} kB`;
-  const postings = ['doc', 'tim'].map((kind) => segments.file_sizes[kind]?.size_in_bytes ?? 0);
   console.log(`${images} images of ${Math.round(features / images)} features`);
   console.log(
-    `  an image: ${each(store.size_in_bytes - empty)}, of which terms ${each(sum(postings))}`,
+    `  an image: ${each(bytesOf(merged) - empty)}, of which terms ${each(bytesOf(merged, ['doc', 'tim']))}`,
   );
   await using embedded = await openAmongDistractors(data, size);
   const [ours, theirs] = [await nsOf(embedded, photos), await nsOf(cluster, photos)];

@@ -177,14 +177,14 @@ export const modelBenchmarks: Benchmark[] = [
         label: 'LDA',
         work: `LDA, ${size}`,
         peer: 'MALLET',
-        target: 3,
+        target: 5,
         measure: 'perplexity',
         ...lda,
       };
       yield {
         work: 'MTRF, the same',
         peer: "MALLET's LDA",
-        target: 3,
+        target: 4,
         ...(await compare(rounds, ours('mtrf'), () => Promise.resolve(lda.theirs))),
       };
     },

@@ -23,7 +23,7 @@ const anyOf = (should: object[]): object =>
 const inSpans = (spans: Span[]): object[] =>
   spans.map(([gte, lt]) => ({ range: { ordered: { gte, lt } } }));
 
-const IS_IMAGE = { exists: { field: 'id' } };
+export const IS_IMAGE = { exists: { field: 'id' } };
 const IS_UNORDERED = { bool: { filter: IS_IMAGE, must_not: { term: { ordered: HAS_ORDERED } } } };
 
 const tagLists = ({ field, values }: Equality): object[] =>

@@ -3,7 +3,7 @@
 import { isCurrent } from '../../../features/vectors.js';
 import { overLimit } from '../../../runtime/limits.js';
 import { chunks, mapAll } from '../../../runtime/streams.js';
-import { isNegated, toFilter } from '../metadata.js';
+import { toFilter } from '../metadata.js';
 import { nearestAmong } from '../embeddings.js';
 import { deepened, rankExactly, rescored } from '../ranking.js';
 import type { Candidate, IndexSettings, ShortlistQuery } from '../store.js';
@@ -20,15 +20,11 @@ import {
 } from './documents.js';
 import { Fault } from './faults.js';
 import { clauseCount, toExactClauses } from './filter.js';
-import { queryTerms } from './terms.js';
+import { votesFor } from './terms.js';
 
 /** The defaults of index.max_result_window and indices.query.bool.max_clause_count. */
 export const MOST_HITS = 10_000;
 const MOST_CLAUSES = 1024;
-/** One query's clauses are too few to find a faint match, so the engine rescores its best with more. */
-const TERM_SETS = 3;
-/** The images that it rescores in each shard, for each that it proposes. */
-const WINDOW_FACTOR = 25;
 /** Replies of about 2 MB, which the event loop parses without a stall. */
 const IMAGES_PER_FETCH = 64;
 const FETCHES_IN_FLIGHT = 4;
@@ -47,35 +43,23 @@ export class Shortlister {
     private readonly rescore: number,
   ) {}
 
-  async #idsOnce(bool: object, size: number, rescore?: object[]): Promise<string[]> {
-    const { hits } = await this.cluster.searchOnce({
-      query: { bool },
-      size,
-      rescore,
-      docvalue_fields: ['id'],
-    });
-    return (hits.hits ?? []).map((hit) => fieldOf(hit, 'id'));
-  }
-
-  async #propose(query: ShortlistQuery, size: number): Promise<Set<string>> {
-    const { filter, must_not } = await toExactClauses(this.cluster, query.where);
+  async #propose(query: ShortlistQuery, size: number): Promise<string[]> {
+    const bool = await toExactClauses(this.cluster, query.where);
     const reserved = 8 + clauseCount(query.where ?? []);
-    // Only images have terms, and a filter that says so would slow the scoring.
-    const clauses = query.where?.some((each) => !isNegated(each))
-      ? { filter, must_not }
-      : { must_not };
-    const similar = await this.cluster.persist(async () => {
-      if (query.postings.length === 0) return [];
+    return this.cluster.persist(async () => {
       const allowed = this.#clauses;
       if (allowed < 2 * reserved)
         throw new Fault('LIMIT', "the conditions are too many for the server's max_clause_count");
-      const [must, ...further] = queryTerms(query, TERM_SETS, allowed - reserved).map((terms) => ({
-        match: { terms },
-      }));
-      const window_size = Math.min(MOST_HITS, WINDOW_FACTOR * size);
-      const rescore = further.map((rescore_query) => ({ window_size, query: { rescore_query } }));
       try {
-        return await this.#idsOnce({ must, ...clauses }, size, rescore);
+        const { hits } = await this.cluster.searchOnce({
+          query: { bool: { should: votesFor(query, this.settings, allowed - reserved) } },
+          // The engine adds up votes three times as fast if it may neither filter nor skip meanwhile.
+          post_filter: query.where?.length ? { bool } : undefined,
+          track_total_hits: true,
+          size,
+          docvalue_fields: ['id'],
+        });
+        return (hits.hits ?? []).map((hit) => fieldOf(hit, 'id'));
       } catch (fault) {
         const limit = Number(/maxClauseCount is set to (\d+)/.exec((fault as Fault).message)?.[1]);
         if (!(limit < allowed)) throw fault;
@@ -83,10 +67,6 @@ export class Shortlister {
         throw new Fault('LIMIT', (fault as Fault).message, true);
       }
     });
-    if (similar.length === size) return new Set(similar);
-    // In a small collection even an image that shares no term is among the best.
-    const others = await this.cluster.persist(() => this.#idsOnce({ filter, must_not }, size));
-    return new Set([...similar, ...others]);
   }
 
   async #fetchRecords(values: string[], { embedding, view }: ShortlistQuery): Promise<SearchHit[]> {
@@ -108,12 +88,12 @@ export class Shortlister {
     const { embedding } = query;
     if (query.postings.length === 0 && embedding === undefined) return [];
     const ids = await this.#propose(query, Math.min(MOST_HITS, Math.max(this.rescore, query.top)));
-    if (query.top > MOST_HITS && ids.size >= MOST_HITS)
+    if (query.top > MOST_HITS && ids.length >= MOST_HITS)
       throw overLimit('hits', query.top, MOST_HITS, this.cluster.shown);
 
     // An image may have been replaced between two requests, by one that the conditions exclude.
     const passes = toFilter(query.where ?? []);
-    const fetched = await inBatches([...ids], async (keys) =>
+    const fetched = await inBatches(ids, async (keys) =>
       (await this.#fetchRecords(keys, query)).map((hit) => ({
         entry: toEntry(fieldOf(hit, 'entry')),
         hit,
