@@ -1,5 +1,6 @@
 /* eslint-disable @typescript-eslint/no-require-imports -- Loading every command takes longer than many of them do. */
 import type { Command } from 'commander';
+import { leastBusyThread } from '../retrieval/store/sqlite/threads.js';
 
 interface CommandModule {
   addCommands(program: Command): void;
@@ -20,8 +21,12 @@ const MODULES: [names: string[], load: () => unknown][] = [
   [['info', 'export'], (): unknown => require('./exporting.js')],
 ];
 
+/** An index's thread starts while these are still being loaded. */
+const ON_AN_INDEX = ['index', 'search', 'identify', 'remove', 'rebase', 'backup'];
+
 /** Adds the command of that name, or all of them if there is none. */
 export function addCommands(program: Command, name = ''): void {
+  if (ON_AN_INDEX.includes(name)) leastBusyThread();
   const named = MODULES.filter(([names]) => names.includes(name));
   for (const [, load] of named.length > 0 ? named : MODULES)
     (load() as CommandModule).addCommands(program);

@@ -10,7 +10,7 @@ import { IMAGE_OPTIONS, type ImageOptions } from '../image/options.js';
 import { checkSource, type ImageSource, listSource, type Skipped } from '../image/source.js';
 import { Batch } from '../runtime/batch.js';
 import { invalid, misuse, VisualWordsError } from '../runtime/errors.js';
-import { abortable, JOB_OPTIONS, type JobOptions, makeUrgent, onAbort } from '../runtime/jobs.js';
+import { abortable, JOB_OPTIONS, type JobOptions, makeUrgent } from '../runtime/jobs.js';
 import {
   custom,
   isPath,
@@ -20,6 +20,7 @@ import {
   type Checked,
   toPath,
 } from '../runtime/options.js';
+import { RunningCalls } from '../runtime/running-calls.js';
 import type { Vocabulary } from '../vocabulary/vocabulary.js';
 import { backUp } from './backup.js';
 import { BUILD_OPTIONS, buildContext, type BuildOptions } from './build.js';
@@ -133,9 +134,8 @@ export class ImageIndex implements AsyncDisposable {
   readonly #context: Context;
   readonly #readOnly: boolean;
   readonly #file: string | undefined;
-  readonly #closer = new AbortController();
+  readonly #calls = new RunningCalls();
   readonly #streamCloser = new AbortController();
-  readonly #running = new Set<Promise<unknown>>();
   #closed: Promise<void> | undefined;
 
   private constructor(context: Context, { file }: IndexLocation, readOnly: boolean) {
@@ -190,46 +190,11 @@ export class ImageIndex implements AsyncDisposable {
     return this.#context.codec.vocabulary;
   }
 
-  /** Runs work that `close` waits for. */
-  async #track<T>(work: () => Promise<T>): Promise<T> {
-    this.#closer.signal.throwIfAborted();
-    const running = work();
-    this.#running.add(running);
-    try {
-      return await running;
-    } finally {
-      this.#running.delete(running);
-    }
-  }
-
-  /** Runs work that any of the signals stops, and that `close` waits for. */
-  #interruptible<T>(
-    signals: (AbortSignal | undefined)[],
-    work: (signal: AbortSignal) => Promise<T>,
-  ): Promise<T> {
-    return this.#track(async () => {
-      const any = new AbortController();
-      const stops = signals.map((signal) =>
-        onAbort(signal, () => {
-          any.abort(signal?.reason);
-        }),
-      );
-      try {
-        any.signal.throwIfAborted();
-        return await work(any.signal);
-      } finally {
-        // Whatever a failure has left in flight stops too.
-        any.abort(this.#closer.signal.reason ?? any);
-        for (const stop of stops) stop();
-      }
-    });
-  }
-
   #read<Options extends JobOptions, T>(
     options: Options,
     work: (context: Context, options: Options) => Promise<T>,
   ): Promise<T> {
-    return this.#interruptible([this.#closer.signal, options.signal], (signal) =>
+    return this.#calls.interruptible([this.#calls.closing, options.signal], (signal) =>
       abortable(work(this.#context, { ...options, signal }), signal),
     );
   }
@@ -249,7 +214,7 @@ export class ImageIndex implements AsyncDisposable {
   }
 
   #write<T>(work: (context: Context) => Promise<T>): Promise<T> {
-    return this.#track(() => {
+    return this.#calls.track(() => {
       this.#checkWritable();
       return work(this.#context);
     });
@@ -262,7 +227,7 @@ export class ImageIndex implements AsyncDisposable {
     run: (signal: AbortSignal) => AsyncIterable<Item>,
   ): Batch<Item, Counts> {
     return new Batch(counts, (emit, stop) =>
-      this.#interruptible([this.#closer.signal, signal, stop], async (any) => {
+      this.#calls.interruptible([this.#calls.closing, signal, stop], async (any) => {
         this.#checkWritable();
         for await (const item of run(any)) {
           counts[statusOf(item)]++;
@@ -282,8 +247,9 @@ export class ImageIndex implements AsyncDisposable {
       const id = given ?? file ?? '';
       const input =
         id !== '' && Symbol.asyncIterator in (Object(image) as object)
-          ? await this.#interruptible([this.#streamCloser.signal, job.signal], async (signal) =>
-              loadImage(image, signal),
+          ? await this.#calls.interruptible(
+              [this.#streamCloser.signal, job.signal],
+              async (signal) => loadImage(image, signal),
             )
           : (file ?? image);
       const prepared = await prepare(
@@ -376,7 +342,7 @@ export class ImageIndex implements AsyncDisposable {
   }
 
   async get(id: string | URL): Promise<Entry | undefined> {
-    const entry = await this.#track(() => findEntry(this.#context, id));
+    const entry = await this.#calls.track(() => findEntry(this.#context, id));
     return entry && publicEntry(entry);
   }
 
@@ -388,14 +354,14 @@ export class ImageIndex implements AsyncDisposable {
   async *entries(options?: { where?: Where }): AsyncGenerator<Entry, void, undefined> {
     const { where } = checkOptions({ where: WHERE }, options);
     const list = (after: string): Promise<CurrentEntry[]> =>
-      this.#track(() => this.#context.store.list(after, undefined, where));
+      this.#calls.track(() => this.#context.store.list(after, undefined, where));
     for await (const entry of allEntries({ list })) yield publicEntry(entry);
   }
 
   /** The settings, and how much the index holds. */
   async info(): Promise<IndexInfo> {
     const { store } = this.#context;
-    const [statistics, embedder] = await this.#track(() =>
+    const [statistics, embedder] = await this.#calls.track(() =>
       Promise.all([store.statistics(), store.embedder()]),
     );
     return { ...this.settings, ...statistics, ...(embedder && { embedder }) };
@@ -442,7 +408,7 @@ export class ImageIndex implements AsyncDisposable {
       toPath(file),
       checkOptions({ signal: JOB_OPTIONS.signal }, options),
     ];
-    return this.#interruptible([this.#closer.signal, signal], (any) =>
+    return this.#calls.interruptible([this.#calls.closing, signal], (any) =>
       backUp(this.#context.store, this.#file, target, any),
     );
   }
@@ -454,11 +420,10 @@ export class ImageIndex implements AsyncDisposable {
   close(): Promise<void> {
     return (this.#closed ??= (async (): Promise<void> => {
       const reason = new VisualWordsError('CLOSED', 'the index is closed');
-      this.#closer.abort(reason);
       const grace = setTimeout(() => {
         this.#streamCloser.abort(reason);
       }, STREAM_GRACE_MS);
-      await Promise.allSettled(this.#running);
+      await this.#calls.close(reason);
       clearTimeout(grace);
       this.#context.codec.close();
       await this.#context.store.close();

@@ -57,6 +57,7 @@ export class Thread {
     worker.on('message', (reply: Reply | Warning) => {
       this.#receive(reply);
     });
+    worker.unref();
   }
 
   get objects(): number {

@@ -10,7 +10,9 @@ const run = (line) => cli(line.split(' '), { cwd });
 const read = (name) => readFileSync(path.join(cwd, name), 'latin1');
 // Windows allows fewer characters in a name.
 const [NASTY, IN_PAGE] =
-  process.platform === 'win32' ? ['&lt;=1+1', '&amp;lt;=1+1'] : ['<script>=1+1', '&lt;script&gt;=1+1'];
+  process.platform === 'win32'
+    ? ['&lt;=1+1', '&amp;lt;=1+1']
+    : ['<script>=1+1', '&lt;script&gt;=1+1'];
 const named = (items) =>
   items.map(({ image, label }) => ({ image, label: label === 'brick' ? NASTY : label }));
 

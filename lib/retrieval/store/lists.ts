@@ -1,6 +1,6 @@
 // Inverted lists in the native core, for every store.
 import { discard, release } from '../../runtime/addon.js';
-import { runJob, runNow, URGENT } from '../../runtime/jobs.js';
+import { type JobOptions, runJob, runNow, URGENT } from '../../runtime/jobs.js';
 import { calls, type InvertedFile, type Lists, type ListsKind } from '../calls.js';
 import type { Encoded, ImageRecord } from './store.js';
 
@@ -21,6 +21,7 @@ export function buildLists<Image extends { key: number }>(
   images: readonly Image[],
   postings: number,
   recordOf: (image: Image) => Uint8Array,
+  job: JobOptions,
 ): Promise<Lists> {
   const builder = runNow(() => calls().startLists({ ...kind, postings }));
   try {
@@ -31,7 +32,7 @@ export function buildLists<Image extends { key: number }>(
       });
       discard([record]);
     }
-    return runJob(() => calls().buildLists({ builder }), URGENT);
+    return runJob(() => calls().buildLists({ builder }), job);
   } finally {
     release(builder);
   }

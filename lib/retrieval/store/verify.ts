@@ -51,9 +51,8 @@ export async function showSameThing(a: ImageRecord, b: ImageRecord): Promise<boo
     layouts: [NONE],
     mirrored: false,
   };
-  const [result] = await runJob(
-    () => calls().verifySketches({ ...checkOptions(VERIFY_SETTINGS), ...pair }),
-    URGENT,
+  const [result] = await runJob(() =>
+    calls().verifySketches({ ...checkOptions(VERIFY_SETTINGS), ...pair }),
   );
   return result?.verdict?.verified === true;
 }

@@ -1,8 +1,7 @@
 import path from 'node:path';
 import { isTaken } from '../../../formats/files.js';
-import { workerScript } from '../../../runtime/package-root.js';
-import { Thread } from '../../../runtime/remote.js';
 import { type Header, noSuchIndex, type IndexLocation, type Store } from '../store.js';
+import { leastBusyThread } from './threads.js';
 
 /** What the index's thread does. */
 export interface Service extends Store {
@@ -14,17 +13,6 @@ export interface Service extends Store {
   ): Promise<Header | undefined>;
   /** Resolves with the header that won, if another process was creating the index too. */
   create(header: Header): Promise<Header>;
-}
-
-/** A thread costs about 15 MB, so any further indexes share these. */
-const MOST_THREADS = 4;
-let threads: Thread[] = [];
-
-function leastBusyThread(): Thread {
-  threads = threads.filter(({ isUsable }) => isUsable);
-  if (threads.length < MOST_THREADS)
-    threads.push(new Thread(workerScript('retrieval', 'store', 'sqlite', 'worker.js')));
-  return threads.reduce((best, each) => (each.objects < best.objects ? each : best));
 }
 
 /** A file, or memory if there is none. */

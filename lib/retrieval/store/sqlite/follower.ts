@@ -1,4 +1,5 @@
 import { release } from '../../../runtime/addon.js';
+import { URGENT } from '../../../runtime/jobs.js';
 import { chunks } from '../../../runtime/streams.js';
 import { calls, type InvertedFile, type Lists, type ListsKind, type Scan } from '../../calls.js';
 import { changed, keysOf } from '../lists.js';
@@ -108,7 +109,7 @@ export class Follower {
     const run = this.rows.run(next.key, record && record.first - 1);
     return {
       keys: keysOf(run.images),
-      lists: listsOf(this.rows, this.kind, run),
+      lists: listsOf(this.rows, this.kind, run, URGENT),
       more: run.full || record !== undefined,
     };
   }

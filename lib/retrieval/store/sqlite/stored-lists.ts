@@ -18,7 +18,7 @@ import path from 'node:path';
 import { FORMAT_VERSIONS } from '../../../formats/versions.js';
 import { addon, release } from '../../../runtime/addon.js';
 import { codeOf, onFile, VisualWordsError } from '../../../runtime/errors.js';
-import { runJob, URGENT } from '../../../runtime/jobs.js';
+import { type JobOptions, runJob, URGENT } from '../../../runtime/jobs.js';
 import { calls, type Lists, type ListsKind } from '../../calls.js';
 import { buildLists } from '../lists.js';
 import type { Rows, Run } from './rows.js';
@@ -44,9 +44,14 @@ const LEAST_FREE_BYTES = 400e6;
 const WRITTEN_PIECE_BYTES = 1 << 22;
 
 /** Builds a run's lists from its rows, which are read before the call returns. */
-export function listsOf(rows: Rows, kind: ListsKind, { images, features }: Run): Promise<Lists> {
+export function listsOf(
+  rows: Rows,
+  kind: ListsKind,
+  { images, features }: Run,
+  job: JobOptions = {},
+): Promise<Lists> {
   // An image has no more postings than features.
-  return buildLists(kind, images, features, (image) => rows.postings(image));
+  return buildLists(kind, images, features, (image) => rows.postings(image), job);
 }
 
 /** Nothing if it is not there, or is on a drive that has gone. */
