@@ -150,48 +150,59 @@ HWY_NOINLINE void MultiplyRows(const int8_t* codes, size_t groups,
 template <bool kRounded>
 HWY_INLINE void BoundPanels(const PanelRange& panels, std::span<const CodedPoint> points,
                             float* HWY_RESTRICT bounds, Least* HWY_RESTRICT least) {
-  HWY_ALIGN int32_t products[kTileRows * kWidth];
+  // Narrow panels are finished several at a time, which spreads the cost of each row's minimum.
+  constexpr size_t kPanels = 64 / kWidth;
+  HWY_ALIGN int32_t products[kPanels][kTileRows * kWidth];
   V minima[kTileRows];
-  V32 columns[kTileRows];  // Of each lane's minimum, as if it were in its panel's first vector.
+  V32 columns[kTileRows];  // Of each lane's minimum, as if it were in its panels' first vector.
   VW_EACH(r, kTileRows) minima[r] = Set(d, kInfinity);
   VW_EACH(r, kTileRows) columns[r] = Zero(d32);
-  for (size_t panel = 0; panel < panels.count; ++panel) {
-    MultiplyRows<kTileRows>(panels.codes + panel * panels.groups * 4 * kWidth, panels.groups,
-                            points, products);
-    const float* terms = panels.terms + panel * kCentreTerms * kWidth;
+  for (size_t first = 0; first < panels.count; first += kPanels) {
+    const size_t count = std::min(kPanels, panels.count - first);
+    for (size_t i = 0; i < count; ++i)
+      MultiplyRows<kTileRows>(panels.codes + (first + i) * panels.groups * 4 * kWidth,
+                              panels.groups, points, products[i]);
     for (size_t r = 0; r < points.size(); ++r) {
+      const V norm = Set(d, points[r].norm), step = Set(d, points[r].step),
+              error = Set(d, points[r].error);
+      const float* terms = panels.terms + first * kCentreTerms * kWidth;
+      float* own = bounds + (r * panels.count + first) * kWidth;
       V minimum = minima[r];
-      VW_EACH(v, kVectors) {
-        const auto term = [&](CentreTerm which)
-                              HWY_ATTR { return Load(d, terms + which * kWidth + v * kLanes); };
-        V32 product = Load(d32, products + r * kWidth + v * kLanes);
-        V bound = MulAdd(Set(d, points[r].norm), term(kErrorTerm),
-                         term(kRounded ? kFloatBiasTerm : kByteBiasTerm));
-        V scale = term(kScaleTerm);
-        // Rounded points are stored with 128 added, and bytes as they are.
-        const V32 correction = BitCast(d32, term(kCodeSumTerm));
-        if constexpr (kRounded && !kSignedPoints) product = Add(product, correction);
-        if constexpr (!kRounded && kSignedPoints) product = Sub(product, correction);
-        if constexpr (kRounded) {
-          scale = Mul(scale, Set(d, points[r].step));
-          bound = MulAdd(Set(d, points[r].error), term(kNormTerm), bound);
+      for (size_t i = 0; i < count; ++i, terms += kCentreTerms * kWidth, own += kWidth) {
+        VW_EACH(v, kVectors) {
+          const auto term = [&](CentreTerm which)
+                                HWY_ATTR { return Load(d, terms + which * kWidth + v * kLanes); };
+          V32 product = Load(d32, products[i] + r * kWidth + v * kLanes);
+          V bound = MulAdd(norm, term(kErrorTerm), term(kRounded ? kFloatBiasTerm : kByteBiasTerm));
+          V scale = term(kScaleTerm);
+          // Rounded points are stored with 128 added, and bytes as they are.
+          const V32 correction = BitCast(d32, term(kCodeSumTerm));
+          if constexpr (kRounded && !kSignedPoints) product = Add(product, correction);
+          if constexpr (!kRounded && kSignedPoints) product = Sub(product, correction);
+          if constexpr (kRounded) {
+            scale = Mul(scale, step);
+            bound = MulAdd(error, term(kNormTerm), bound);
+          }
+          bound = MulAdd(ConvertTo(d, product), scale, bound);
+          Store(bound, d, own + v * kLanes);
+          minimum = Min(minimum, bound);
         }
-        bound = MulAdd(ConvertTo(d, product), scale, bound);
-        Store(bound, d, bounds + (r * panels.count + panel) * kWidth + v * kLanes);
-        minimum = Min(minimum, bound);
       }
-      columns[r] = IfThenElse(RebindMask(d32, Lt(minimum, minima[r])), Iota(d32, panel * kWidth),
+      columns[r] = IfThenElse(RebindMask(d32, Lt(minimum, minima[r])), Iota(d32, first * kWidth),
                               columns[r]);
       minima[r] = minimum;
     }
   }
+  const size_t width = panels.count * kWidth;
   for (size_t r = 0; r < points.size(); ++r) {
     const V lowest = MinOfLanes(d, minima[r]);
     const auto first = static_cast<uint32_t>(
         ReduceMax(d32, IfThenElseZero(RebindMask(d32, Eq(minima[r], lowest)), columns[r])));
-    const float* const row = bounds + r * panels.count * kWidth;
-    uint32_t vectors = 1 << (kVectors - 1);
-    VW_EACH(v, kVectors - 1) vectors |= uint32_t{row[first + v * kLanes] == GetLane(lowest)} << v;
+    const float* const row = bounds + r * width;
+    const size_t last = std::min(kPanels * kVectors - 1, (width - 1 - first) / kLanes);
+    uint32_t vectors = 1 << last;
+    for (size_t v = 0; v < last; ++v)
+      vectors |= uint32_t{row[first + v * kLanes] == GetLane(lowest)} << v;
     least[r] = {GetLane(lowest), static_cast<uint32_t>(
                                      first + hwy::Num0BitsBelowLS1Bit_Nonzero32(vectors) * kLanes)};
   }
@@ -206,28 +217,37 @@ void LowerBounds(const PanelRange& panels, std::span<const CodedPoint> points, b
   }
 }
 
+// Adds the positions among the kCount from `first` on whose bounds do not exceed the limit.
+template <size_t kCount>
+HWY_INLINE size_t SelectAmong(const float* bounds, size_t first, V limit, uint32_t* positions,
+                              size_t found) {
+  uint64_t bits = 0;
+  VW_EACH(v, kCount / kLanes) {
+    const V bound = Load(d, bounds + first + v * kLanes);
+    bits |= BitsFromMask(d, Le(bound, limit)) << (v * kLanes);
+  }
+  // Mostly there are none, one or two, and which of those is not predictable.
+  VW_EACH(taken, 2) {
+    positions[found] =
+        static_cast<uint32_t>(first + hwy::Num0BitsBelowLS1Bit_Nonzero64(bits | uint64_t{1} << 63));
+    found += bits != 0;
+    bits &= bits - 1;
+  }
+  for (; bits != 0; bits &= bits - 1)
+    positions[found++] = static_cast<uint32_t>(first + hwy::Num0BitsBelowLS1Bit_Nonzero64(bits));
+  return found;
+}
+
 size_t SelectBounds(const float* bounds, size_t count, std::span<const float> limits,
                     uint32_t* positions) {
   size_t found = 0;
   for (size_t row = 0; row < limits.size(); ++row) {
     if (limits[row] == -kInfinity) continue;
     const V limit = Set(d, limits[row]);
-    for (size_t i = row * count; i < (row + 1) * count; i += kWidth) {
-      uint64_t bits = 0;
-      VW_EACH(v, kVectors) {
-        const V bound = Load(d, bounds + i + v * kLanes);
-        bits |= BitsFromMask(d, Le(bound, limit)) << (v * kLanes);
-      }
-      // Most panels have none, one or two, and which of those is not predictable.
-      VW_EACH(taken, 2) {
-        positions[found] =
-            static_cast<uint32_t>(i + hwy::Num0BitsBelowLS1Bit_Nonzero64(bits | uint64_t{1} << 63));
-        found += bits != 0;
-        bits &= bits - 1;
-      }
-      for (; bits != 0; bits &= bits - 1)
-        positions[found++] = static_cast<uint32_t>(i + hwy::Num0BitsBelowLS1Bit_Nonzero64(bits));
-    }
+    const size_t end = (row + 1) * count;
+    size_t i = row * count;
+    for (; i + 64 <= end; i += 64) found = SelectAmong<64>(bounds, i, limit, positions, found);
+    for (; i < end; i += kWidth) found = SelectAmong<kWidth>(bounds, i, limit, positions, found);
   }
   return found;
 }

@@ -44,7 +44,7 @@ CellSearch::CellSearch(Rows centres, std::span<const int32_t> cell_of)
 
 Neighbours CellSearch::find(Rows points, size_t k, size_t checks) const {
   // Large batches let each cell's panels, once in cache, serve many points.
-  constexpr size_t kBatch = 1024;
+  constexpr size_t kBatch = 2048;
   const size_t cell_count = first_panel_.size() - 1;
   if (checks == 0)
     checks = static_cast<size_t>(12 * std::sqrt(static_cast<double>(centres_.count)));

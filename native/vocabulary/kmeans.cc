@@ -112,8 +112,9 @@ void KMeans::add_all(Rows points) {
                      previous_.size() == points.count && points.dims == centres_->dims();
   // All centres are considered again in passes 2, 10, 26, 58 and so on, so that no point stays
   // stranded. The less the centres move, the fewer are.
+  const size_t reach = (options_.k > 4096 ? 256 : 128) / (passes_ > 10 ? 2 : 1);
   Neighbours nearest = local && !std::has_single_bit(passes_ + 6)
-                           ? assign_locally(points, centres(), previous_)
+                           ? assign_locally(points, centres(), previous_, reach)
                            : assign_roughly(points);
   // Soon few points change their centre, so the last pass's sums are corrected and not made anew.
   // Every so often they are, since floats of very different sizes could leave rounding behind.

@@ -11,7 +11,8 @@
 
 namespace vw {
 
-Neighbours assign_locally(Rows points, Rows centres, std::span<const int32_t> previous) {
+Neighbours assign_locally(Rows points, Rows centres, std::span<const int32_t> previous,
+                          size_t reach) {
   constexpr size_t kBatch = 1024;
   // Neither of the two is worth splitting, so they run side by side.
   std::optional<Groups> grouped;
@@ -24,7 +25,6 @@ Neighbours assign_locally(Rows points, Rows centres, std::span<const int32_t> pr
     all = pack_all(codes.emplace(centres, origin));
   });
   const Groups& clusters = *grouped;
-  const size_t reach = centres.count > 4096 ? 256 : 128;
   // By cluster, so that no two threads write to one cache line.
   Neighbours found(points.count, 1);
   parallel_blocks(centres.count, 12, [&](size_t begin, size_t end) {

@@ -71,6 +71,18 @@ test('unlimited search equals brute force, for any type, scale and ragged shape'
   );
 });
 
+test('the largest bytes overflow no sum, wherever a centre has its weight', async () => {
+  for (const dims of [16, 22, 128]) {
+    const rowOf = (from, to) => Array.from({ length: dims }, (_, i) => 255 * (i >= from && i < to));
+    const rows = Array.from({ length: 600 }, (_, i) => rowOf(i % dims, (i % dims) + 1 + i / dims));
+    const [points, queries] = [rows, [rowOf(0, dims), rowOf(0, 16), rowOf(5, 21)]].map((each) => ({
+      data: Uint8Array.from(each.flat()),
+      dims,
+    }));
+    assertExact(await (await KdForest.build(points)).search(queries, { k: 3 }), points, queries);
+  }
+});
+
 test('the tree search of few dimensions is exact too, and ties go to the lower index', async () => {
   for (const kind of ['floats', 'ties', 'heavy tails']) {
     const next = random(3);

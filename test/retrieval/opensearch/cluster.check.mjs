@@ -98,6 +98,24 @@ test('hits equal those of the embedded index, also when most images are never re
   await embedded.close();
 });
 
+test('the cluster proposes a copy before its near copies, and a part before larger strangers', async (t) => {
+  const index = await open(t, newLocation(), { vocabulary: undefined, rescore: 1 });
+  const first = ({ keypoints, descriptors, ...rest }, count) => ({
+    ...rest,
+    count,
+    keypoints: keypoints.slice(0, 5 * count),
+    descriptors: descriptors.slice(0, 128 * count),
+  });
+  const [query, ...others] = await Promise.all(PHOTOS.map((file) => index.extract(file)));
+  const best = async () => idsOf(await index.search(query, { top: 1, shortlist: 1 }));
+  await index.addAll(others.map((image, i) => ({ id: `stranger ${i}`, image })));
+  await index.add(first(query, 12), { id: 'part' });
+  assert.deepEqual(await best(), ['part']);
+  for (const share of [0.5, 0.7, 0.9, 1])
+    await index.add(first(query, Math.floor(share * query.count)), { id: `${share}` });
+  assert.deepEqual(await best(), ['1']);
+});
+
 test('of two vocabularies that race for one index, one wins and the other is refused', async (t) => {
   const location = newLocation();
   const other = await Vocabulary.train(PHOTOS.slice(0, 2), { words: 100, iterations: 1 });
