@@ -10,6 +10,7 @@ import { duplicateBenchmarks } from './speed/duplicates.mjs';
 import { featureBenchmarks } from './speed/features.mjs';
 import { formatBenchmark } from './speed/formats.mjs';
 import { growthBenchmark } from './speed/growth.mjs';
+import { interfaceBenchmark } from './speed/interfaces.mjs';
 import { kernelBenchmark } from './speed/kernels.mjs';
 import { locatingBenchmark } from './speed/locating.mjs';
 import { modelBenchmarks } from './speed/models.mjs';
@@ -36,7 +37,14 @@ const GROUPS = {
   views: twoViewBenchmarks,
   large: [...main.filter(isLarge), ...scaleBenchmarks],
   huge: [millionBenchmark],
-  wide: [...wideBenchmarks, growthBenchmark, formatBenchmark, commandBenchmark, kernelBenchmark],
+  wide: [
+    ...wideBenchmarks,
+    growthBenchmark,
+    formatBenchmark,
+    commandBenchmark,
+    interfaceBenchmark,
+    kernelBenchmark,
+  ],
 };
 
 const { values, positionals } = parseArgs({

@@ -59,6 +59,22 @@ export async function time<T>(work: () => PromiseLike<T>): Promise<{ seconds: nu
   };
 }
 
+export const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+
+/** On one thread the command's CPU time counts if it is more, as for every other row. */
+export async function timeCommand(...command: string[]): Promise<Timing> {
+  const env = { ...process.env, TIMEFORMAT: '%R %U %S', LC_ALL: 'C' };
+  const { stderr } = await promisify(execFile)(
+    'bash',
+    ['-c', 'time "$@" >/dev/null', '', ...command],
+    { env },
+  );
+  const [wall = 0, user = 0, system = 0] = (stderr.trim().split('\n').at(-1) ?? '')
+    .split(' ')
+    .map(Number);
+  return { seconds: runtimeInfo().threads === 1 ? Math.max(wall, user + system) : wall };
+}
+
 /** Works through items with two calls in flight for each thread, so that none waits for JavaScript. */
 export async function inTurns<T>(
   items: readonly T[],

@@ -1,13 +1,10 @@
 // Each command from a cold start, on a small input, beside a Node that does nothing.
 import { execFileSync } from 'node:child_process';
 import { rmSync, writeFileSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
 import { runtimeInfo } from 'visual-words';
 import { scratch } from '../support/data.mjs';
 import { median } from '../support/maths.mjs';
-import type { Benchmark } from './bench.mjs';
-
-const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+import { type Benchmark, CLI } from './bench.mjs';
 
 function milliseconds(args: string[]): number {
   const start = performance.now();

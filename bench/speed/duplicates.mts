@@ -1,31 +1,14 @@
-import { execFile } from 'node:child_process';
 import { copyFileSync, mkdirSync } from 'node:fs';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { promisify } from 'node:util';
 import sharp from 'sharp';
 import { ImageIndex, runtimeInfo } from 'visual-words';
 import { type Data, scratch } from '../support/data.mjs';
 import { random } from '../support/maths.mjs';
 import { makePictures } from '../support/pictures.mjs';
-import { type Benchmark, compare, time, type Timing } from './bench.mjs';
+import { type Benchmark, CLI, compare, time, timeCommand } from './bench.mjs';
 
 const CZKAWKA = fileURLToPath(new URL('../../out/peers/bin/czkawka_cli', import.meta.url));
-const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
-
-/** On one thread the command's CPU time counts if it is more, as for every other row. */
-async function timeCommand(...command: string[]): Promise<Timing> {
-  const env = { ...process.env, TIMEFORMAT: '%R %U %S', LC_ALL: 'C' };
-  const { stderr } = await promisify(execFile)(
-    'bash',
-    ['-c', 'time "$@" >/dev/null', '', ...command],
-    { env },
-  );
-  const [wall = 0, user = 0, system = 0] = (stderr.trim().split('\n').at(-1) ?? '')
-    .split(' ')
-    .map(Number);
-  return { seconds: runtimeInfo().threads === 1 ? Math.max(wall, user + system) : wall };
-}
 
 /** 60 large photos. Of every ten, one has an identical copy, and another a recompressed one. */
 async function largePhotos(data: Data): Promise<string> {

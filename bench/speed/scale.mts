@@ -133,5 +133,29 @@ const busyBenchmark: Benchmark = {
   },
 };
 
-export const scaleBenchmarks = [ofSizes('scale', [1000, 10_000, 100_000]), busyBenchmark];
+const reweighingBenchmark: Benchmark = {
+  name: 'reweighing',
+  async *run({ data }) {
+    await using index = await ImageIndex.open({ scoring: 'tfidf' });
+    const all = await Promise.all(data.files('msrc', 'images').map((file) => index.extract(file)));
+    const image = (i: number): Features => all[i % all.length] as Features;
+    await index.addAll(Array.from({ length: 5000 }, (_, i) => ({ id: `${i}`, image: image(i) })));
+    await index.search(image(0));
+    for (const adds of [false, true]) {
+      let total = 0;
+      for (let i = 0; i < 50; i++) {
+        if (adds) await index.add(image(i), { id: `new ${i}` });
+        total += (await time(() => index.search(image(i), { verify: false }))).seconds;
+      }
+      const work = `TF-IDF, a search of 5,000 images${adds ? ' after an add' : ''}`;
+      yield { work, value: (1000 * total) / 50, unit: 'ms' };
+    }
+  },
+};
+
+export const scaleBenchmarks = [
+  ofSizes('scale', [1000, 10_000, 100_000]),
+  busyBenchmark,
+  reweighingBenchmark,
+];
 export const millionBenchmark = ofSizes('million', [1_000_000]);
