@@ -47,6 +47,7 @@ prepare_musl() {
 [[ -d package || $target == *-musl ]] || tar xf "$(npm pack --silent "$node")"
 [[ $target != win32-x64 ]] || prepare_wine
 [[ $target != *-musl ]] || prepare_musl
+[[ $target != linux-* ]] || export VISUAL_WORDS_TEST_ELSEWHERE=$target
 
 run() {
   case $target in

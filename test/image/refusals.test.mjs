@@ -9,6 +9,7 @@ import { processItems } from '../../dist/image/source.js';
 import { makeThumbnails } from '../../dist/report/pictures.js';
 import { bmp, png } from '../support/flat-images.mjs';
 import {
+  LIMITS_MEMORY,
   MAGICK,
   collect,
   needs,
@@ -140,7 +141,7 @@ test("a fault that is not an image's own ends the work, and a stream's error doe
 
 test(
   'a decoder that runs out of memory does not call the image damaged',
-  { skip: (process.platform !== 'linux' || process.env.LD_PRELOAD) && 'it needs prlimit' },
+  LIMITS_MEMORY,
   async () => {
     const code = await runScript(
       `import { execFileSync } from 'node:child_process';

@@ -13,7 +13,15 @@ import { test } from 'node:test';
 import { crc32 } from 'node:zlib';
 import sharp from 'sharp';
 import { ImageIndex, Vocabulary } from 'visual-words';
-import { finish, photo, QUERY, scratch, script, start } from '../support/helpers.mjs';
+import {
+  finish,
+  LIMITS_MEMORY,
+  photo,
+  QUERY,
+  scratch,
+  script,
+  start,
+} from '../support/helpers.mjs';
 
 const linuxOnly = { skip: process.platform !== 'linux' && 'it needs ulimit' };
 
@@ -44,7 +52,7 @@ async function failures(limit, calls, input, before = '') {
 
 test(
   'small files that declare huge pictures, and huge files, are refused by name in little memory',
-  linuxOnly,
+  LIMITS_MEMORY,
   async () => {
     const plain = sharp({ create: { width: 8, height: 8, channels: 3, background: '#777' } });
     const [png, jpeg] = [
@@ -84,7 +92,7 @@ test(
 
 test(
   'options that need too much memory are refused, or reject when it runs out',
-  linuxOnly,
+  LIMITS_MEMORY,
   async () => {
     const flat = '{ data: new Uint8Array(36e6), width: 6000, height: 6000 }';
     const results = await failures(

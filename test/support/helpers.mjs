@@ -38,6 +38,15 @@ export const needs = (tool, ...args) => ({
   skip: !process.env.CI && spawnSync(tool, args).error !== undefined && `${tool} is not installed`,
 });
 
+const { LD_PRELOAD, VISUAL_WORDS_TEST_ELSEWHERE } = process.env;
+
+/** For a test that starves a process. A sanitiser or an emulator would starve too, as do Node's workers on musl. */
+export const LIMITS_MEMORY = {
+  skip:
+    Boolean(process.platform !== 'linux' || LD_PRELOAD || VISUAL_WORDS_TEST_ELSEWHERE) &&
+    'it needs a limit on memory',
+};
+
 export function near(actual, expected, tolerance, what = 'value') {
   assert.ok(
     Math.abs(actual - expected) <= tolerance,
