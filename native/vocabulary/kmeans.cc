@@ -19,7 +19,9 @@ namespace vw {
 namespace {
 
 // Below this many centres, comparing a point with all of them costs no more than choosing some.
-constexpr size_t kLocalFrom = 400;
+constexpr size_t kLocalFrom = 160;
+// Below this, so few can be chosen that it suits only some data.
+constexpr size_t kAlwaysLocalFrom = 400;
 // Above this, choosing each centre's neighbours would cost more than it saves.
 constexpr size_t kLocalUpTo = 16384;
 // Empty clusters refilled in one pass.
@@ -107,15 +109,21 @@ void KMeans::add_all(Rows points) {
     return;
   }
   if (previous_.empty()) require_finite(points);
-  const bool local = options_.algorithm == Algorithm::kAuto && options_.k >= kLocalFrom &&
-                     options_.k <= kLocalUpTo && points.count >= 16 * options_.k &&
-                     previous_.size() == points.count && points.dims == centres_->dims();
+  const size_t k = options_.k;
+  const bool may_be_local = options_.algorithm == Algorithm::kAuto && k >= kLocalFrom &&
+                            k <= kLocalUpTo && points.count >= 16 * k &&
+                            previous_.size() == points.count && points.dims == centres_->dims();
+  const bool on_trial = may_be_local && k < kAlwaysLocalFrom;
+  const size_t reach = on_trial ? 64 : (k > 4096 ? 256 : 128) / (passes_ > 10 ? 2 : 1);
   // All centres are considered again in passes 2, 10, 26, 58 and so on, so that no point stays
   // stranded. The less the centres move, the fewer are.
-  const size_t reach = (options_.k > 4096 ? 256 : 128) / (passes_ > 10 ? 2 : 1);
-  Neighbours nearest = local && !std::has_single_bit(passes_ + 6)
-                           ? assign_locally(points, centres(), previous_, reach)
-                           : assign_roughly(points);
+  const bool local =
+      may_be_local && (!on_trial || moves_are_local_) && !std::has_single_bit(passes_ + 6);
+  Neighbours nearest =
+      local ? assign_locally(points, centres(), previous_, reach) : assign_roughly(points);
+  // Later passes move too little to tell, and small losses add up.
+  if (on_trial && passes_ == 2)
+    moves_are_local_ = loses_little_locally(points, centres(), previous_, reach, nearest);
   // Soon few points change their centre, so the last pass's sums are corrected and not made anew.
   // Every so often they are, since floats of very different sizes could leave rounding behind.
   if (previous_.size() == points.count && passes_ % 8 != 1) {

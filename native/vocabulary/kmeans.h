@@ -77,6 +77,7 @@ class KMeans {
   size_t passes_ = 0;
   double objective_ = HUGE_VAL;    // The mean squared distance during the last pass.
   std::vector<int32_t> previous_;  // Each point's centre in the last pass of add_all.
+  bool moves_are_local_ = false;
 
   // Of the current pass.
   double total_distance_ = 0;

@@ -1,6 +1,7 @@
 #include "vocabulary/local_assignment.h"
 
 #include <algorithm>
+#include <numeric>
 #include <optional>
 #include <vector>
 
@@ -54,6 +55,25 @@ Neighbours assign_locally(Rows points, Rows centres, std::span<const int32_t> pr
               : unsort(found.distances, by_point.distances);
   });
   return by_point;
+}
+
+bool loses_little_locally(Rows points, Rows centres, std::span<const int32_t> previous,
+                          size_t reach, const Neighbours& nearest) {
+  constexpr size_t kSample = 4096;
+  constexpr double kMostLoss = 1e-3;
+  const size_t count = std::min(kSample, points.count);
+  std::vector<uint32_t> rows(count);
+  std::vector<int32_t> starts(count);
+  double least = 0;
+  for (size_t i = 0; i < count; ++i) {
+    rows[i] = static_cast<uint32_t>(i * points.count / count);
+    starts[i] = previous[rows[i]];
+    least += nearest.distances[rows[i]];
+  }
+  const Neighbours local =
+      assign_locally(Matrix::gather(points, rows).rows(), centres, starts, reach);
+  const double total = std::accumulate(local.distances.begin(), local.distances.end(), 0.0);
+  return total <= (1 + kMostLoss) * least;
 }
 
 }  // namespace vw

@@ -12,4 +12,8 @@ namespace vw {
 Neighbours assign_locally(Rows points, Rows centres, std::span<const int32_t> previous,
                           size_t reach);
 
+// Whether that comes close to the truly `nearest` centres, judged by a sample of the points.
+bool loses_little_locally(Rows points, Rows centres, std::span<const int32_t> previous,
+                          size_t reach, const Neighbours& nearest);
+
 }  // namespace vw

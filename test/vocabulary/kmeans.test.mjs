@@ -115,6 +115,16 @@ test('the quick forms stay close to full passes on real descriptors', async () =
   near((await kmeans(() => batchesOf(descriptors, 999), { k: 500 })).objective, full, 0.01 * full);
 });
 
+test('a few hundred centres come as close as full passes, whether or not points move far', async () => {
+  const next = random(4);
+  const noise = { data: Float32Array.from({ length: 32 * 8000 }, next), dims: 32 };
+  for (const points of [descriptors, noise]) {
+    const objective = async (algorithm) =>
+      (await kmeans(points, { k: 300, iterations: 10, tolerance: 0, algorithm })).objective;
+    assert.ok((await objective('auto')) < 1.002 * (await objective('lloyd')));
+  }
+});
+
 test('cosine clusters by direction', async () => {
   const next = random(2);
   const rows = Array.from({ length: 300 }, (_, i) => {
