@@ -74,13 +74,9 @@ const HELD_TO_AVX2 = {
   OPENCV_CPU_DISABLE: 'AVX512-SKX,AVX512-CLX,AVX_VNNI',
   OPENCV_IPP: 'avx2',
   FAISS_SIMD_LEVEL: 'AVX2',
-  OPENBLAS_CORETYPE: 'Haswell',
   NPY_DISABLE_CPU_FEATURES: 'X86_V4 AVX512_ICL AVX512_SPR',
   JAVA_TOOL_OPTIONS: '-XX:UseAVX=2',
 };
-// Otherwise OpenBLAS is left to pick its best kernels.
-for (const name of Object.keys(process.env))
-  if (name.startsWith('OPENBLAS_')) Reflect.deleteProperty(process.env, name);
 if (values.avx2) Object.assign(process.env, HELD_TO_AVX2);
 
 const short = (value: number, digits = 3): string =>

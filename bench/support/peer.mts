@@ -2,10 +2,16 @@ import { spawn } from 'node:child_process';
 import { existsSync, writeFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
-import type { Matrix } from 'visual-words';
+import { type Matrix, runtimeInfo } from 'visual-words';
 import { scratch } from './data.mjs';
 
 const PYTHON = fileURLToPath(new URL('../../out/peers/bin/python', import.meta.url));
+
+const BLAS_KERNELS: Partial<Record<string, string>> = {
+  AVX2: 'Haswell',
+  AVX3: 'SkylakeX',
+  AVX3_DL: 'SkylakeX',
+};
 
 /** A matrix in a file, as peers.py reads it. */
 export interface SharedMatrix {
@@ -29,7 +35,13 @@ export class Peer {
 
   constructor() {
     if (!existsSync(PYTHON)) throw new Error('the peers are missing; run: npm run bench:peers');
+    const env = Object.fromEntries(
+      Object.entries(process.env).filter(([name]) => !name.startsWith('OPENBLAS_')),
+    );
+    // faiss's OpenBLAS does not know recent CPUs, and would take kernels of a third the speed.
+    env.OPENBLAS_CORETYPE = BLAS_KERNELS[runtimeInfo().simd];
     this.#process = spawn(PYTHON, ['-B', fileURLToPath(new URL('../peers.py', import.meta.url))], {
+      env,
       stdio: ['pipe', 'pipe', 'inherit'],
     });
     this.#answers = createInterface(this.#process.stdout)[Symbol.asyncIterator]();
