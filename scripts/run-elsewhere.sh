@@ -56,6 +56,8 @@ run() {
     linux-arm64)
       printf '#!/bin/sh\nexec qemu-aarch64 -cpu max,sve=off,sme=off,pauth=off -L /usr/aarch64-linux-gnu %s "$@"\n' "$work/package/bin/node" >package/bin/emulated
       chmod +x package/bin/emulated
+      # Emulation is about 25 times as slow, so the longest random tests have fewer rounds.
+      export SYNC_RUNS=${SYNC_RUNS:-4} KILLS=${KILLS:-2}
       echo "process.execPath = '$work/package/bin/emulated';" >through-qemu.cjs
       NODE_OPTIONS="--require $work/through-qemu.cjs" ESBUILD_BINARY_PATH=$(echo "$root"/node_modules/@esbuild/*/bin/esbuild) package/bin/emulated "$@"
       ;;

@@ -33,8 +33,9 @@ async function addWithinBounds(t, files) {
   );
   const figures = `${Math.round(bytes / 1e6)} MB, ${seconds.toFixed(1)} s of CPU time`;
   t.diagnostic(figures);
-  // A sanitizer's own memory and time would count too.
-  if (!process.env.LD_PRELOAD) assert.ok(bytes < 600e6 && seconds < 10 * files.length, figures);
+  // A sanitizer's or an emulator's own memory and time would count too.
+  if (!process.env.LD_PRELOAD && process.env.VISUAL_WORDS_TEST_ELSEWHERE !== 'linux-arm64')
+    assert.ok(bytes < 600e6 && seconds < 10 * files.length, figures);
   return results;
 }
 
