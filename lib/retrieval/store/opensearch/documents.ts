@@ -41,7 +41,7 @@ export const INDEX_DEFINITION = {
     'translog.durability': 'request',
     // A search reads no source, which is mostly text that deflates well.
     codec: 'best_compression',
-    // With so large a k1, BM25 is the sum of the shared terms' idf, over a line in the image's size.
+    // The mapping of format 1 names it. No search uses it.
     similarity: { terms: { type: 'BM25', k1: 1000, b: 0.6 } },
   },
   mappings: {

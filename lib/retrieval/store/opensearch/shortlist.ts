@@ -20,7 +20,7 @@ import {
 } from './documents.js';
 import { Fault } from './faults.js';
 import { clauseCount, toExactClauses } from './filter.js';
-import { votesFor } from './terms.js';
+import { votesFor } from './votes.js';
 
 /** The defaults of index.max_result_window and indices.query.bool.max_clause_count. */
 export const MOST_HITS = 10_000;
