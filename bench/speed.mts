@@ -10,7 +10,7 @@ import { duplicateBenchmarks } from './speed/duplicates.mjs';
 import { featureBenchmarks } from './speed/features.mjs';
 import { formatBenchmark } from './speed/formats.mjs';
 import { growthBenchmark } from './speed/growth.mjs';
-import { interfaceBenchmark } from './speed/interfaces.mjs';
+import { interfaceBenchmarks } from './speed/interfaces.mjs';
 import { kernelBenchmark } from './speed/kernels.mjs';
 import { locatingBenchmark } from './speed/locating.mjs';
 import { modelBenchmarks } from './speed/models.mjs';
@@ -42,7 +42,7 @@ const GROUPS = {
     growthBenchmark,
     formatBenchmark,
     commandBenchmark,
-    interfaceBenchmark,
+    ...interfaceBenchmarks,
     kernelBenchmark,
   ],
 };

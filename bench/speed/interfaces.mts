@@ -88,10 +88,13 @@ function casesOf(
   ];
 }
 
-async function* timeCases(name: string, files: string[]): AsyncGenerator<Reading, void, undefined> {
+async function* timeCases(
+  name: string,
+  files: () => string[] | Promise<string[]>,
+): AsyncGenerator<Reading, void, undefined> {
   const threads = String(vw.runtimeInfo().threads);
   const [photos, file] = [
-    await arrange(`${name} ${threads}`, files),
+    await arrange(`${name} ${threads}`, await files()),
     scratch(`${name} ${threads}.vwi`),
   ];
   await using index = await vw.ImageIndex.open(file);
@@ -108,13 +111,14 @@ async function* timeCases(name: string, files: string[]): AsyncGenerator<Reading
   }
 }
 
-export const interfaceBenchmark: Benchmark = {
-  name: 'interfaces',
-  async *run({ data }) {
-    yield* timeCases(
-      'small',
-      data.files('msrc', 'images').filter((_, i) => i % 40 === 0),
-    );
-    yield* timeCases('12 MP', await makePictures(data, '12 MP JPEGs', 6));
+export const interfaceBenchmarks: Benchmark[] = [
+  {
+    name: 'interfaces',
+    run: ({ data }) =>
+      timeCases('small', () => data.files('msrc', 'images').filter((_, i) => i % 40 === 0)),
   },
-};
+  {
+    name: 'interfaces',
+    run: ({ data }) => timeCases('12 MP', () => makePictures(data, '12 MP JPEGs', 6)),
+  },
+];
