@@ -108,11 +108,9 @@ export function sharpDecoder(
     // The core applies a profile of RGB, and only where colour is read. Inks mean nothing without theirs.
     let pipeline = open(true);
     const inspect = (): Promise<Metadata> => pipeline.metadata().catch(explain);
-    const memory = headerMemory?.(bytes) ?? 0;
+    const memory = headerMemory?.(bytes);
     if (memory) checkCost({ memory, work: 0 }, name, bytes.length);
-    const header = await (memory > MOST_LINGERING_BYTES
-      ? withinMemory(memory, () => inspect().finally(() => pushOutOfCache(sharp).catch(explain)))
-      : inspect());
+    const header = await (memory ? withinMemory(memory, inspect) : inspect());
     if (header.space === 'cmyk') pipeline = open(false);
     const { autoOrient: size, space, depth, format } = header;
     // A libvips that is installed on the system can have more loaders, such as one for raw TIFFs.

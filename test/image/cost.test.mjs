@@ -14,6 +14,9 @@ const avifTile = () =>
     .avif({ effort: 0 })
     .toBuffer();
 
+/** sharp's build for musl keeps some of a large picture's memory after it has decoded it. */
+const MOST_BYTES_OF_SEVERAL = process.env.LIBC === 'musl' ? 1200e6 : 600e6;
+
 /** Adds the files to an index in a process of its own, and gives what became of each. */
 async function addWithinBounds(t, files) {
   const folder = scratch();
@@ -35,7 +38,10 @@ async function addWithinBounds(t, files) {
   t.diagnostic(figures);
   // A sanitizer's or an emulator's own memory and time would count too.
   if (!process.env.LD_PRELOAD && process.env.VISUAL_WORDS_TEST_ELSEWHERE !== 'linux-arm64')
-    assert.ok(bytes < 600e6 && seconds < 10 * files.length, figures);
+    assert.ok(
+      bytes < (files.length > 1 ? MOST_BYTES_OF_SEVERAL : 600e6) && seconds < 10 * files.length,
+      figures,
+    );
   return results;
 }
 
