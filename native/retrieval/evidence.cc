@@ -10,6 +10,7 @@ namespace {
 
 // In working pixels.
 constexpr float kSupportTolerance = 6;
+constexpr float kLooseTolerance = 12;
 constexpr float kCloseTolerance = 4;
 // Fewer agree by chance, so their map means nothing.
 constexpr size_t kLeastInliers = 5;
@@ -34,7 +35,10 @@ Evidence gather_evidence(const Pairing& pairing, const Verdict& verdict, const C
   if (verdict.inlier_count < kLeastInliers) return evidence;
 
   Verdict close = verdict;
-  polish(a, b, matches, {Model::kHomography, kCloseTolerance, 0, 0}, close.consensus);
+  // A map that was found in one part of a slanted picture reaches the rest only if it is first
+  // loose.
+  for (const float tolerance : {kLooseTolerance, kCloseTolerance})
+    polish(a, b, matches, {Model::kHomography, tolerance, 0, 0}, close.consensus);
   if (close.consensus.inliers.size() < kLeastInliers)
     close.consensus.transform = verdict.consensus.transform;
   evidence.coverage = coverage(a, b, close.consensus);
