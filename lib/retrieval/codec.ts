@@ -30,7 +30,7 @@ const MODEL_KIND = 'index model';
 const QUERY_ASSIGNMENTS = 5;
 
 /** The one that was last made for each vocabulary. */
-const models = new WeakMap<Vocabulary, { bits: number; model: Uint8Array }>();
+const models = new WeakMap<Vocabulary, { bits: number; model: Promise<Uint8Array> }>();
 
 async function modelOf(vocabulary: Vocabulary, signatureBits: number): Promise<Uint8Array> {
   const { quantizer } = vocabulary;
@@ -62,9 +62,11 @@ export async function makeHeader(
     );
   }
   const [bits, known] = [settings.signatureBits, models.get(vocabulary)];
-  const model = known?.bits === bits ? known.model : await modelOf(vocabulary, bits);
+  const model = known?.bits === bits ? known.model : modelOf(vocabulary, bits);
   models.set(vocabulary, { bits, model });
-  return { settings: { ...settings, words: vocabulary.size }, model };
+  // Indexes that are created at once share the work, but a fault is not kept for later ones.
+  model.catch(() => models.delete(vocabulary));
+  return { settings: { ...settings, words: vocabulary.size }, model: await model };
 }
 
 interface Parts {
