@@ -67,7 +67,7 @@ export const retrievalBenchmarks: Benchmark[] = [
       const ours = await time(() => index.sync(files));
       yield {
         work: 'index 200 photos',
-        label: 'indexing for retrieval',
+        label: 'indexing',
         ...beside,
         ours,
         theirs: theirs.index,

@@ -14,11 +14,8 @@ const avifTile = () =>
     .avif({ effort: 0 })
     .toBuffer();
 
-/** sharp's build for musl keeps some of a large picture's memory after it has decoded it. */
-const MOST_BYTES_OF_SEVERAL = process.env.LIBC === 'musl' ? 1200e6 : 600e6;
-
 /** Adds the files to an index in a process of its own, and gives what became of each. */
-async function addWithinBounds(t, files) {
+async function addWithinBounds(t, files, mostBytes = 600e6) {
   const folder = scratch();
   files.forEach((bytes, i) => writeFileSync(path.join(folder, `${i}.png`), bytes));
   const { results, bytes, seconds } = await runScript(
@@ -38,10 +35,7 @@ async function addWithinBounds(t, files) {
   t.diagnostic(figures);
   // A sanitizer's or an emulator's own memory and time would count too.
   if (!process.env.LD_PRELOAD && process.env.VISUAL_WORDS_TEST_ELSEWHERE !== 'linux-arm64')
-    assert.ok(
-      bytes < (files.length > 1 ? MOST_BYTES_OF_SEVERAL : 600e6) && seconds < 10 * files.length,
-      figures,
-    );
+    assert.ok(bytes < mostBytes && seconds < 10 * files.length, figures);
   return results;
 }
 
@@ -110,7 +104,9 @@ test('costly files in one folder do not add up', async (t) => {
     bmp(6500, 6500),
   ];
   const files = kinds.flatMap((bytes) => [bytes, bytes, bytes]);
-  assert.deepEqual(await addWithinBounds(t, files), Array(15).fill('read'));
+  // sharp's build for musl keeps some of a large picture's memory after it has decoded it.
+  const mostBytes = process.env.LIBC === 'musl' ? 1200e6 : undefined;
+  assert.deepEqual(await addWithinBounds(t, files, mostBytes), Array(15).fill('read'));
 });
 
 test('a larger file is allowed more memory', async () => {
